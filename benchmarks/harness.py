@@ -1,0 +1,119 @@
+"""What a benchmark is made of, and how its contenders are checked and timed."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import axiswise as aw
+from benchmarks.answers import assert_agrees
+
+OURS = "axiswise"
+NUMBA = "Numba"
+STREAM = "stream"
+
+# A turn repeats a short call, since the first one after a pause also pays for waking the cores.
+TURN_SECONDS = 0.1
+
+Call = Callable[[], Any]
+Seconds = dict[str, float]  # by contender
+Results = dict[str, dict[str, Any]]  # by suite, then by case
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int
+    scale: float
+    rounds: int
+    alone: bool
+    explain: bool
+
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.scale))
+
+
+@dataclass(frozen=True)
+class Job:
+    """One piece of work, with its inputs made. Every call allocates and returns its own result."""
+
+    ours: Call
+    # Raises unless our answer is plain Python's.
+    check: Callable[[Any], None]
+    # Given our answer, for its shape and type, imports the peers and makes their calls.
+    peers: Callable[[Any], Mapping[str, Call]] = field(default=lambda answer: {})
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    prepare: Callable[[Settings], Job]  # Must pickle, to be measured in a fresh process.
+
+    def matches(self, name: str) -> bool:
+        return self.name == name or self.name.startswith(name + "/")
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    name: str
+    title: str
+    cases: Sequence[Case]
+    measure: Callable[[Case, Settings], Any]
+    tabulate: Callable[[dict[str, Any]], str]
+
+
+def time_case(case: Case, settings: Settings) -> Seconds:
+    """Each contender's best time. They take turns, so that a busy spell on the machine hits them all."""
+    with aw.options(threads=settings.threads, strict=True):
+        calls = checked_calls(case.prepare(settings), settings)
+        best = dict.fromkeys(calls, math.inf)
+        for _ in range(settings.rounds):
+            for name, call in calls.items():
+                wait_until_idle()
+                best[name] = min(best[name], time_turn(call))
+    return best
+
+
+def checked_calls(job: Job, settings: Settings) -> dict[str, Call]:
+    """Run every contender once, which also compiles it, and check what it gives."""
+    with aw.explain() as kernels:
+        answer = job.ours()
+    if settings.explain:
+        print(kernels, file=sys.stderr)
+    job.check(answer)
+    peers = {} if settings.alone else job.peers(answer)
+    for name, call in peers.items():
+        theirs = call()
+        if name != STREAM:
+            assert_agrees(name, theirs, answer)
+    return {OURS: job.ours, **peers}
+
+
+def time_turn(call: Call) -> float:
+    best = math.inf
+    deadline = time.perf_counter() + TURN_SECONDS
+    while (start := time.perf_counter()) < deadline or best == math.inf:
+        result = call()
+        best = min(best, time.perf_counter() - start)
+        del result  # Freed off the clock.
+    return best
+
+
+def wait_until_idle(pause: float = 0.02, patience: float = 1.0) -> None:
+    """Let the last contender's workers fall asleep: OpenMP's spin for a while after a job."""
+    for _ in range(round(patience / pause)):
+        before = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - before < pause / 10:
+            return
+    print("warning: threads are still busy, and may slow the next contender", file=sys.stderr)
+
+
+def speedup_over_fastest_peer(seconds: Seconds) -> float | None:
+    times = [took for name, took in seconds.items() if name not in (OURS, STREAM)]
+    return min(times) / seconds[OURS] if times else None
+
+
+def speedup_over_numba(seconds: Seconds) -> float | None:
+    return seconds[NUMBA] / seconds[OURS] if NUMBA in seconds else None

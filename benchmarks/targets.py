@@ -1,0 +1,42 @@
+"""The figures that the project holds itself to."""
+
+from statistics import geometric_mean
+
+from benchmarks.harness import Suite, speedup_over_fastest_peer, speedup_over_numba
+from benchmarks.report import Target
+from benchmarks.suites import elements, fibers, memory
+
+
+def cases(*suites: Suite, without: str = "") -> list[tuple[str, str]]:
+    return [(suite.name, case.name) for suite in suites for case in suite.cases if not case.matches(without)]
+
+
+TARGETS = [
+    Target("loops: geometric mean over Numba", cases(fibers.LOOPS), speedup_over_numba, geometric_mean, 4),
+    Target("loops: worst case over Numba", cases(fibers.LOOPS), speedup_over_numba, min, 1.2),
+    Target("escape_time over Numba", [(elements.SUITE.name, "escape_time")], speedup_over_numba, min, 2),
+    Target(
+        # Numba's convolve is so slow that it would flatter the mean.
+        "numpy and elements, without smooth: geometric mean over Numba",
+        cases(fibers.NUMPY, elements.SUITE, without="smooth"),
+        speedup_over_numba,
+        geometric_mean,
+        4,
+    ),
+    Target(
+        "numpy and elements: worst case over the fastest peer",
+        cases(fibers.NUMPY, elements.SUITE),
+        speedup_over_fastest_peer,
+        min,
+        0.9,
+    ),
+    Target(
+        "memory: most beyond inputs and result",
+        cases(memory.SUITE),
+        memory.larger,
+        max,
+        64,
+        unit=" MB",
+        higher_is_better=False,
+    ),
+]
