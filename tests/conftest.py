@@ -1,0 +1,33 @@
+"""Set-up for every test folder."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent))
+pytest.register_assert_rewrite("oracle")
+
+
+def pytest_configure(config):
+    # Kernels left by an earlier run must not hide a compile, and the user's cache must stay clean.
+    cache = tempfile.TemporaryDirectory(prefix="axiswise-tests-", ignore_cleanup_errors=True)
+    config.add_cleanup(cache.cleanup)
+    os.environ["AXISWISE_CACHE_DIR"] = cache.name
+    os.environ.pop("AXISWISE_STRICT", None)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def strict():
+    import axiswise as aw
+
+    with aw.options(strict=True):
+        yield
