@@ -1,0 +1,16 @@
+import pytest
+from compiler.random_programs import check_seed, program
+
+SEEDS = range(60)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_program(seed):
+    outcome = check_seed(seed)
+    assert not isinstance(outcome, NameError | TypeError | OverflowError), "the generator wrote a bad program"
+
+
+def test_the_seeds_cover_the_constructs():
+    text = "".join(map(program, SEEDS))
+    for construct in ("elif", "while True", "break", "continue", "raise", "assert", "= helper", "zip("):
+        assert text.count(construct) >= 5, construct
