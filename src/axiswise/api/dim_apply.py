@@ -1,0 +1,82 @@
+"""`dim_apply`"""
+
+from collections.abc import Callable
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from axiswise.api import engine, outputs
+from axiswise.api.axes import broadcast, checked_axis, fibers_last, require_callable
+from axiswise.api.fallback import fall_back
+from axiswise.api.outputs import Array, Shape
+from axiswise.errors import Unsupported
+from axiswise.frontend.results import Expectation
+from axiswise.interop.ndarrays import as_array
+
+_ANY_RESULTS = Expectation("results", allows_none=True)
+
+
+def dim_apply(
+    func: Callable[..., Any], *arrays: ArrayLike, axis: SupportsIndex, out: Any = None, **params: Any
+) -> Any:
+    """Calls `func(*fibers, **params)` on the matching fibers of `arrays` along `axis`.
+
+    The arrays have one rank, except that a 1-D array is the same fiber for every call. Their other axes
+    broadcast, and their lengths along `axis` may differ. `func` may write into its fibers. It may return
+    nothing, a scalar (the axis is dropped), a 1-D array (it replaces the axis), or a tuple of those.
+    """
+    require_callable(func, "func")
+    if not arrays:
+        raise TypeError("dim_apply needs at least one array in `arrays`")
+    named = {f"arrays[{i}]": as_array(data, f"arrays[{i}]") for i, data in enumerate(arrays)}
+    deepest = max(named, key=lambda name: named[name].ndim)
+    axis = checked_axis(axis, named[deepest], deepest)
+    for name, array in named.items():
+        if array.ndim not in (1, named[deepest].ndim):
+            raise ValueError(
+                f"`{name}` of shape {array.shape} must be 1-D or have the rank of `{deepest}`, of shape {named[deepest].shape}"
+            )
+    views = [fibers_last(array, axis) if array.ndim > 1 else array for array in named.values()]
+    shape = broadcast([view.shape[:-1] for view in views], named, f" apart from axis {axis}")
+    outs = outputs.given_outputs(out)
+    arguments = (*(engine.Input(view, "fiber") for view in views), *params.values())
+    try:
+        results, is_tuple = engine.run(
+            engine.Call(func, arguments, tuple(params), shape, axis, _ANY_RESULTS, outs)
+        )
+        return outputs.returned(out, results, is_tuple=is_tuple)
+    except Unsupported as refusal:
+        fall_back(func, refusal)
+    results, is_tuple = _in_python(lambda *fibers: func(*fibers, **params), views, shape, axis)
+    outputs.copy_into(outs, results)
+    return outputs.returned(out, results, is_tuple=is_tuple)
+
+
+def _in_python(
+    func: Callable[..., Any], views: list[Array], shape: Shape, axis: int
+) -> tuple[list[Array], bool]:
+    rows, value = [], None
+    for index in np.ndindex(shape):
+        # Indexed by hand, since `broadcast_to` would make the fibers read-only.
+        value = func(
+            *(view[tuple(i % n for i, n in zip(index, view.shape[:-1], strict=False))] for view in views)
+        )
+        rows.append(
+            [
+                np.array(part)
+                for part in (value if isinstance(value, tuple) else () if value is None else (value,))
+            ]
+        )
+    if not rows:
+        return [np.empty(shape)], False
+    if len({len(row) for row in rows}) > 1:
+        raise ValueError("`func` returned different numbers of results for different fibers")
+    results = []
+    for column in zip(*rows, strict=True):
+        core, *others = {part.shape for part in column if part.shape} or [()]
+        if others:
+            raise ValueError(f"results of unequal length: `func` returned the shapes {core} and {others[0]}")
+        stacked = np.stack([np.broadcast_to(part, core) for part in column]).reshape(shape + core)
+        results.append(np.moveaxis(stacked, range(len(shape), stacked.ndim), range(axis, axis + len(core))))
+    return results, isinstance(value, tuple)

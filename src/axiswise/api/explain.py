@@ -1,0 +1,63 @@
+"""`explain`: how each call was run."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cached_property
+
+
+@dataclass
+class Record:
+    """One run of a kernel, or of the Python fallback."""
+
+    function: str
+    target: str
+    lanes: int
+    threads: int
+    cache: str
+    notes: list[str]
+    disassemble: Callable[[], str] = field(default=str, repr=False)
+
+    @cached_property
+    def assembly(self) -> str:
+        return self.disassemble()
+
+    def __str__(self) -> str:
+        lanes = f"{self.lanes} lanes" if self.lanes > 1 else "one fiber at a time (no lanes)"
+        threads = f"{self.threads} thread{'s' * (self.threads > 1)}"
+        origin = {"miss": ", newly compiled", "memory": ", cached in memory"}[self.cache] * (
+            self.target != "python"
+        )
+        return "\n  ".join([f"{self.function}: {self.target}, {lanes}, {threads}{origin}", *self.notes])
+
+
+class Explanation(list[Record]):
+    def __str__(self) -> str:
+        return "\n".join(map(str, self)) or "nothing was run"
+
+
+LISTENERS: ContextVar[tuple[Explanation, ...]] = ContextVar("axiswise explanations", default=())
+
+
+@contextmanager
+def explain() -> Iterator[Explanation]:
+    """Yields a list that gains a record for each kernel run inside the `with` block. Print it for a summary.
+
+    A record has `target`, `lanes`, `threads`, `cache` and `assembly`.
+    """
+    records = Explanation()
+    token = LISTENERS.set((*LISTENERS.get(), records))
+    try:
+        yield records
+    finally:
+        LISTENERS.reset(token)
+
+
+def publish(record: Record) -> None:
+    for records in LISTENERS.get():
+        records.append(record)
+
+
+def name_of(function: object) -> str:
+    return getattr(function, "__name__", None) or type(function).__name__

@@ -1,0 +1,25 @@
+"""What happens when a function does not compile."""
+
+import os
+import sys
+import warnings
+
+from axiswise.api.explain import Record, name_of, publish
+from axiswise.api.options import is_strict
+from axiswise.errors import FallbackWarning, Unsupported, UnsupportedError
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def fall_back(function: object, refusal: Unsupported) -> None:
+    """Warns that `function` is about to run in Python, or raises if that is not allowed."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    refusal.location = refusal.location or (frame.f_code.co_filename, frame.f_lineno)
+    if is_strict():
+        raise UnsupportedError(str(refusal)) from None
+    warnings.warn(
+        f"{refusal}. `{name_of(function)}` runs in plain Python.", FallbackWarning, stacklevel=level
+    )
+    publish(Record(name_of(function), "python", 1, 1, "miss", [str(refusal)]))

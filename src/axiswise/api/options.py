@@ -1,0 +1,65 @@
+"""`options`, and the environment variables that give its defaults."""
+
+import operator
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from types import MappingProxyType
+
+from axiswise.errors import UnsupportedError
+
+_CHOSEN: ContextVar[Mapping[str, int]] = ContextVar("axiswise options", default=MappingProxyType({}))
+_FLAGS = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(
+    ("", "0", "false", "no", "off"), False
+)
+
+
+def options(
+    threads: int | None = None,
+    strict: bool | None = None,
+    progress: bool | None = None,
+    simulate_cuda: bool | None = None,
+) -> AbstractContextManager[None]:
+    """Sets options for the calls inside a `with` block, in this thread or task alone.
+
+    threads: the most threads that a call may use. The default is AXISWISE_THREADS, or every usable core.
+    strict: raise `UnsupportedError` instead of falling back to Python. The default is AXISWISE_STRICT.
+    progress, simulate_cuda: reserved. There is no progress bar and no CUDA back end.
+    """
+    if threads is not None and (isinstance(threads, bool) or not hasattr(threads, "__index__")):
+        raise TypeError(f"`threads` must be an integer, not {threads!r}")
+    if threads is not None and threads < 1:
+        raise ValueError(f"`threads` must be at least 1, not {threads}")
+    if simulate_cuda:
+        raise UnsupportedError("`simulate_cuda` needs a CUDA back end, which this version of axiswise lacks")
+    given = {"threads": threads and operator.index(threads), "strict": strict, "progress": progress}
+    return _chosen({name: value for name, value in given.items() if value is not None})
+
+
+@contextmanager
+def _chosen(settings: Mapping[str, int]) -> Iterator[None]:
+    token = _CHOSEN.set({**_CHOSEN.get(), **settings})
+    try:
+        yield
+    finally:
+        _CHOSEN.reset(token)
+
+
+def thread_count() -> int:
+    if chosen := _CHOSEN.get().get("threads"):
+        return chosen
+    if text := os.environ.get("AXISWISE_THREADS", "").strip():
+        if not text.isdecimal() or int(text) < 1:
+            raise ValueError(f"AXISWISE_THREADS must be a whole number from 1 up, not {text!r}")
+        return int(text)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def is_strict() -> bool:
+    if "strict" in (chosen := _CHOSEN.get()):
+        return bool(chosen["strict"])
+    text = os.environ.get("AXISWISE_STRICT", "")
+    if (flag := _FLAGS.get(text.strip().lower())) is None:
+        raise ValueError(f"AXISWISE_STRICT must be 1 or 0, not {text!r}")
+    return flag

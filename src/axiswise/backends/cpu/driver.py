@@ -1,0 +1,195 @@
+"""The native code that is the same for every kernel: claiming work, staging tiles, scratch and polling."""
+
+from axiswise.backends.cpu.layout import ROOM_OFFSET, VIEWS, Access, Context, Job, Place, Slot, Status, View
+from axiswise.backends.cpu.words import Routine, Variable, Word
+
+FUEL = 1 << 20  # Rounds between polls: a few milliseconds, so that retaking the GIL costs nothing.
+_ALIGNMENT = 64
+EXPORTS = ("axiswise_work", "axiswise_work_and_listen", "axiswise_poll", "axiswise_grow")
+IMPORTS = (
+    "PyEval_SaveThread",
+    "PyEval_RestoreThread",
+    "PyErr_CheckSignals",
+    "PyMem_RawMalloc",
+    "PyMem_RawFree",
+)
+
+
+def driver_text() -> str:
+    w = Routine()
+    for write in (_poll, _grow, _locate, _transfer, _run_batch, _run_chunks, _work, _work_and_listen):
+        write(w)
+    return w.module()
+
+
+def _limit(w: Routine, job: Word) -> Word:
+    return w.word(f"load atomic i64, ptr {job.field(Job.LIMIT).pointer()} monotonic, align 8")
+
+
+def _lower_limit(w: Routine, job: Word, position: Word | int) -> None:
+    w.let(f"atomicrmw min ptr {job.field(Job.LIMIT).pointer()}, i64 {position} monotonic")
+
+
+def _poll(w: Routine) -> None:
+    """Returns whether to stop. A signal handler's exception stays set until the driver returns to Python."""
+    with w.function("axiswise_poll", 1) as (context,):
+        job = context[Context.JOB]
+        context[Context.FUEL] = FUEL
+        context[Context.MAY_PAUSE] = (context[Context.MAY_PAUSE] * 2).at_most(2)
+        with w.when(context[Context.THREAD_STATE]):
+            w.external("PyEval_RestoreThread", context[Context.THREAD_STATE], returns="void")
+            with w.only_if(w.let(f"icmp ne i32 {w.external('PyErr_CheckSignals', returns='i32')}, 0")):
+                _lower_limit(w, job, -1)
+            w.external("PyEval_SaveThread")
+        w.finish(context[Context.POSITION] > _limit(w, job))
+
+
+def _grow(w: Routine) -> None:
+    """Gives a slot more than `rows` rows. Its old block lives on, since some lanes may still hold it."""
+    with w.function("axiswise_grow", 4) as (context, position, rows, row_size):
+        slot, left = context.field(position), context[Context.JOB][Job.BUDGET] - context[Context.ALLOCATED]
+        with w.when(rows >= left // row_size):
+            w.finish(0)
+        room = (rows + 1).at_least(slot[Slot.ROOM] * 2).at_most(left // row_size)
+        block = w.external("PyMem_RawMalloc", room * row_size + 2 * _ALIGNMENT)
+        with w.when(block):
+            block[0], context[Context.BLOCKS] = context[Context.BLOCKS], block
+            context[Context.ALLOCATED] += room * row_size
+            start = (block + (16 + _ALIGNMENT - 1)) & -_ALIGNMENT
+            start[ROOM_OFFSET // 8], slot[Slot.ADDRESS], slot[Slot.ROOM] = room, start, room
+        w.finish(block)
+
+
+def _locate(w: Routine) -> None:
+    """The address of the fiber at a position."""
+    with w.function("locate", 3) as (job, place, position):
+        address, rest = Variable(w, place[Place.ADDRESS]), Variable(w, position)
+        with w.counting(job[Job.RANK] - 1) as step:
+            axis = job[Job.RANK] - 1 - step
+            length = job[Job.SHAPE][axis]
+            outer = rest.get() // length
+            address.set(address.get() + (rest.get() - outer * length) * place[axis + len(Place)])
+            rest.set(outer)
+        w.finish(address.get() + rest.get() * place[len(Place)])
+
+
+def _left_in_run(job: Word, position: Word) -> Word:
+    """How many fibers from `position` on are evenly spaced."""
+    length = job[Job.SHAPE][job[Job.RANK] - 1]
+    return length - (position - position // length * length)
+
+
+def _lane_stride(job: Word, place: Word) -> Word:
+    return place[job[Job.RANK] + (len(Place) - 1)]
+
+
+def _transfer(w: Routine) -> None:
+    """Copies `count` fibers between an operand and its tile, one evenly spaced run at a time."""
+    with w.function("transfer", 6) as (job, place, view, position, count, inward):
+        done, size = Variable(w, 0), place[Place.ITEM_SIZE]
+        with w.forever() as end:
+            w.leave_if(w.truth(done.get() >= count), end)
+            run = _left_in_run(job, position + done.get()).at_most(count - done.get())
+            tile = view[View.TILE] + done.get() * size, view[View.ROW_STRIDE], size
+            array = (
+                w.run("locate", job, place, position + done.get()),
+                place[Place.ROW_STRIDE],
+                _lane_stride(job, place),
+            )
+            sides = [w.choose(inward, a, b) for a, b in zip(tile + array, array + tile, strict=True)]
+            w.run(place[Place.COPY], *sides, place[Place.ROWS], run)
+            done.set(done.get() + run)
+
+
+def _operand(job: Word, context: Word, index: Word) -> tuple[Word, Word]:
+    return job[Job.OPERANDS].field(index * (job[Job.RANK] + len(Place))), context.field(
+        index * len(View) + VIEWS
+    )
+
+
+def _run_batch(w: Routine) -> None:
+    """`whole` says that the fibers are evenly spaced and fill their gangs. A failed batch is not copied out."""
+    with w.function("run_batch", 5) as (job, context, position, count, whole):
+        lanes = job[Job.LANES]
+        gangs = (count + lanes - 1) // lanes
+        in_place = w.choose(whole, Access.SHARED | Access.DIRECT, Access.SHARED)
+        with w.counting(job[Job.OPERAND_COUNT]) as index:
+            place, view = _operand(job, context, index)
+            address, size = w.run("locate", job, place, position), place[Place.ITEM_SIZE]
+            view[View.ADDRESS], view[View.ROW_STRIDE] = address, place[Place.ROW_STRIDE]
+            view[View.GANG_STRIDE] = view[View.AHEAD_GANG_STRIDE] = lanes * _lane_stride(job, place)
+            view[View.AHEAD], view[View.AHEAD_STRIDE] = (
+                address + place[Place.AHEAD],
+                place[Place.AHEAD_STRIDE],
+            )
+            with w.when((place[Place.ACCESS] & in_place).equals(0)):
+                row_size = job[Job.BATCH].at_least(lanes) * size
+                with w.when(view[View.TILE].equals(0)):
+                    slot = index * len(View) + (VIEWS + View.TILE)
+                    with w.when(w.run("axiswise_grow", context, slot, place[Place.ROWS], row_size).equals(0)):
+                        w.finish(Status.OUT_OF_SCRATCH)
+                view[View.ADDRESS], view[View.ROW_STRIDE], view[View.GANG_STRIDE] = (
+                    view[View.TILE],
+                    row_size,
+                    lanes * size,
+                )
+                with w.when(place[Place.ACCESS] & Access.COPY_IN):
+                    w.run("transfer", job, place, view, position, count, 1)
+                    with w.when(gangs * lanes > count):
+                        padding = view[View.TILE] + count * size
+                        sides = padding, row_size, size, padding - size, row_size, 0
+                        w.run(place[Place.COPY], *sides, place[Place.ROWS], gangs * lanes - count)
+        status = w.run(job[Job.KERNEL], job[Job.ARGUMENTS], context, gangs)
+        with w.when(status):
+            w.finish(status)
+        with w.counting(job[Job.OPERAND_COUNT]) as index:
+            place, view = _operand(job, context, index)
+            with w.when((place[Place.ACCESS] & (in_place | Access.COPY_OUT)).equals(Access.COPY_OUT)):
+                w.run("transfer", job, place, view, position, count, 0)
+
+
+def _run_chunks(w: Routine) -> None:
+    with w.function("run_chunks", 1) as (context,), w.forever() as finished:
+        job = context[Context.JOB]
+        lanes = job[Job.LANES]
+        with w.when(context[Context.MAY_PAUSE] > 1):
+            w.finish(Status.PAUSED)
+        claimed = w.word(f"atomicrmw add ptr {job.field(Job.NEXT).pointer()}, i64 {job[Job.CHUNK]} monotonic")
+        w.leave_if(w.truth(claimed >= job[Job.END]), finished)
+        stop = (claimed + job[Job.CHUNK]).at_most(job[Job.END])
+        context[Context.POSITION], context[Context.CHUNK_END] = claimed.at_least(job[Job.START]), stop
+        with w.forever() as chunk_finished:
+            position = context[Context.POSITION]
+            w.leave_if(w.truth(position >= stop), chunk_finished)
+            with w.when(context[Context.FUEL] < 0):
+                w.run("axiswise_poll", context)
+            with w.when(position > _limit(w, job)):
+                w.finish(Status.STOPPED)
+            most = (stop - position).at_most(job[Job.BATCH])
+            whole = _left_in_run(job, position).at_most(most) // lanes * lanes
+            has_short_runs = job[Job.SHAPE][job[Job.RANK] - 1] < lanes
+            count = w.choose(whole, whole, w.choose(has_short_runs, most, most.at_most(lanes)))
+            status = w.run("run_batch", job, context, position, count, whole)
+            with w.when(status):
+                _lower_limit(w, job, position)
+                w.finish(status)
+            context[Context.FUEL] -= count // lanes + 16
+            context[Context.POSITION] = position + count
+
+
+def _work(w: Routine) -> None:
+    with w.function("axiswise_work", 1) as (context,):
+        context[Context.STATUS] = w.run("run_chunks", context)
+        with w.forever() as end:
+            block = context[Context.BLOCKS]
+            w.leave_if(w.truth(block.equals(0)), end)
+            context[Context.BLOCKS] = block[0]
+            w.external("PyMem_RawFree", block, returns="void")
+
+
+def _work_and_listen(w: Routine) -> None:
+    """For the calling thread, which holds the GIL."""
+    with w.function("axiswise_work_and_listen", 1) as (context,):
+        context[Context.THREAD_STATE] = w.external("PyEval_SaveThread")
+        w.run("axiswise_work", context)
+        w.external("PyEval_RestoreThread", context[Context.THREAD_STATE], returns="void")

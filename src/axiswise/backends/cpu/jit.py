@@ -1,0 +1,107 @@
+"""Turns LLVM IR into code that is loaded in this process."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from itertools import count
+from typing import Any, Literal
+
+import llvmlite.binding as llvm
+
+# Held for every use of LLVM, and across `fork`, so that a child never inherits half a compilation.
+LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+
+Effort = Literal["light", "vectors", "full"]
+_VECTOR_SIZES = {"haswell": 32, "x86-64-v3": 32, "skylake-avx512": 64, "x86-64-v4": 64}
+_names = count()
+
+
+@dataclass(frozen=True)
+class Processor:
+    name: str
+    features: str
+    vector_size: int
+
+    @property
+    def has_mask_registers(self) -> bool:
+        return self.vector_size == 64
+
+
+@cache
+def processor() -> Processor:
+    """This machine's, or the lesser one that AXISWISE_CPU names in LLVM's terms."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    if name := os.environ.get("AXISWISE_CPU"):
+        return Processor(name, "", _VECTOR_SIZES.get(name, 16))
+    features = llvm.get_host_cpu_features()
+    has_avx512 = all(features.get(f"avx512{part}") for part in ("f", "bw", "dq", "vl"))
+    return Processor(
+        llvm.get_host_cpu_name(), features.flatten(), 64 if has_avx512 else 32 if features.get("avx2") else 16
+    )
+
+
+@cache
+def _machine() -> Any:
+    cpu = processor()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu.name, cpu.features, opt=2, reloc="pic", codemodel="small")
+
+
+@cache
+def _session() -> Any:
+    processor()
+    return llvm.create_lljit_compiler(use_jit_link=True)
+
+
+def _optimized(text: str, effort: Effort) -> Any:
+    """Code that is already in vectors needs none of LLVM's loop transformations, which take most of its time."""
+    machine = _machine()
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3 if effort == "full" else 1)
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = (
+        tuning.loop_unrolling
+    ) = effort == "full"
+    builder = llvm.create_pass_builder(machine, tuning)
+    if effort == "light":
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+    else:
+        passes = builder.getModulePassManager()
+    passes.run(module, builder)
+    return module
+
+
+class Library:
+    """Machine code, which is unloaded when this object dies."""
+
+    def __init__(self, text: str, effort: Effort, exports: Iterable[str], imports: Mapping[str, int]) -> None:
+        with LOCK:
+            builder = llvm.JITLibraryBuilder().add_object_img(
+                _machine().emit_object(_optimized(text, effort))
+            )
+            for name, address in imports.items():
+                builder.import_symbol(name, address)
+            for name in exports:
+                builder.export_symbol(name)
+            self._tracker = builder.add_current_process().link(_session(), f"axiswise{next(_names)}")
+
+    def __getitem__(self, name: str) -> int:
+        return int(self._tracker[name])
+
+
+def assembly(text: str, effort: Effort) -> str:
+    with LOCK:
+        return str(_machine().emit_assembly(_optimized(text, effort)))
+
+
+def python_symbol(name: str) -> int:
+    return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0

@@ -1,0 +1,265 @@
+"""A kernel as a CPU function, `status kernel(arguments, context, gangs)`.
+
+Element i of all lanes lies side by side, in operands and in scratch alike; the driver stages whatever does
+not. Every lane holds a real fiber, since the driver pads a short gang with copies of its last one.
+"""
+
+from axiswise.backends.cpu.layout import PAYLOAD, ROOM_OFFSET, VIEWS, Context, Slot, Status, View
+from axiswise.backends.emitter import Emitter, Parts
+from axiswise.backends.llvm import UNLIKELY, literal, spell, suffix
+from axiswise.ir.memory import Origins
+from axiswise.ir.nodes import Const, Fail, Kernel, Loop, Op, Operand, Value, is_closed, walk
+from axiswise.ir.ranges import Ranges
+from axiswise.ir.types import BOOL, F64, I32, I64, PTR, Type
+from axiswise.plan.schedule import LONGEST_ARRAY, Schedule
+
+_CACHE_LINE = 64
+_LONGEST_ON_STACK = 32  # LLVM can keep such an array in registers.
+
+
+class CpuKernel(Emitter):
+    def __init__(self, kernel: Kernel, schedule: Schedule, longest: int, *, masked_stores: bool) -> None:
+        super().__init__(kernel, schedule.width, schedule.parts, Ranges(kernel, longest))
+        self.kernel, self.dense, self.longest, self.masked_stores = (
+            kernel,
+            schedule.dense,
+            longest,
+            masked_stores,
+        )
+        self.operands: dict[Value, Operand] = {operand.pointer: operand for operand in kernel.operands}
+        self.views: dict[Value, dict[View, str]] = {}
+        self.prefetched: set[Value] = set()
+        self.measured = Origins(kernel.body).touched(kernel.body, frozenset({"room"}))
+        self.context_words = VIEWS + len(View) * len(kernel.operands)
+
+    def text(self) -> str:
+        w, kernel = self.w, self.kernel
+        for position, argument in enumerate(kernel.arguments):
+            known = f", !range !{{i64 0, i64 {LONGEST_ARRAY + 1}}}" if argument in kernel.lengths else ""
+            stored = F64 if argument.type.is_float else I64
+            word = w.let(f"load {spell(stored)}, ptr {self.word('%arguments', position)}{known}")
+            self.names[argument] = [w.cast(word, stored, argument.type, 1)]
+        for position, operand in enumerate(kernel.operands):
+            start = VIEWS + position * len(View)
+            self.views[operand.pointer] = {
+                field: w.let(
+                    f"load {'ptr' if field in (View.ADDRESS, View.AHEAD) else 'i64'}, ptr {self.word('%context', start + field)}"
+                )
+                for field in View
+            }
+        self.counter, self.status, self.exit, head = w.variable("i64"), w.variable("i64"), w.name(), w.name()
+        w.do(f"store i64 0, ptr {self.counter}")
+        w.go(head)
+        w.place(head)
+        gang = w.let(f"load i64, ptr {self.counter}")
+        self.leave(Status.DONE, w.let(f"icmp sge i64 {gang}, %gangs"))
+        for view in self.views.values():
+            view[View.ADDRESS] = self.advance(view[View.ADDRESS], gang, view[View.GANG_STRIDE])
+            view[View.AHEAD] = self.advance(view[View.AHEAD], gang, view[View.AHEAD_GANG_STRIDE])
+        self.region(kernel.body)
+        if not is_closed(kernel.body):
+            w.do(f"store i64 {w.let(f'add nsw i64 {gang}, 1')}, ptr {self.counter}")
+            w.go(head)
+        w.place(self.exit)
+        self.set_field(Context.GANG, w.let(f"load i64, ptr {self.counter}"))
+        w.do(f"ret i64 {w.let(f'load i64, ptr {self.status}')}")
+        function = w.define("i64 @kernel(ptr noalias %arguments, ptr noalias %context, i64 %gangs) nounwind")
+        return function + "\n".join(w.declarations)
+
+    def word(self, record: str, position: int) -> str:
+        return self.w.let(f"getelementptr i64, ptr {record}, i64 {position}")
+
+    def set_field(self, position: int, value: str, type: str = "i64") -> None:
+        self.w.do(f"store {type} {value}, ptr {self.word('%context', position)}")
+
+    def advance(self, pointer: str, count: str, stride: str | int) -> str:
+        return self.w.let(f"getelementptr i8, ptr {pointer}, i64 {self.w.let(f'mul i64 {count}, {stride}')}")
+
+    def leave(self, status: Status, condition: str) -> None:
+        with self.w.only_if(condition, UNLIKELY):
+            self.w.do(f"store i64 {status.value}, ptr {self.status}")
+            self.w.leave_if("true", self.exit)
+
+    def fail(self, failure: Fail) -> None:
+        """Reports the first lane. The caller finds the fiber by running the batch again, one at a time."""
+        w = self.w
+        for position, value in enumerate(failure.payload):
+            number, stored = self.uniform(value), F64 if value.type.is_float else I64
+            if value in self.varying:
+                number = w.let(f"extractelement {spell(value.type, self.width)} {number}, i32 0")
+            self.set_field(PAYLOAD + position, w.cast(number, value.type, stored, 1), spell(stored))
+        self.set_field(Context.SITE, str(failure.site))
+        w.do(f"store i64 {Status.FAILED.value}, ptr {self.status}")
+        w.go(self.exit)
+
+    # Listening for Ctrl-C and for other threads' failures.
+
+    def is_short(self, loop: Loop) -> bool:
+        """Such a loop pays its fuel in advance, and has no call in it to stop LLVM from vectorising it."""
+        if loop.trips is None or any(isinstance(inner, Loop) for inner in walk(loop.body)):
+            return False
+        return loop.brief or self.ranges[loop.trips][1] <= 4 * self.longest
+
+    def burn(self, amount: str) -> str:
+        fuel = self.w.let(f"sub i64 {self.w.let('load i64, ptr %context')}, {amount}")
+        self.w.do(f"store i64 {fuel}, ptr %context")
+        return fuel
+
+    def before_loop(self, loop: Loop) -> None:
+        if loop.trips and self.is_short(loop):
+            self.burn(self.largest(loop.trips) if loop.trips not in self.varying else "64")
+
+    def before_next_round(self, loop: Loop) -> None:
+        if not self.is_short(loop):
+            with self.w.only_if(self.w.let(f"icmp slt i64 {self.burn('1')}, 0"), UNLIKELY):
+                stop = self.w.call("i64", "axiswise_poll", ("ptr", "%context"))
+                self.leave(Status.STOPPED, self.w.let(f"icmp ne i64 {stop}, 0"))
+
+    # Memory.
+
+    def access(self, op: Op) -> Parts:
+        if op.name == "alloc":
+            return [self.allocate(op)]
+        if op.name == "room":
+            return self.room(op.args[0])
+        pointer, index = op.args[:2]
+        type = op.result.type if op.name == "load" else op.args[2].type
+        is_scalar = self.lanes == 1 or (op.name == "load" and op.result not in self.varying)
+        if is_scalar:
+            address = self.row(pointer, index, type)
+            if op.name == "load":
+                return [self.w.let(f"load {spell(type)}, ptr {address}, align 1")]
+            self.w.do(f"store {spell(type)} {self.uniform(op.args[2])}, ptr {address}, align 1")
+            return []
+        values = self.spread(op.args[2]) if op.name == "store" else None
+        if pointer in self.varying or index in self.varying:
+            return self.scattered(self.lane_addresses(pointer, index, type), type, values)
+        self.prefetch(pointer, index, type, is_write=values is not None)
+        return self.side_by_side(self.row(pointer, index, type), type, values)
+
+    def row(self, pointer: Value, index: Value, type: Type) -> str:
+        view = self.views.get(pointer)
+        if view and not self.dense:
+            return self.advance(view[View.ADDRESS], self.uniform(index), view[View.ROW_STRIDE])
+        start = view[View.ADDRESS] if view else self.uniform(pointer)
+        return self.w.let(
+            f"getelementptr inbounds [{self.lanes} x {spell(type)}], ptr {start}, i64 {self.uniform(index)}"
+        )
+
+    def side_by_side(self, row: str, type: Type, values: Parts | None) -> Parts:
+        w, vector = self.w, spell(type, self.width)
+        addresses = [
+            w.let(f"getelementptr {vector}, ptr {row}, i64 {part}") for part in range(self.part_count)
+        ]
+        if values is None:
+            return [w.let(f"load {vector}, ptr {address}, align 1") for address in addresses]
+        for address, value, flags in zip(addresses, values, self.active(), strict=True):
+            if self.mask and self.masked_stores:
+                name = f"llvm.masked.store.{suffix(type, self.width)}.p0"
+                w.call(
+                    "void",
+                    name,
+                    (vector, value),
+                    ("ptr", address),
+                    ("i32", "1"),
+                    (spell(BOOL, self.width), flags),
+                )
+                continue
+            if self.mask:  # The whole row is this gang's own, so it may be written back.
+                value = w.select(
+                    flags, value, w.let(f"load {vector}, ptr {address}, align 1"), type, self.width
+                )
+            w.do(f"store {vector} {value}, ptr {address}, align 1")
+        return []
+
+    def lane_addresses(self, pointer: Value, index: Value, type: Type) -> Parts:
+        """Scratch and tiles are within the budget, so 32 bits span them. A shared array may be of any size."""
+        w, width, view = self.w, self.width, self.views.get(pointer)
+        is_shared = view is not None and self.operands[pointer].shared
+        count = I64 if is_shared else I32
+        offsets = spell(count, width)
+        if view:
+            stride, unit = w.splat(w.cast(view[View.ROW_STRIDE], I64, count, 1), count, width), "i8"
+            starts = [f"ptr {view[View.ADDRESS]}"] * self.part_count
+        else:
+            stride, unit = literal(Const(count, self.lanes), width), spell(type)
+            kind = spell(PTR, self.width_of(pointer))
+            starts = [
+                f"{kind} {start}"
+                for start in self.names[pointer] * (1 if pointer in self.varying else self.part_count)
+            ]
+        addresses = []
+        for part, (start, rows) in enumerate(zip(starts, self.spread(index), strict=True)):
+            offset = w.let(f"mul {offsets} {w.cast(rows, index.type, count, width)}, {stride}")
+            if not is_shared:
+                lanes = (f"i32 {(part * width + lane) * (type.size if view else 1)}" for lane in range(width))
+                offset = w.let(f"add {offsets} {offset}, <{', '.join(lanes)}>")
+            addresses.append(w.let(f"getelementptr {unit}, {start}, {offsets} {offset}"))
+        return addresses
+
+    def scattered(self, addresses: Parts, type: Type, values: Parts | None) -> Parts:
+        vector, width = spell(type, self.width), self.width
+        types = f"{suffix(type, width)}.{suffix(PTR, width)}"
+        loaded = []
+        for part, (address, flags) in enumerate(zip(addresses, self.active(), strict=True)):
+            where = (spell(PTR, width), address), ("i32", "1"), (spell(BOOL, width), flags)
+            if values is None:
+                loaded.append(
+                    self.w.call(vector, f"llvm.masked.gather.{types}", *where, (vector, "zeroinitializer"))
+                )
+            else:
+                self.w.call("void", f"llvm.masked.scatter.{types}", (vector, values[part]), *where)
+        return loaded
+
+    def prefetch(self, pointer: Value, index: Value, type: Type, *, is_write: bool) -> None:
+        """The first loop over an operand fetches a later gang's share of it, one row in each round."""
+        if (
+            pointer not in self.views
+            or pointer in self.prefetched
+            or len(self.loops) != 1
+            or isinstance(index, Const)
+        ):
+            return
+        self.prefetched.add(pointer)
+        view = self.views[pointer]
+        row = self.advance(view[View.AHEAD], self.uniform(index), view[View.AHEAD_STRIDE])
+        for offset in range(0, self.lanes * type.size, _CACHE_LINE):
+            line = self.w.let(f"getelementptr i8, ptr {row}, i64 {offset}")
+            self.w.call("void", "llvm.prefetch.p0", ("ptr", line), ("i32", "0"), ("i32", "2"), ("i32", "1"))
+
+    def allocate(self, op: Op) -> str:
+        w, (length, zero) = self.w, op.args
+        if (
+            self.lanes == 1
+            and isinstance(length, Const)
+            and 0 < length.value <= _LONGEST_ON_STACK
+            and op.result not in self.measured
+        ):
+            array = f"[{length.value} x {spell(zero.type)}]"
+            block = w.variable(array, ", align 32")
+            w.do(
+                f"store {array} zeroinitializer, ptr {block}"
+            )  # LLVM may assume anything of what is undefined.
+            return block
+        slot = self.context_words
+        self.context_words += len(Slot)
+        rows, room = self.largest(length), w.let(f"load i64, ptr {self.word('%context', slot + Slot.ROOM)}")
+        with w.only_if(w.let(f"icmp sge i64 {rows}, {room}"), UNLIKELY):
+            row_size = ("i64", str(self.lanes * zero.type.size))
+            grown = w.call(
+                "i64", "axiswise_grow", ("ptr", "%context"), ("i64", str(slot)), ("i64", rows), row_size
+            )
+            self.leave(Status.OUT_OF_SCRATCH, w.let(f"icmp eq i64 {grown}, 0"))
+        return w.let(f"load ptr, ptr {self.word('%context', slot + Slot.ADDRESS)}")
+
+    def room(self, pointer: Value) -> Parts:
+        kind = spell(PTR, self.width_of(pointer))
+        headers = [
+            self.w.let(f"getelementptr i8, {kind} {start}, i64 {ROOM_OFFSET}")
+            for start in self.names[pointer]
+        ]
+        return (
+            self.scattered(headers, I64, None)
+            if pointer in self.varying
+            else [self.w.let(f"load i64, ptr {headers[0]}")]
+        )

@@ -1,0 +1,97 @@
+"""The records that Python, the driver and kernels share. Every field is a 64-bit word."""
+
+from enum import IntEnum, IntFlag, auto
+
+from axiswise.ir.nodes import LARGEST_PAYLOAD
+
+
+class _Fields(IntEnum):
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[int]) -> int:
+        return count
+
+
+class Job(_Fields):
+    """One for all threads. A position counts fibers in loop order."""
+
+    NEXT = auto()  # The first position that no thread has claimed.
+    LIMIT = auto()  # Work beyond this position is abandoned. A failure lowers it.
+    START = auto()
+    END = auto()
+    CHUNK = auto()  # Fibers claimed at a time.
+    BATCH = auto()  # Fibers given to the kernel at a time.
+    LANES = auto()
+    KERNEL = auto()
+    BUDGET = auto()  # Bytes of scratch for each thread.
+    ARGUMENTS = auto()
+    RANK = auto()
+    SHAPE = auto()
+    OPERAND_COUNT = auto()
+    OPERANDS = auto()  # The address of a row of `Place`s.
+
+
+class Place(_Fields):
+    """Where an operand lies. One stride for each dimension of the job follows these fields."""
+
+    ADDRESS = auto()
+    ROWS = auto()
+    ROW_STRIDE = auto()
+    ITEM_SIZE = auto()
+    ACCESS = auto()
+    COPY = auto()  # The address of the routine that copies blocks of such items.
+    AHEAD = auto()  # How far to prefetch, in bytes from the gang's own address.
+    AHEAD_STRIDE = auto()
+
+
+class Access(IntFlag):
+    DIRECT = auto()  # Whole gangs may use it where it lies.
+    SHARED = auto()  # All gangs do.
+    COPY_IN = auto()
+    COPY_OUT = auto()
+
+
+class Context(_Fields):
+    """One for each thread. The payload follows, then a `View` for each operand, then a `Slot` for each `alloc`."""
+
+    FUEL = auto()  # Counts down the rounds of loops until the next poll.
+    JOB = auto()
+    THREAD_STATE = auto()  # Python's, on the thread that listens for signals.
+    MAY_PAUSE = auto()  # Set to 1 by the caller, and to 2 once the job has proved worth more threads.
+    STATUS = auto()
+    POSITION = auto()
+    CHUNK_END = auto()
+    GANG = auto()  # Within the batch, of a failure.
+    SITE = auto()
+    ALLOCATED = auto()
+    BLOCKS = auto()  # A linked list of all scratch.
+
+
+class Slot(_Fields):
+    ADDRESS = auto()
+    ROOM = auto()
+
+
+class View(_Fields):
+    """A batch of an operand, as the kernel sees it: row i of a gang lies at ADDRESS + i * ROW_STRIDE."""
+
+    ADDRESS = auto()
+    ROW_STRIDE = auto()
+    GANG_STRIDE = auto()
+    AHEAD = auto()
+    AHEAD_STRIDE = auto()
+    AHEAD_GANG_STRIDE = auto()
+    TILE = auto()  # The start of a `Slot`.
+    TILE_ROOM = auto()
+
+
+class Status(_Fields):
+    DONE = auto()
+    FAILED = auto()
+    OUT_OF_SCRATCH = auto()
+    STOPPED = auto()
+    PAUSED = auto()
+
+
+PAYLOAD = len(Context)
+VIEWS = PAYLOAD + LARGEST_PAYLOAD
+ROOM_OFFSET = -8  # A block of scratch is preceded by the number of rows that it holds.

@@ -1,0 +1,307 @@
+"""Emits a kernel's body as LLVM IR for any number of lanes. A target supplies memory and failure.
+
+A varying value is a list of vectors, one for each part of the gang: LLVM would split a single wide vector
+itself, but it handles wide masks badly. A varying branch runs both arms under masks. Lanes that jump wait at
+the end of their block, and code that would be unsafe or slow with no lane active is skipped.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from axiswise.backends.llvm import UNLIKELY, FunctionWriter, literal, spell, suffix
+from axiswise.ir.nodes import (
+    Block,
+    Const,
+    Fail,
+    Jump,
+    Kernel,
+    Loop,
+    Op,
+    Region,
+    Statement,
+    Value,
+    Var,
+    When,
+    is_closed,
+)
+from axiswise.ir.primitives import IMPURE, cost
+from axiswise.ir.ranges import Ranges
+from axiswise.ir.types import BOOL, Type
+from axiswise.ir.uniformity import Uniformity
+
+Parts = list[str]
+Mask = Parts | None  # None is every lane.
+_WORTH_SKIPPING = 14  # The cost above which an any-lane test, with its mispredictions, pays.
+
+
+@dataclass
+class _Stop:
+    """A place where lanes may be waiting: the end of a block, or what follows a varying `When`."""
+
+    label: str
+    loop_depth: int
+    may_wait: bool
+    slots: list[Parts] = field(default_factory=list)
+    arrived: Parts | None = None  # Variables that hold the mask of the lanes that got here.
+    is_reached: bool = False
+    may_be_empty: bool = False
+
+
+class Emitter(ABC):
+    def __init__(self, kernel: Kernel, width: int, parts: int, ranges: Ranges) -> None:
+        self.w = FunctionWriter()
+        self.width, self.part_count, self.lanes = width, parts, width * parts
+        self.ranges = ranges
+        self.uniformity = Uniformity(kernel, side_by_side=self.lanes > 1)
+        self.varying = self.uniformity.varying
+        self.names: dict[Value, Parts] = {}
+        self.mask: Mask = None
+        self.may_be_empty = False
+        self.loops: list[Loop] = []
+        self._stops: list[_Stop] = []
+        self._blocks: dict[Block, _Stop] = {}
+
+    @abstractmethod
+    def access(self, op: Op) -> Parts:
+        """Emits `load`, `store`, `alloc` or `room`."""
+
+    @abstractmethod
+    def fail(self, failure: Fail) -> None: ...
+
+    @abstractmethod
+    def before_loop(self, loop: Loop) -> None: ...
+
+    @abstractmethod
+    def before_next_round(self, loop: Loop) -> None: ...
+
+    # Values.
+
+    def width_of(self, value: Value) -> int:
+        return self.width if value in self.varying else 1
+
+    def uniform(self, value: Value) -> str:
+        return literal(value) if isinstance(value, Const) else self.names[value][0]
+
+    def spread(self, value: Value) -> Parts:
+        """The value in every lane."""
+        if isinstance(value, Const):
+            return [literal(value, self.width)] * self.part_count
+        if value in self.varying or self.lanes == 1:
+            return self.names[value]
+        return [self.w.splat(self.uniform(value), value.type, self.width)] * self.part_count
+
+    def shaped_like(self, value: Value, model: Value) -> Parts:
+        return self.spread(value) if model in self.varying else [self.uniform(value)]
+
+    def _variables(self, model: Value) -> Parts:
+        count = self.part_count if model in self.varying else 1
+        return [self.w.variable(spell(model.type, self.width_of(model))) for _ in range(count)]
+
+    def _read(self, variables: Parts, type: Type, width: int) -> Parts:
+        return [self.w.let(f"load {spell(type, width)}, ptr {variable}") for variable in variables]
+
+    def _write(self, variables: Parts, values: Parts, type: Type, width: int) -> None:
+        for variable, value in zip(variables, values, strict=True):
+            self.w.do(f"store {spell(type, width)} {value}, ptr {variable}")
+
+    # Masks.
+
+    def active(self) -> Parts:
+        return self.mask or [literal(Const(BOOL, True), self.width)] * self.part_count
+
+    def _combine(self, name: str, *masks: Parts) -> Parts:
+        return [self.w.primitive(name, BOOL, BOOL, args, self.width) for args in zip(*masks, strict=True)]
+
+    def _among_active(self, flags: Parts) -> Parts:
+        return self._combine("and", self.mask, flags) if self.mask else flags
+
+    def any_lane(self, mask: Parts) -> str:
+        union = mask[0]
+        for part in mask[1:]:
+            union = self.w.primitive("or", BOOL, BOOL, (union, part), self.width)
+        return self.w.call(
+            "i1", f"llvm.vector.reduce.or.{suffix(BOOL, self.width)}", (spell(BOOL, self.width), union)
+        )
+
+    def _next_stop(self, target: _Stop | None = None) -> str:
+        return next(stop.label for stop in reversed(self._stops) if stop.may_wait or stop is target)
+
+    def _require_lanes(self) -> None:
+        if self.may_be_empty:
+            self.w.leave_if(self.w.let(f"xor i1 {self.any_lane(self.active())}, true"), self._next_stop())
+            self.may_be_empty = False
+
+    def _needs_lanes(self, statement: Statement) -> bool:
+        if isinstance(statement, Op):
+            return statement.name in IMPURE
+        if isinstance(statement, Jump):  # A uniform parameter has no mask to protect it.
+            return statement.target in self.uniformity.waited_at and not self.varying.issuperset(
+                statement.target.params
+            )
+        return isinstance(statement, (Loop, Fail))
+
+    def _is_worth_skipping(self, region: Region, start: int) -> bool:
+        price = 0
+        for statement in region[start : start + 2 * _WORTH_SKIPPING]:
+            if self._needs_lanes(statement):
+                return True
+            if not isinstance(statement, Op):
+                break
+            price += cost(statement.name)
+        return price > _WORTH_SKIPPING
+
+    # Statements.
+
+    def region(self, region: Region) -> None:
+        for position, statement in enumerate(region):
+            if self.may_be_empty and self._is_worth_skipping(region, position):
+                self._require_lanes()
+            match statement:
+                case Op():
+                    self.names[statement.result] = self._op(statement)
+                case When():
+                    self._when(statement)
+                case Block():
+                    self._block(statement)
+                case Loop():
+                    self._loop(statement)
+                case Jump():
+                    self._jump(statement)
+                case Fail():
+                    self.fail(statement)
+
+    def _op(self, op: Op) -> Parts:
+        if op.name == "gang_max":
+            return [self.largest(op.args[0])]
+        if op.name == "gang_any":
+            flag = op.args[0]
+            return [
+                self.any_lane(self._among_active(self.names[flag]))
+                if flag in self.varying
+                else self.uniform(flag)
+            ]
+        if op.name in IMPURE:
+            return self.access(op)
+        type = op.args[-1].type
+        if (
+            self.lanes == 1 and op.result in self.ranges.exact and type.kind == "i"
+        ):  # Helps LLVM to vectorise.
+            return [self.w.let(f"{op.name} nsw {spell(type)} {', '.join(map(self.uniform, op.args))}")]
+        columns = zip(*(self.shaped_like(arg, op.result) for arg in op.args), strict=True)
+        return [
+            self.w.primitive(op.name, op.result.type, type, args, self.width_of(op.result))
+            for args in columns
+        ]
+
+    def largest(self, count: Value) -> str:
+        """The largest of 0 and the active lanes' values."""
+        w, type = self.w, count.type
+        if count not in self.varying:
+            return w.intrinsic("smax", type, 1, self.uniform(count), "0")
+        best = "zeroinitializer"
+        for flags, part in zip(self.active(), self.names[count], strict=True):
+            best = w.select(flags, w.intrinsic("smax", type, self.width, best, part), best, type, self.width)
+        return w.call(
+            spell(type),
+            f"llvm.vector.reduce.smax.{suffix(type, self.width)}",
+            (spell(type, self.width), best),
+        )
+
+    def _when(self, when: When) -> None:
+        w, mask, may_be_empty = self.w, self.mask, self.may_be_empty
+        is_varying, only_fails = when.condition in self.varying, not self.uniformity.exits(when)
+        after = w.name()
+        if is_varying:
+            self.mask = self._among_active(self.names[when.condition])
+        if is_varying and not only_fails:
+            self.may_be_empty = True
+        else:
+            taken, then = (
+                self.any_lane(self.active()) if is_varying else self.uniform(when.condition),
+                w.name(),
+            )
+            w.do(f"br i1 {taken}, label {then}, label {after}{UNLIKELY * only_fails}")
+            w.place(then)
+            self.may_be_empty &= not is_varying
+        self._stops.append(_Stop(after, len(self.loops), may_wait=is_varying))
+        self.region(when.body)
+        self._stops.pop()
+        w.place(after)
+        self.mask, self.may_be_empty = mask, may_be_empty
+        if is_varying and not only_fails:
+            self.mask, self.may_be_empty = (
+                self._among_active(self._combine("not", self.names[when.condition])),
+                True,
+            )
+
+    def _block(self, block: Block) -> None:
+        mask, may_be_empty = self.mask, self.may_be_empty
+        stop = self._blocks[block] = _Stop(self.w.name(), len(self.loops), block in self.uniformity.waited_at)
+        stop.slots = [self._variables(param) for param in block.params]
+        if stop.may_wait:
+            for param, slot in zip(block.params, stop.slots, strict=True):
+                self._write(slot, ["zeroinitializer"] * len(slot), param.type, self.width_of(param))
+        loses_lanes = not self.uniformity.waited_at.isdisjoint(self.uniformity.exits(block))
+        if loses_lanes:
+            stop.arrived = [self.w.variable(spell(BOOL, self.width)) for _ in range(self.part_count)]
+            self._write(stop.arrived, ["zeroinitializer"] * self.part_count, BOOL, self.width)
+        self._stops.append(stop)
+        self.region(block.body)
+        self._stops.pop()
+        self.w.place(stop.label)
+        for param, slot in zip(block.params, stop.slots, strict=True):
+            self.names[param] = self._read(slot, param.type, self.width_of(param))
+        self.mask, self.may_be_empty = mask, may_be_empty
+        if stop.arrived:
+            self.mask, self.may_be_empty = (
+                self._read(stop.arrived, BOOL, self.width),
+                stop.may_wait or stop.may_be_empty,
+            )
+
+    def _jump(self, jump: Jump) -> None:
+        stop = self._blocks[jump.target]
+        is_first = not stop.is_reached and stop.loop_depth == len(self.loops)
+        stop.is_reached = True
+        stop.may_be_empty |= self.may_be_empty
+        for param, slot, arg in zip(jump.target.params, stop.slots, jump.args, strict=True):
+            values, width = self.shaped_like(arg, param), self.width_of(param)
+            if self.mask and width > 1 and stop.may_wait and not is_first:
+                columns = zip(self.mask, values, self._read(slot, param.type, width), strict=True)
+                values = [self.w.select(flags, new, old, param.type, width) for flags, new, old in columns]
+            self._write(slot, values, param.type, width)
+        if stop.arrived:
+            union = self._combine("or", self._read(stop.arrived, BOOL, self.width), self.active())
+            self._write(stop.arrived, union, BOOL, self.width)
+        self.w.go(self._next_stop(stop))
+
+    def _loop(self, loop: Loop) -> None:
+        w, params = self.w, [loop.index, *loop.params]
+        slots = [self._variables(param) for param in params]
+        mask_slot = None
+        if not self.uniformity.waited_at.isdisjoint(self.uniformity.exits(loop)):
+            mask_slot = [w.variable(spell(BOOL, self.width)) for _ in range(self.part_count)]
+
+        def go_round(values: list[Value]) -> None:
+            for param, slot, value in zip(params, slots, values, strict=True):
+                self._write(slot, self.shaped_like(value, param), param.type, self.width_of(param))
+            if mask_slot:
+                self._write(mask_slot, self.active(), BOOL, self.width)
+            w.go(head)
+
+        head = w.name()
+        self.before_loop(loop)
+        go_round([Const(loop.index.type, 0), *loop.inits])
+        w.place(head)
+        for param, slot in zip(params, slots, strict=True):
+            self.names[param] = self._read(slot, param.type, self.width_of(param))
+        if mask_slot:
+            self.mask = self._read(mask_slot, BOOL, self.width)
+        self.loops.append(loop)
+        self.region(loop.body)
+        if not is_closed(loop.body):
+            self._require_lanes()
+            self.before_next_round(loop)
+            following = Var(loop.index.type)
+            self.names[following] = [w.let(f"add nuw nsw i64 {self.uniform(loop.index)}, 1")]
+            go_round([following, *loop.nexts])
+        self.loops.pop()

@@ -1,0 +1,203 @@
+"""Writes the text of LLVM IR: types, constants, and the instructions for the pure primitives."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from axiswise.ir.nodes import Const
+from axiswise.ir.primitives import COMPARISONS, OVERFLOW_TESTS
+from axiswise.ir.types import BOOL, F32, F64, I32, I64, PTR, U32, U64, Type
+
+UNLIKELY = ', !prof !{!"branch_weights", i32 1, i32 100000}'
+_NAMES = {BOOL: "i1", F32: "float", F64: "double", PTR: "ptr"}
+_INSTRUCTIONS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}
+_FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
+_FLOAT_PREDICATES = {"lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge", "eq": "oeq", "ne": "une"}
+_INTRINSICS = {"abs": "fabs", "byteswap": "bswap", "popcount": "ctpop"}
+
+
+def spell(type: Type, width: int = 1) -> str:
+    name = _NAMES.get(type) or f"i{type.bits}"
+    return name if width == 1 else f"<{width} x {name}>"
+
+
+def suffix(type: Type, width: int) -> str:
+    name = "p0" if type is PTR else f"f{type.bits}" if type.is_float else spell(type)
+    return name if width == 1 else f"v{width}{name}"
+
+
+def literal(constant: Const, width: int = 1) -> str:
+    type, value = constant.type, constant.value
+    if type.is_float:
+        text = "0x" + struct.pack(">d", value).hex()
+    else:
+        text = "null" if type is PTR else str(bool(value)).lower() if type is BOOL else str(int(value))
+    return text if width == 1 else f"splat ({spell(type)} {text})"
+
+
+class FunctionWriter:
+    def __init__(self) -> None:
+        self.declarations: dict[str, None] = {}
+        self.allocas: list[str] = []
+        self.lines: list[str] = []
+        self._count = 0
+
+    def name(self) -> str:
+        self._count += 1
+        return f"%v{self._count}"
+
+    def do(self, instruction: str) -> None:
+        self.lines.append(instruction)
+
+    def let(self, instruction: str) -> str:
+        name = self.name()
+        self.lines.append(f"{name} = {instruction}")
+        return name
+
+    def variable(self, type: str, alignment: str = "") -> str:
+        name = self.name()
+        self.allocas.append(f"{name} = alloca {type}{alignment}")
+        return name
+
+    def place(self, label: str) -> None:
+        self.lines.append(f"{label[1:]}:")
+
+    def go(self, label: str) -> None:
+        self.do(f"br label {label}")
+
+    def leave_if(self, condition: str, label: str, weights: str = "") -> None:
+        stay = self.name()
+        self.do(f"br i1 {condition}, label {label}, label {stay}{weights}")
+        self.place(stay)
+
+    @contextmanager
+    def only_if(self, condition: str, weights: str = "") -> Iterator[None]:
+        then, end = self.name(), self.name()
+        self.do(f"br i1 {condition}, label {then}, label {end}{weights}")
+        self.place(then)
+        yield
+        self.go(end)
+        self.place(end)
+
+    def call(self, result: str, function: str, *args: tuple[str, str]) -> str:
+        """Calls a function from outside the module. Each argument is a type and a value."""
+        self.declarations[f"declare {result} @{function}({', '.join(type for type, _ in args)})"] = None
+        text = f"call {result} @{function}({', '.join(f'{type} {value}' for type, value in args)})"
+        if result == "void":
+            self.do(text)
+            return ""
+        return self.let(text)
+
+    def define(self, header: str) -> str:
+        """The text of the function written so far, after which another can be written."""
+        text = "\n".join([f"define {header} {{", "entry:", *self.allocas, *self.lines, "}\n"])
+        self.allocas, self.lines = [], []
+        return text
+
+    def splat(self, value: str, type: Type, width: int) -> str:
+        vector = spell(type, width)
+        first = self.let(f"insertelement {vector} poison, {spell(type)} {value}, i32 0")
+        return self.let(f"shufflevector {vector} {first}, {vector} poison, <{width} x i32> zeroinitializer")
+
+    def select(self, condition: str, yes: str, no: str, type: Type, width: int) -> str:
+        kind = spell(type, width)
+        return self.let(f"select {spell(BOOL, width)} {condition}, {kind} {yes}, {kind} {no}")
+
+    def intrinsic(self, name: str, type: Type, width: int, *args: str, flag: bool = False) -> str:
+        kind = spell(type, width)
+        typed = [(kind, arg) for arg in args] + [("i1", "false")] * flag
+        return self.call(kind, f"llvm.{name}.{suffix(type, width)}", *typed)
+
+    def primitive(self, name: str, result: Type, type: Type, args: Sequence[str], width: int) -> str:
+        """A pure primitive whose last operand has `type`."""
+        kind, sign, operands = spell(type, width), "s" if type.kind == "i" else "u", ", ".join(args)
+        if name == "select":
+            return self.select(args[0], args[1], args[2], type, width)
+        if name == "cast":
+            return self.cast(args[0], type, result, width)
+        if name == "bitcast":
+            return self.let(f"bitcast {kind} {operands} to {spell(result, width)}")
+        if name in COMPARISONS:
+            predicate = name if name in ("eq", "ne") else sign + name
+            return self.let(
+                f"{f'fcmp {_FLOAT_PREDICATES[name]}' if type.is_float else f'icmp {predicate}'} {kind} {operands}"
+            )
+        if type.is_float:
+            return self._on_floats(name, type, args, width)
+        if name in _INSTRUCTIONS:
+            return self.let(f"{_INSTRUCTIONS[name]} {kind} {operands}")
+        if name == "not":
+            return self.let(f"xor {kind} {operands}, {literal(Const(type, -1), width)}")
+        if name == "neg":
+            return self.let(f"sub {kind} zeroinitializer, {operands}")
+        if name in ("shl", "shr"):
+            count = self.let(f"and {kind} {args[1]}, {literal(Const(type, type.bits - 1), width)}")
+            return self.let(
+                f"{'shl' if name == 'shl' else 'ashr' if sign == 's' else 'lshr'} {kind} {args[0]}, {count}"
+            )
+        if name in ("quot", "rem"):
+            return self._divide(name, type, args[0], args[1], width)
+        if name in OVERFLOW_TESTS:
+            pair = f"{{{kind}, {spell(BOOL, width)}}}"
+            function = f"llvm.{sign}{OVERFLOW_TESTS[name]}.with.overflow.{suffix(type, width)}"
+            return self.let(
+                f"extractvalue {pair} {self.call(pair, function, *((kind, arg) for arg in args))}, 1"
+            )
+        if name == "abs":
+            return self.intrinsic("abs", type, width, *args, flag=True) if sign == "s" else args[0]
+        if name == "leading_zeros":
+            return self.intrinsic("ctlz", type, width, *args, flag=True)
+        return self.intrinsic(
+            sign + name if name in ("min", "max") else _INTRINSICS[name], type, width, *args
+        )
+
+    def _on_floats(self, name: str, type: Type, args: Sequence[str], width: int) -> str:
+        kind = spell(type, width)
+        if name == "byteswap":
+            bits = I32 if type is F32 else I64
+            swapped = self.intrinsic("bswap", bits, width, self.primitive("bitcast", bits, type, args, width))
+            return self.primitive("bitcast", type, bits, [swapped], width)
+        if name in _FLOAT_INSTRUCTIONS or name == "neg":
+            return self.let(f"{_FLOAT_INSTRUCTIONS.get(name, 'fneg')} {kind} {', '.join(args)}")
+        return self.intrinsic(_INTRINSICS.get(name, name), type, width, *args)
+
+    def _divide(self, name: str, type: Type, a: str, b: str, width: int) -> str:
+        """The divisors that would trap are replaced by 1."""
+        kind, one = spell(type, width), literal(Const(type, 1), width)
+        traps = self.let(f"icmp eq {kind} {b}, zeroinitializer")
+        if type.kind == "i":
+            lowest = self.let(f"icmp eq {kind} {a}, {literal(Const(type, type.low), width)}")
+            negates = self.let(f"icmp eq {kind} {b}, {literal(Const(type, -1), width)}")
+            overflows = self.let(f"and {spell(BOOL, width)} {lowest}, {negates}")
+            traps = self.let(f"or {spell(BOOL, width)} {traps}, {overflows}")
+        instruction = ("s" if type.kind == "i" else "u") + ("div" if name == "quot" else "rem")
+        return self.let(f"{instruction} {kind} {a}, {self.select(traps, one, b, type, width)}")
+
+    def cast(self, value: str, source: Type, target: Type, width: int) -> str:
+        if target is BOOL:
+            return self.primitive("ne", BOOL, source, [value, "zeroinitializer"], width)
+        if source.is_float and not target.is_float:
+            return self._truncate(value, source, target, width)
+        if source.is_float:
+            instruction = "fpext" if source.bits < target.bits else "fptrunc"
+        elif target.is_float:
+            instruction = "sitofp" if source.kind == "i" else "uitofp"
+        else:
+            narrower = source is BOOL or source.bits < target.bits
+            instruction = ("sext" if source.kind == "i" else "zext") if narrower else "trunc"
+        if spell(source) == spell(target):
+            return value
+        return self.let(f"{instruction} {spell(source, width)} {value} to {spell(target, width)}")
+
+    def _truncate(self, value: str, source: Type, target: Type, width: int) -> str:
+        """By way of a signed type, so that a negative float wraps into an unsigned one as it does in C."""
+        via = I64 if target.bits == 64 or target is U32 else I32
+
+        def convert(instruction: str) -> str:
+            converted = self.let(f"{instruction} {spell(source, width)} {value} to {spell(via, width)}")
+            return self.let(f"freeze {spell(via, width)} {converted}")
+
+        if target is U64:
+            negative = self.primitive("lt", BOOL, source, [value, "zeroinitializer"], width)
+            return self.select(negative, convert("fptosi"), convert("fptoui"), U64, width)
+        return self.cast(convert("fptosi"), via, target, width)

@@ -1,0 +1,195 @@
+"""Making arrays, reading and writing their elements, and broadcasting them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import numbers
+from axiswise.frontend.builder import WrongGuess, error
+from axiswise.frontend.dtypes import storage_type, zero
+from axiswise.frontend.values import Array, DType, Scalar, Value
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import BOOL, I64, PTR
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+Shape = tuple[ir.Value, ...]
+READ_ONLY = "assignment destination is read-only"  # The one reason that is NumPy's error and not a fallback.
+
+
+def size(t: "Tracer", shape: Shape) -> ir.Value:
+    return reduce(lambda a, b: t.op("mul", a, b), shape, ir.ONE)
+
+
+def dense_strides(t: "Tracer", shape: Shape) -> Shape:
+    return tuple(size(t, shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def allocate(t: "Tracer", shape: Shape, dtype: DType) -> Array:
+    pointer = t.emit("alloc", PTR, size(t, shape), zero(storage_type(dtype)))
+    return Array(dtype, pointer, ir.ZERO, shape, dense_strides(t, shape))
+
+
+def position(t: "Tracer", array: Array, index: Shape) -> ir.Value:
+    steps = (t.op("mul", i, stride) for i, stride in zip(index, array.strides, strict=False))
+    return reduce(lambda a, b: t.op("add", a, b), steps, array.offset)
+
+
+def load(t: "Tracer", array: Array, index: Shape) -> Scalar:
+    stored = t.emit("load", storage_type(array.dtype), array.pointer, position(t, array, index))
+    return numbers.decode(t, t.op("byteswap", stored) if array.swapped else stored, array.dtype)
+
+
+def store(t: "Tracer", array: Array, index: Shape, value: Scalar) -> None:
+    """`value` already has the array's dtype."""
+    require_writable(t, array)
+    stored = numbers.encode(t, value)
+    t.emit(
+        "store",
+        BOOL,
+        array.pointer,
+        position(t, array, index),
+        t.op("byteswap", stored) if array.swapped else stored,
+    )
+
+
+def require_writable(t: "Tracer", array: Array) -> None:
+    if array.read_only == READ_ONLY:
+        t.fail(error(ValueError, READ_ONLY))
+    if array.read_only:
+        raise Unsupported(array.read_only, "write into a copy")
+    if array.operand:
+        t.writes.setdefault(array.operand, t.line)
+
+
+def unravel(t: "Tracer", flat: ir.Value, shape: Shape) -> Shape:
+    index = []
+    for length in shape[:0:-1]:
+        index.append(t.op("rem", flat, length))
+        flat = t.op("quot", flat, length)
+    return (flat, *index[::-1])
+
+
+def tabulate(t: "Tracer", shape: Shape, element: Callable[[Shape], Value]) -> Array:
+    """A new array of `element(index)`, which must not change the program's state."""
+    flat, state, made = ir.Var(I64), t.state, []
+    t.state = dict(state)
+
+    def body(_: object) -> None:
+        number = numbers.collapse(t, element(unravel(t, flat, shape)))
+        made.append((number.dtype, numbers.encode(t, number)))
+
+    with t.into([]) as region:
+        t.gather(body)
+    t.state = state
+    dtype, stored = made[0] if made else (I64.dtype, ir.ZERO)  # Without a type, every element fails.
+    fill = ir.Fill(ir.Var(PTR), size(t, shape), flat, region, stored)
+    t.out.append(fill)
+    return Array(dtype, fill.pointer, ir.ZERO, shape, dense_strides(t, shape))
+
+
+def copy(t: "Tracer", array: Array, dtype: DType | None = None) -> Array:
+    target = array.dtype if dtype is None else dtype
+    return tabulate(t, array.shape, lambda index: numbers.cast_to(t, load(t, array, index), target))
+
+
+def overwrite(t: "Tracer", target: Array, source: Array | Scalar) -> None:
+    """`target[...] = source`, as if `source` were read first."""
+    require_writable(t, target)
+    if isinstance(source, Array):
+        while len(source.shape) > len(target.shape) and source.shape[0] == ir.ONE:
+            source = replace(source, shape=source.shape[1:], strides=source.strides[1:])
+        source = broadcast_to(t, copy(t, source, target.dtype), target.shape)  # Fusion drops a needless copy.
+
+    def write(flat: ir.Value) -> None:
+        index = unravel(t, flat, target.shape)
+        store(t, target, index, source if isinstance(source, Scalar) else load(t, source, index))
+
+    t.repeat(size(t, target.shape), write)
+
+
+def _mismatch(template: str, *shapes: Shape) -> Callable[..., BaseException]:
+    def exception(stretchable: bool, *lengths: int) -> BaseException:
+        remaining = iter(lengths)
+        texts = [str(tuple(next(remaining) for _ in shape)).replace(" ", "") for shape in shapes]
+        return WrongGuess("broadcast") if stretchable else ValueError(template.format(*texts))
+
+    return exception
+
+
+def _require_equal(t: "Tracer", pair: Shape, stretchable: ir.Value, template: str, *shapes: Shape) -> bool:
+    """Fails unless the two lengths are equal or `stretchable`. Returns whether they may differ after all.
+
+    A length that is 1 only at run time is rare, and allowing for it would slow every element.
+    """
+    differ = t.op("ne", *pair)
+    guess = t.may_guess("broadcast")
+    bad = differ if guess else t.op("and", differ, t.op("not", stretchable))
+    t.fail_if(
+        bad, _mismatch(template, *shapes), stretchable, *(length for shape in shapes for length in shape)
+    )
+    return not guess
+
+
+def common_shape(t: "Tracer", first: Shape, second: Shape) -> Shape:
+    rank = max(len(first), len(second))
+    shape = []
+    for a, b in zip(*((ir.ONE,) * (rank - len(s)) + s for s in (first, second)), strict=True):
+        template = "operands could not be broadcast together with shapes {} {} "
+        if ir.ONE in (a, b) or a == b:
+            shape.append(b if a == ir.ONE else a)
+        elif _require_equal(
+            t, (a, b), t.op("or", t.op("eq", a, 1), t.op("eq", b, 1)), template, first, second
+        ):
+            shape.append(t.op("select", t.op("eq", a, 1), b, a))
+        else:
+            shape.append(b if t.is_invariant(b) and not t.is_invariant(a) else a)
+    return tuple(shape)
+
+
+def stretch(t: "Tracer", array: Array, shape: Shape) -> Array:
+    """A view of `array` in a shape that it is known to broadcast to."""
+    extra = len(shape) - len(array.shape)
+    strides: list[ir.Value] = [ir.ZERO] * extra
+    for have, want, stride in zip(array.shape, shape[extra:], array.strides, strict=True):
+        may_stretch = have != want and (have == ir.ONE or "broadcast" in t.doubts)
+        strides.append(t.op("select", t.op("eq", have, 1), 0, stride) if may_stretch else stride)
+    return replace(array, shape=shape, strides=tuple(strides))
+
+
+def broadcast_to(t: "Tracer", array: Array, shape: Shape) -> Array:
+    template = "could not broadcast input array from shape {} into shape {}"
+    if len(array.shape) > len(shape):
+        raise Unsupported("an assignment of an array to one with fewer dimensions")
+    for have, want in zip(array.shape[::-1], shape[::-1], strict=False):
+        if have not in (want, ir.ONE):
+            _require_equal(t, (have, want), t.op("eq", have, 1), template, array.shape, shape)
+    return stretch(t, array, shape)
+
+
+def map_elements(t: "Tracer", operands: Sequence[Value], function: Callable[..., Value]) -> Value:
+    """`function` of each element of the operands, broadcast together. Whatever is not an array goes whole."""
+    shapes = [operand.shape for operand in operands if isinstance(operand, Array)]
+    if not shapes:
+        return function(*operands)
+    shape = reduce(lambda a, b: common_shape(t, a, b), shapes)
+    views = [stretch(t, operand, shape) if isinstance(operand, Array) else operand for operand in operands]
+    return tabulate(
+        t, shape, lambda i: function(*(load(t, v, i) if isinstance(v, Array) else v for v in views))
+    )
+
+
+def row(t: "Tracer", array: Array, index: ir.Value) -> Value:
+    """`array[index]`, for an index that is in range."""
+    if len(array.shape) == 1:
+        return load(t, array, (index,))
+    return replace(
+        array, offset=position(t, array, (index,)), shape=array.shape[1:], strides=array.strides[1:]
+    )
+
+
+def is_dense(t: "Tracer", array: Array) -> bool:
+    return array.strides == dense_strides(t, array.shape)

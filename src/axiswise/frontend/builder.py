@@ -1,0 +1,116 @@
+"""Appends IR to a kernel under construction."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from axiswise.ir import nodes as ir
+from axiswise.ir.folding import fold
+from axiswise.ir.primitives import BACK_END_ONLY, COMPARISONS, IMPURE, OVERFLOW_TESTS
+from axiswise.ir.types import BOOL, I64, Type
+
+Line = tuple[str, int]
+_TESTS = frozenset({*COMPARISONS, *OVERFLOW_TESTS})
+
+
+class PathEnded(Exception):
+    """The code being traced has jumped or failed, so nothing after it runs on this path."""
+
+
+@dataclass
+class Site:
+    """A place where a kernel can fail. `exception` is called with the numbers that the kernel reports."""
+
+    exception: Callable[..., BaseException]
+    payload: list[Type]
+    line: Line | None
+
+
+class Builder:
+    """Operations on the kernel's arguments alone go to `prologue`, once each.
+
+    So lengths that are computed alike are the same value, and can be worked out before the kernel runs.
+    """
+
+    def __init__(self) -> None:
+        self.prologue: ir.Region = []
+        self.out: ir.Region = []
+        self.sites: list[Site] = []
+        self.line: Line | None = None
+        self.producers: dict[ir.Value, ir.Op] = {}
+        self.arguments: list[ir.Var] = []
+        self.lengths: set[ir.Var] = set()
+        self.operands: list[ir.Operand] = []
+        self._invariant: set[ir.Value] = set()
+        self._hoisted: dict[tuple[Any, ...], ir.Value] = {}
+
+    def argument(self, type: Type, *, is_length: bool = False) -> ir.Var:
+        argument = ir.Var(type)
+        self.arguments.append(argument)
+        self._invariant.add(argument)
+        if is_length:
+            self.lengths.add(argument)
+        return argument
+
+    def is_invariant(self, value: ir.Value) -> bool:
+        return isinstance(value, ir.Const) or value in self._invariant
+
+    def emit(self, name: str, result: Type, *args: ir.Value) -> ir.Value:
+        folded = fold(name, result, args, self.producers)
+        if folded is not None:
+            return self.emit(folded[0], result, *folded[1]) if isinstance(folded, tuple) else folded
+        op = ir.Op(ir.Var(result), name, args, self.line)
+        if name in IMPURE or name in BACK_END_ONLY or not all(map(self.is_invariant, args)):
+            self.out.append(op)
+        elif (earlier := self._hoisted.setdefault((name, result, args), op.result)) is op.result:
+            self.prologue.append(op)
+            self._invariant.add(op.result)
+        else:
+            return earlier
+        self.producers[op.result] = op
+        return op.result
+
+    def op(self, name: str, *args: ir.Value | float) -> ir.Value:
+        """`emit` for operations on one type, which plain numbers adopt."""
+        operands = args[1:] if name == "select" else args
+        type = next((arg.type for arg in operands if isinstance(arg, (ir.Var, ir.Const))), I64)
+        number = float if type.is_float else int
+        values = [arg if isinstance(arg, (ir.Var, ir.Const)) else ir.Const(type, number(arg)) for arg in args]
+        return self.emit(name, BOOL if name in _TESTS else type, *values)
+
+    @contextmanager
+    def into(self, region: ir.Region) -> Iterator[ir.Region]:
+        outer, self.out = self.out, region
+        try:
+            yield region
+        finally:
+            self.out = outer
+
+    def fail(self, exception: Callable[..., BaseException], *payload: ir.Value) -> NoReturn:
+        self.out.append(self._failure(exception, payload))
+        raise PathEnded
+
+    def fail_if(
+        self, condition: ir.Value, exception: Callable[..., BaseException], *payload: ir.Value
+    ) -> None:
+        if not isinstance(condition, ir.Const):
+            self.out.append(ir.When(condition, [self._failure(exception, payload)]))
+        elif condition.value:
+            self.fail(exception, *payload)
+
+    def _failure(self, exception: Callable[..., BaseException], payload: Sequence[ir.Value]) -> ir.Fail:
+        self.sites.append(Site(exception, [value.type for value in payload], self.line))
+        return ir.Fail(len(self.sites) - 1, list(payload))
+
+
+def error(kind: type[BaseException], template: str) -> Callable[..., BaseException]:
+    """For `fail`: an exception whose message has a `{}` for each number of the payload."""
+    return lambda *numbers: kind(template.format(*numbers))
+
+
+class WrongGuess(Exception):
+    """A kernel met a rare case that it was compiled to leave out. It is compiled again with that `doubt`."""
+
+    def __init__(self, doubt: str) -> None:
+        self.doubt = doubt

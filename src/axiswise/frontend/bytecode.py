@@ -1,0 +1,200 @@
+"""Maps the bytecode of Python 3.11 to 3.14 onto one small set of instructions.
+
+This is the only file that knows about versions. `branch` pops a condition and has the successors (true,
+false). `for` has (body, exhausted), and pops its iterator when exhausted. A call has two slots below its
+arguments, one of which may hold NULL; versions differ in which.
+"""
+
+import dis
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import pairwise
+from types import CodeType
+from typing import Any
+
+from axiswise.errors import Unsupported
+
+
+@dataclass(eq=False)
+class Instruction:
+    name: str
+    argument: Any
+    line: int
+    successors: list["Instruction"] = field(default_factory=list)
+
+
+_Steps = list[tuple[str, Any]]
+_VERSION = sys.version_info[:2]
+_CONVERSIONS = (None, str, repr, ascii)
+_IGNORED = {
+    *("NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "NOT_TAKEN", "COPY_FREE_VARS", "TO_BOOL", "KW_NAMES"),
+    *("END_FOR", "JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"),
+}
+# These keep their argument, under a new name.
+_RENAMED = {
+    **dict.fromkeys(("LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_CLOSURE"), "load"),
+    **dict.fromkeys(("LOAD_CONST", "LOAD_SMALL_INT"), "constant"),
+    **dict.fromkeys(("POP_TOP", "POP_ITER"), "pop"),
+    "STORE_FAST": "store",
+    "DELETE_FAST": "delete",
+    "LOAD_FAST_AND_CLEAR": "take",
+    "MAKE_CELL": "make_cell",
+    "LOAD_DEREF": "load_cell",
+    "STORE_DEREF": "store_cell",
+    "PUSH_NULL": "null",
+    "RETURN_GENERATOR": "null",
+    "COPY": "copy",
+    "SWAP": "swap",
+    "BINARY_SUBSCR": "get_item",
+    "STORE_SUBSCR": "set_item",
+    "BUILD_TUPLE": "tuple",
+    "BUILD_LIST": "list",
+    "BUILD_SLICE": "slice",
+    "BUILD_STRING": "join_text",
+    "BUILD_MAP": "dict",
+    "DICT_MERGE": "merge_dict",
+    "LIST_APPEND": "append",
+    "LIST_EXTEND": "extend",
+    "LIST_TO_TUPLE": "to_tuple",
+    "UNPACK_SEQUENCE": "unpack",
+    "UNPACK_EX": "unpack_starred",
+    "UNARY_NOT": "not",
+    "GET_ITER": "iter",
+    "FOR_ITER": "for",
+    "YIELD_VALUE": "yield",
+    "RETURN_VALUE": "return",
+    "RAISE_VARARGS": "raise",
+    "IS_OP": "is",
+    "CONTAINS_OP": "in",
+    "IMPORT_NAME": "import",
+}
+_UNARY = {"UNARY_NEGATIVE": "-", "UNARY_POSITIVE": "+", "UNARY_INVERT": "~", "INTRINSIC_UNARY_POSITIVE": "+"}
+_REFUSED = {
+    "STORE_GLOBAL": "an assignment to a global variable",
+    "STORE_ATTR": "an assignment to an attribute",
+    "DELETE_SUBSCR": "`del` of an item",
+    "BUILD_SET": "a set",
+    "MAP_ADD": "a dict comprehension",
+    "BUILD_CONST_KEY_MAP": "a dict",
+}
+
+
+def _function_parts(flags: int) -> _Steps:
+    return [("function_part", bit) for bit in (8, 4, 2, 1) if flags & bit]
+
+
+def _common_constant(i: dis.Instruction) -> _Steps:
+    return [("constant", (AssertionError, NotImplementedError, tuple, all, any)[i.argval])]
+
+
+def _intrinsic(i: dis.Instruction) -> _Steps:
+    if i.argrepr in _UNARY:
+        return [("unary", _UNARY[i.argrepr])]
+    return [("to_tuple", None) if i.argrepr == "INTRINSIC_LIST_TO_TUPLE" else ("refuse", i.argrepr)]
+
+
+_NULL: _Steps = [("null", None)]
+_EXPANDED: dict[str, Callable[[Any], _Steps]] = {
+    "LOAD_FAST_LOAD_FAST": lambda i: [("load", name) for name in i.argval],
+    "LOAD_FAST_BORROW_LOAD_FAST_BORROW": lambda i: [("load", name) for name in i.argval],
+    "STORE_FAST_STORE_FAST": lambda i: [("store", name) for name in i.argval],
+    "STORE_FAST_LOAD_FAST": lambda i: [("store", i.argval[0]), ("load", i.argval[1])],
+    "LOAD_GLOBAL": lambda i: [("global", i.argval), *_NULL * (i.arg & 1)][
+        :: 1 if _VERSION >= (3, 13) else -1
+    ],
+    "LOAD_ATTR": lambda i: [("attribute", i.argval), *_NULL * (_VERSION >= (3, 12) and i.arg & 1)],
+    "LOAD_METHOD": lambda i: [("attribute", i.argval), *_NULL],
+    "IMPORT_FROM": lambda i: [("copy", 1), ("attribute", i.argval)],
+    "LOAD_SPECIAL": lambda i: [("attribute", i.argrepr), *_NULL],
+    "BEFORE_WITH": lambda i: [("attribute", "__exit__"), ("constant", None)],
+    "LOAD_ASSERTION_ERROR": lambda i: [("constant", AssertionError)],
+    "LOAD_COMMON_CONSTANT": _common_constant,
+    "RETURN_CONST": lambda i: [("constant", i.argval), ("return", None)],
+    "BINARY_OP": lambda i: [("get_item", None) if i.argrepr == "[]" else ("binary", i.argrepr)],
+    "COMPARE_OP": lambda i: [("binary", i.argval)],
+    "BINARY_SLICE": lambda i: [("slice", 2), ("get_item", None)],
+    "STORE_SLICE": lambda i: [("slice", 2), ("set_item", None)],
+    "CALL_INTRINSIC_1": _intrinsic,
+    "CALL": lambda i: [("constant", ()), ("call", i.arg)],
+    "CALL_KW": lambda i: [("call", i.arg)],
+    "CALL_FUNCTION_EX": lambda i: [*_NULL * (_VERSION < (3, 14) and not i.arg), ("call_unpacked", None)],
+    "MAKE_FUNCTION": lambda i: [("function", None), *_function_parts(i.arg or 0)],
+    "SET_FUNCTION_ATTRIBUTE": lambda i: [("function_part", i.arg)],
+    "FORMAT_VALUE": lambda i: [*[("constant", "")] * (not i.arg & 4), ("format", _CONVERSIONS[i.arg & 3])],
+    "FORMAT_SIMPLE": lambda i: [("constant", ""), ("format", None)],
+    "FORMAT_WITH_SPEC": lambda i: [("format", None)],
+    "CONVERT_VALUE": lambda i: [("constant", ""), ("format", _CONVERSIONS[i.arg])],
+}
+
+
+def _steps(raw: dis.Instruction) -> _Steps:
+    name = raw.opname
+    if name in _IGNORED:
+        return []
+    if name in _RENAMED:
+        return [(_RENAMED[name], raw.argval if name != "FOR_ITER" else None)]
+    if name in _EXPANDED:
+        return _EXPANDED[name](raw)
+    if name in _UNARY:
+        return [("unary", _UNARY[name])]
+    if name.startswith("POP_JUMP"):
+        test: _Steps = [("constant", None), ("is", 0)] if name.endswith("NONE") else []
+        return [*test, ("branch", None)]
+    if name.endswith("_OR_POP"):
+        return [("copy", 1), ("branch", None), ("pop", None)]
+    return [("refuse", _REFUSED.get(name, f"the bytecode {name}"))]
+
+
+def decode(code: CodeType) -> Instruction:
+    """The first instruction of `code`; the rest hang from it, with unconditional jumps followed through."""
+    raws = list(dis.get_instructions(code))
+    _refuse_handlers(code, raws)
+    position = {raw.offset: index for index, raw in enumerate(raws)}
+    chains: list[list[Instruction]] = []
+    line, keywords = code.co_firstlineno, ()
+    for index, raw in enumerate(raws):
+        line = (raw.positions and raw.positions.lineno) or line
+        steps = _steps(raw)
+        if raw.opname == "KW_NAMES":
+            keywords = code.co_consts[raw.arg or 0]
+        elif raw.opname == "CALL":
+            steps[0], keywords = ("constant", keywords), ()
+        elif _VERSION >= (3, 13) and index and raws[index - 1].opname == "END_FOR":
+            steps = []  # It pops the iterator, which `for` has done.
+        elif raw.opname.startswith("JUMP_BACKWARD") and not any(chains[position[raw.argval] :]):
+            steps = [("pass", None)]  # An empty endless loop needs something to stand on.
+        chains.append([Instruction(name, argument, line) for name, argument in steps])
+
+    def first_at(index: int) -> Instruction:
+        while not chains[index]:
+            index = position[raws[index].argval] if raws[index].opname.startswith("JUMP") else index + 1
+        return chains[index][0]
+
+    for index, (raw, chain) in enumerate(zip(raws, chains, strict=True)):
+        for step, instruction in enumerate(chain, 1):
+            if instruction.name in ("return", "raise", "refuse"):
+                continue
+            following = position[raw.argval] if instruction.name == "pass" else index + 1
+            instruction.successors = [chain[step] if step < len(chain) else first_at(following)]
+            if instruction.name in ("branch", "for"):
+                jumps_if_true = instruction.name == "branch" and not (
+                    "FALSE" in raw.opname or "NOT_" in raw.opname
+                )
+                instruction.successors.insert(0 if jumps_if_true else 1, first_at(position[raw.argval]))
+    return first_at(0)
+
+
+def _refuse_handlers(code: CodeType, raws: list[dis.Instruction]) -> None:
+    """`try` leaves no opcode on the normal path, so look for its handler. `with` is judged when it runs."""
+    for raw, following in pairwise(raws):
+        if raw.opname == "PUSH_EXC_INFO" and following.opname != "WITH_EXCEPT_START":
+            guarded = {
+                entry.start for entry in dis.Bytecode(code).exception_entries if entry.target == raw.offset
+            }  # type: ignore[attr-defined]
+            lines = [
+                r.positions.lineno for r in raws if r.offset in guarded and r.positions and r.positions.lineno
+            ]
+            error = Unsupported("a `try` statement", "test for the condition with `if` instead")
+            error.location = (code.co_filename, min(lines, default=code.co_firstlineno))
+            raise error

@@ -1,0 +1,215 @@
+"""Calls. Every function is inlined: a user's, or the library's stand-in for one of NumPy's or Python's."""
+
+import inspect
+import math
+import types
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, cast
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import attributes, iteration, operators, ufuncs
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import VARIABLE, constant, is_supported, known
+from axiswise.frontend.interpreter import Frame
+from axiswise.frontend.registry import IMPLEMENTATIONS, STATIC, Native
+from axiswise.frontend.tracer import Label, Tracer
+from axiswise.frontend.values import (
+    Array,
+    Captured,
+    Choice,
+    Deferred,
+    Function,
+    Iterator,
+    Keywords,
+    Partial,
+    Scalar,
+    Static,
+    Tuple,
+    Value,
+    describe,
+    is_none,
+)
+
+_LIBRARY = "axiswise.library"
+_MOST_ACTIVATIONS = 4  # A decorator's wrapper may be on the stack a few times without being recursive.
+
+
+class Inliner(Tracer):
+    def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        match callee:
+            case Function():
+                return self.inline(callee, args, keywords)
+            case Partial(function, first, named):
+                return self.call(
+                    function,
+                    [*first, *args],
+                    dict(zip(named.names, named.items, strict=True)) | dict(keywords),
+                )
+            case Choice():
+                return self.dispatch([callee], lambda option: self.call(option, args, keywords))
+            case Captured() if not isinstance(self.captures.objects[callee.source], type):
+                return self.call(attributes.get_attribute(self, callee, "__call__"), args, keywords)
+            case Static(thing):
+                count = len(args)
+                return self.dispatch(
+                    [*args, *keywords.values()],
+                    lambda *values: self.call_object(
+                        thing, values[:count], dict(zip(keywords, values[count:], strict=True))
+                    ),
+                )
+        raise Unsupported(f"a call to {describe(callee)}")
+
+    def call_object(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+        owner = getattr(thing, "__self__", None)
+        if isinstance(owner, np.ufunc):
+            return self.call_object(getattr(np.ufunc, thing.__name__), [Static(owner), *args], keywords)
+        if (folded := self.fold(thing, args, keywords)) is not None:
+            return folded
+        implementation = (
+            IMPLEMENTATIONS.get(thing, thing) if thing.__hash__ or isinstance(thing, type) else None
+        )
+        name = describe(Static(thing))
+        if isinstance(implementation, Native):
+            try:
+                _signature(implementation.function).bind(self, *args, **keywords)
+            except TypeError as mismatch:
+                raise Unsupported(f"this call to {name} ({mismatch})") from None
+            return cast(Value, implementation.function(self, *args, **keywords))
+        if isinstance(implementation, types.FunctionType) and implementation.__module__.startswith(_LIBRARY):
+            return self.inline(_library_function(implementation), args, keywords, name)
+        if isinstance(thing, np.ufunc):
+            return self.call_ufunc(thing, args, keywords)
+        if isinstance(thing, type) and issubclass(thing, np.generic) and is_supported(np.dtype(thing)):
+            return self.invoke("scalar type", Static(np.dtype(thing)), *args, **keywords)
+        if isinstance(thing, type) and issubclass(thing, BaseException) and not keywords:
+            return Deferred(thing, tuple(args))
+        if isinstance(owner, str) or thing in (str, repr, format):
+            named = Keywords(tuple(keywords), tuple(keywords.values()))
+            return Deferred(_call_later, (Static(thing), Tuple(tuple(args)), named))
+        raise Unsupported(f"a call to {name}")
+
+    def fold(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value | None:
+        """Lets Python do a call on constants, if it has no side effects."""
+        is_static = isinstance(thing, (types.FunctionType, type, type(np.mean))) and thing in STATIC
+        is_math = isinstance(thing, np.ufunc) or getattr(thing, "__self__", None) is math
+        if not (is_static or is_math or isinstance(getattr(thing, "__self__", None), (str, np.dtype))):
+            return None
+        values = [*args, *keywords.values()]
+        if is_static:
+            values = [self.captures.pin(value) for value in values]
+        constants = known(Tuple(tuple(values)))
+        if constants is VARIABLE and is_static:
+            raise Unsupported(f"a call to {describe(Static(thing))} on a value that depends on the data")
+        if constants is VARIABLE or (is_math and not all(isinstance(value, Scalar) for value in values)):
+            return None
+        named = dict(zip(keywords, constants[len(args) :], strict=True))
+        return operators.evaluate(self, lambda: thing(*constants[: len(args)], **named), ())
+
+    def call_ufunc(self, ufunc: np.ufunc, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+        keywords = {name: value for name, value in keywords.items() if not is_none(value)}
+        if len(args) == ufunc.nin + 1 and "out" not in keywords:
+            args, keywords["out"] = args[:-1], args[-1]
+        if "where" in keywords:
+            return self.invoke("masked ufunc", Static(ufunc), Tuple(tuple(args)), **keywords)
+        out, dtype = keywords.pop("out", None), known(keywords.pop("dtype")) if "dtype" in keywords else None
+        if keywords or len(args) != ufunc.nin or dtype is VARIABLE or not isinstance(out, Array | None):
+            raise Unsupported(f"a call to `{ufunc.__name__}` with these arguments")
+        dtype = None if dtype is None else np.dtype(dtype)
+        return (
+            ufuncs.apply_into(self, ufunc, args, out, dtype)
+            if out
+            else ufuncs.apply(self, ufunc, args, dtype)
+        )
+
+    def inline(
+        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str = ""
+    ) -> Value:
+        variables = self.bind(function, args, keywords, name)
+        if function.code.co_flags & inspect.CO_GENERATOR:
+            frame = Keywords(tuple(variables), tuple(variables.values()))
+            return iteration.new_iterator(self, iteration.GENERATOR, function, frame)
+        return self.run(function, variables)
+
+    def run(
+        self,
+        function: Function,
+        variables: dict[str, Value],
+        on_yield: Callable[[Value], object] | None = None,
+    ) -> Value:
+        is_users = isinstance(function.origin, Captured)
+        if (
+            is_users
+            and sum(frame.function.code is function.code for frame in self.frames) >= _MOST_ACTIVATIONS
+        ):
+            raise Unsupported(f"recursion in `{function.code.co_name}`", "write it as a loop")
+        line = self.line
+
+        def body(label: Label) -> None:
+            Frame(self, function, lambda value: self.jump(label, value), on_yield).run(variables)
+
+        result = self.block(body)
+        self.line = line
+        return result
+
+    def run_generator(self, generator: Iterator, consumer: Callable[[Value], object]) -> None:
+        function, variables = generator.parts
+        if not (isinstance(function, Function) and isinstance(variables, Keywords)):
+            raise Unsupported("a choice between generators")
+        self.run(function, dict(zip(variables.names, variables.items, strict=True)), consumer)
+
+    def bind(
+        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
+    ) -> dict[str, Value]:
+        try:
+            return _bind(function, args, dict(keywords))
+        except TypeError as mismatch:
+            if isinstance(function.origin, Static):
+                raise Unsupported(f"this call to {name or 'a library function'}, which {mismatch}") from None
+            self.fail(error(TypeError, f"{function.code.co_qualname}() {mismatch}"))
+
+
+def _bind(function: Function, args: Sequence[Value], keywords: dict[str, Value]) -> dict[str, Value]:
+    code = function.code
+    count, named = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
+    rest = iter(code.co_varnames[named:])
+    variables = dict(zip(code.co_varnames[:count], args, strict=False))
+    if code.co_flags & inspect.CO_VARARGS:
+        variables[next(rest)] = Tuple(tuple(args[count:]))
+    elif len(args) > count:
+        raise TypeError(f"takes {count} positional argument{'s' * (count != 1)} but {len(args)} were given")
+    defaults = dict(zip(code.co_varnames[:count][::-1], function.defaults[::-1], strict=False))
+    if isinstance(function.keyword_defaults, Keywords):
+        defaults.update(zip(function.keyword_defaults.names, function.keyword_defaults.items, strict=True))
+    for name in code.co_varnames[code.co_posonlyargcount : named]:
+        if name in keywords and variables.setdefault(name, keywords[name]) is not keywords.pop(name):
+            raise TypeError(f"got multiple values for argument '{name}'")
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        variables[next(rest)] = Keywords(tuple(keywords), tuple(keywords.values()))
+    elif keywords:
+        raise TypeError(f"got an unexpected keyword argument '{next(iter(keywords))}'")
+    for name in code.co_varnames[:named]:
+        if name not in variables and name not in defaults:
+            raise TypeError(f"missing a required argument: '{name}'")
+    return defaults | variables
+
+
+@cache
+def _library_function(function: types.FunctionType) -> Function:
+    named = function.__kwdefaults__ or {}
+    keyword_defaults = Keywords(tuple(named), tuple(map(constant, named.values())))
+    return Function(
+        function.__code__,
+        Static(function),
+        tuple(map(constant, function.__defaults__ or ())),
+        keyword_defaults,
+    )
+
+
+_signature = cache(inspect.signature)
+
+
+def _call_later(function: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    return function(*args, **keywords)

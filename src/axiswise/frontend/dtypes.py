@@ -1,0 +1,99 @@
+"""How NumPy's dtypes map onto the IR's types, and how constants become values."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend.values import BOOL, FLOAT, INT, UINT, DType, Scalar, Slice, Static, Tuple, Value
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import F32, U8, U16, Type
+
+
+@cache
+def is_half(dtype: DType) -> bool:
+    return dtype.name in ("float16", "bfloat16")
+
+
+def is_float(dtype: DType) -> bool:
+    return dtype.kind == "f" or is_half(dtype)
+
+
+@cache
+def is_supported(dtype: DType) -> bool:
+    return is_half(dtype) or (dtype.kind in "biuf" and dtype.itemsize <= 8)
+
+
+@cache
+def register_type(dtype: DType) -> Type:
+    if not is_supported(dtype):
+        raise Unsupported(f"values of dtype {dtype}")
+    return F32 if is_half(dtype) else Type((dtype.kind, 8 * dtype.itemsize))
+
+
+def storage_type(dtype: DType) -> Type:
+    return U8 if dtype.kind == "b" else U16 if is_half(dtype) else register_type(dtype)
+
+
+def native(dtype: DType) -> DType:
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def zero(type: Type) -> ir.Const:
+    return ir.Const(type, 0.0 if type.is_float else 0)
+
+
+def constant(thing: Any) -> Value:
+    """The value of an object that cannot change."""
+    kind = type(thing)
+    if kind in (bool, float) or (kind is int and -(1 << 63) <= thing < 1 << 64):
+        dtype = BOOL if kind is bool else FLOAT if kind is float else INT if thing < 1 << 63 else UINT
+        return Scalar(ir.Const(register_type(dtype), thing), dtype, python=True)
+    if isinstance(thing, np.generic) and is_supported(thing.dtype):
+        return Scalar(ir.Const(register_type(thing.dtype), thing.item()), thing.dtype)  # type: ignore[arg-type]
+    if kind is tuple:
+        return Tuple(tuple(map(constant, thing)))
+    if kind is slice:
+        return Slice(constant(thing.start), constant(thing.stop), constant(thing.step))
+    return Static(thing)
+
+
+VARIABLE = object()
+
+
+def known(value: Value) -> Any:
+    """The Python object that `value` is, or `VARIABLE` if that is not known at compile time."""
+    if isinstance(value, Static):
+        return value.object
+    if isinstance(value, Scalar) and isinstance(value.value, ir.Const):
+        return as_object(value, value.value.value)
+    if isinstance(value, Tuple):
+        items = tuple(map(known, value.items))
+        return VARIABLE if any(item is VARIABLE for item in items) else items
+    return VARIABLE
+
+
+def as_object(like: Scalar, number: Any) -> Any:
+    return python_type(like.dtype)(number) if like.python else like.dtype.type(number)
+
+
+def python_type(dtype: DType) -> type:
+    return bool if dtype.kind == "b" else float if is_float(dtype) else int
+
+
+@cache
+def float_limits(dtype: DType) -> tuple[float, float]:
+    """The smallest normal number and the largest finite one."""
+    if dtype.name == "bfloat16":
+        return 2.0**-126, (2 - 2.0**-7) * 2.0**127
+    return float(np.finfo(dtype).tiny), float(np.finfo(dtype).max)
+
+
+def holds(dtype: DType, number: Any) -> bool:
+    """Whether a Python scalar can take `dtype` without wrapping, overflowing or underflowing."""
+    if is_float(dtype):
+        tiny, largest = float_limits(dtype)
+        return dtype == FLOAT or not (0 < abs(number) < tiny or largest < abs(number) < float("inf"))
+    type = register_type(dtype)
+    return isinstance(number, bool if dtype.kind == "b" else int) and type.low <= number <= type.high

@@ -1,0 +1,162 @@
+"""Finds the nesting of a function's control flow, by the dominator tree (Ramsey, "Beyond Relooper").
+
+A node with one way in runs where it is reached. Any other is a follower of the node that dominates it:
+reaching it is a jump to the end of a block. What comes after a loop follows the loop as a whole, even with
+one way in, so that lanes run it together once they have all left.
+"""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import CodeType
+
+from axiswise.errors import Unsupported
+from axiswise.frontend.bytecode import Instruction, decode
+
+
+@dataclass(eq=False)
+class Node:
+    """A basic block. A `for` instruction is always alone in its node, which heads a loop."""
+
+    instructions: list[Instruction]
+    successors: list["Node"] = field(default_factory=list)
+    predecessors: list["Node"] = field(default_factory=list)
+    order: int = 0
+    loop: set["Node"] = field(default_factory=set)  # The members of the loop that it heads.
+    followers: list["Node"] = field(default_factory=list)
+    loop_followers: list["Node"] = field(default_factory=list)
+    is_follower: bool = False
+    weight: int = 1  # How many nodes run in place from here.
+    live: set[str] = field(default_factory=set)  # Variables that may be read before they are next written.
+
+
+@lru_cache(maxsize=2048)
+def structure(code: CodeType, filename: str) -> Node:
+    """The entry node. Code objects from two files can be equal, hence `filename`."""
+    for entry in (lambda: _merge_twins(decode(code)), lambda: decode(code)):
+        nodes = _basic_blocks(entry())
+        dominators = _dominators(nodes)
+        if _find_loops(nodes, dominators):
+            _place(nodes, dominators)
+            _find_live_variables(nodes)
+            return nodes[0]
+    raise Unsupported("a loop with two ways in")
+
+
+def _reverse_postorder(entry: Instruction) -> list[Instruction]:
+    order, seen, path = [], {entry}, [(entry, reversed(entry.successors))]
+    while path:
+        for successor in path[-1][1]:
+            if successor not in seen:
+                seen.add(successor)
+                path.append((successor, reversed(successor.successors)))
+                break
+        else:
+            order.append(path.pop()[0])
+    return order[::-1]
+
+
+def _merge_twins(entry: Instruction) -> Instruction:
+    """Undoes CPython's copying of `while` tests and short returns, which would look like more loops."""
+    changed = True
+    while changed:
+        changed = False
+        firsts: dict[tuple[object, ...], Instruction] = {}
+        twins: dict[Instruction, Instruction] = {}
+        instructions = _reverse_postorder(entry)
+        for i in reversed(instructions):
+            i.successors = [twins.get(successor, successor) for successor in i.successors]
+            argument = id(i.argument) if i.name == "constant" else i.argument
+            first = firsts.setdefault((i.name, argument, i.line, *i.successors), i)
+            if first is not i:
+                twins[i], changed = first, True
+        for i in instructions:
+            i.successors = [twins.get(successor, successor) for successor in i.successors]
+        entry = twins.get(entry, entry)
+    return entry
+
+
+def _basic_blocks(entry: Instruction) -> list[Node]:
+    instructions = _reverse_postorder(entry)
+    leaders, reached = {entry}, set()
+    for instruction in instructions:
+        for successor in instruction.successors:
+            if successor in reached or len(instruction.successors) > 1 or successor.name == "for":
+                leaders.add(successor)
+            reached.add(successor)
+    nodes = {leader: Node([leader]) for leader in instructions if leader in leaders}
+    for order, node in enumerate(nodes.values()):
+        node.order = order
+        while len(following := node.instructions[-1].successors) == 1 and following[0] not in leaders:
+            node.instructions.append(following[0])
+        node.successors = [nodes[leader] for leader in following]
+        for target in node.successors:
+            target.predecessors.append(node)
+    return list(nodes.values())
+
+
+def _dominators(nodes: list[Node]) -> dict[Node, Node]:
+    """Immediate dominators. Back edges cannot change them in a graph that `_find_loops` accepts."""
+    dominators = {nodes[0]: nodes[0]}
+    for node in nodes[1:]:
+        first, *others = (source for source in node.predecessors if source.order < node.order)
+        for other in others:
+            while first is not other:
+                first, other = (
+                    (dominators[first], other) if first.order > other.order else (first, dominators[other])
+                )
+        dominators[node] = first
+    return dominators
+
+
+def _find_loops(nodes: list[Node], dominators: dict[Node, Node]) -> bool:
+    """Fills in `Node.loop`, and says whether every loop is entered through its head."""
+    for head in nodes:
+        pending = [source for source in head.predecessors if source.order >= head.order]
+        for latch in pending:
+            while latch.order > head.order:
+                latch = dominators[latch]
+            if latch is not head:
+                return False
+        if pending or head.instructions[0].name == "for":
+            head.loop.add(head)
+        while pending:
+            if (member := pending.pop()) not in head.loop:
+                head.loop.add(member)
+                pending += member.predecessors
+    return True
+
+
+def _place(nodes: list[Node], dominators: dict[Node, Node]) -> None:
+    heads = [node for node in nodes if node.loop]
+    raising: set[Node] = set()  # Raising stops every lane at once, so it need not wait for a loop's end.
+    for node in reversed(nodes):
+        if node.instructions[-1].name == "raise" or (node.successors and raising.issuperset(node.successors)):
+            raising.add(node)
+    for node in nodes[1:]:
+        dominator = dominators[node]
+        ways_in = sum(source.order < node.order for source in node.predecessors)
+        left = [head for head in heads if dominator in head.loop and node not in head.loop]
+        if left and (ways_in > 1 or node not in raising):
+            left[0].loop_followers.append(node)
+        elif ways_in > 1:
+            dominator.followers.append(node)
+        else:
+            continue
+        node.is_follower = True
+    for node in reversed(nodes[1:]):
+        dominators[node].weight += node.weight
+
+
+def _find_live_variables(nodes: list[Node]) -> None:
+    changed = True
+    while changed:
+        changed = False
+        for node in reversed(nodes):
+            live = set[str]().union(*(successor.live for successor in node.successors))
+            for instruction in reversed(node.instructions):
+                if instruction.name == "store":
+                    live.discard(instruction.argument)
+                elif instruction.name in ("load", "take", "delete", "make_cell", "load_cell", "store_cell"):
+                    live.add(instruction.argument)
+            changed |= live != node.live
+            node.live = live

@@ -1,0 +1,186 @@
+"""`for` over anything. A sequence of fixed length is unrolled; a generator runs with the loop's body inside it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, lists, numbers, operators
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import constant
+from axiswise.frontend.values import (
+    NONE,
+    Array,
+    Choice,
+    Identity,
+    Items,
+    Iterator,
+    Keywords,
+    Range,
+    Scalar,
+    Static,
+    Tuple,
+    Value,
+    describe,
+    is_none,
+    python_int,
+)
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import I64
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+GENERATOR = "generator"
+_FRESH, _USED = Static("fresh"), Static("used")
+
+
+@dataclass
+class Indexed:
+    """An iterable whose length is known before the first round."""
+
+    length: ir.Value
+    get: Callable[[ir.Value], Value]
+    unrolled: bool = False
+    in_memory: bool = True
+    sources: tuple[tuple[Value, ir.Value], ...] = ()  # The lists that it reads, and their lengths.
+
+
+def new_iterator(t: "Tracer", kind: object, *parts: Value) -> Iterator:
+    iterator = Iterator(kind, parts, Identity())
+    t.state[iterator.identity] = _FRESH
+    return iterator
+
+
+def _consume(t: "Tracer", iterator: Iterator) -> None:
+    if t.state.get(iterator.identity) is not _FRESH:
+        raise Unsupported("an iterator that is used more than once", "index the sequence instead")
+    t.state[iterator.identity] = _USED
+
+
+def indexed(t: "Tracer", iterable: Value) -> Indexed:
+    match iterable:
+        case Array():
+            return Indexed(iterable.shape[0], lambda index: arrays.row(t, iterable, index))
+        case Range(start, step, length):
+            return Indexed(
+                length, lambda i: python_int(t.op("add", start, t.op("mul", i, step))), in_memory=False
+            )
+        case Keywords(names):
+            return indexed(t, constant(names))
+        case Iterator(kind, parts) if kind is not GENERATOR:
+            _consume(t, iterable)
+            return _adapted(t, kind, parts)
+        case Iterator():
+            raise Unsupported("a generator inside `zip` or `reversed`", "make it a list")
+    if isinstance(iterable, lists.SEQUENCES):
+        contents = lists.contents_of(t, iterable)
+        length = lists.length_of(contents)
+
+        def current_item(index: ir.Value) -> Value:
+            return lists.item(t, _unresized(t, iterable, length), index)
+
+        return Indexed(length, current_item, isinstance(contents, Items), sources=((iterable, length),))
+    if isinstance(iterable, Scalar) or is_none(iterable):
+        t.fail(error(TypeError, f"{describe(iterable)} is not iterable"))
+    raise Unsupported(f"a loop over {describe(iterable)}")
+
+
+def _unresized(t: "Tracer", sequence: Value, length: ir.Value) -> lists.Contents:
+    contents = lists.contents_of(t, sequence)
+    if lists.length_of(contents) != length:
+        raise Unsupported("a loop over a list that it also resizes")
+    return contents
+
+
+def _adapted(t: "Tracer", kind: object, parts: tuple[Value, ...]) -> Indexed:
+    if kind is zip:
+        strict, *iterables = parts
+        sides = [indexed(t, source) for source in iterables]
+        length = reduce(lambda a, b: t.op("min", a, b), [side.length for side in sides] or [ir.ZERO])
+        for side in sides if operators.truth(t, strict) == ir.TRUE else ():
+            t.fail_if(t.op("ne", side.length, length), error(ValueError, "zip() arguments differ in length"))
+        unrolled = isinstance(length, ir.Const) and any(side.unrolled for side in sides)
+        in_memory = any(side.in_memory for side in sides)
+        sources = tuple(source for side in sides for source in side.sources)
+        return Indexed(
+            length, lambda i: Tuple(tuple(side.get(i) for side in sides)), unrolled, in_memory, sources
+        )
+    inner = indexed(t, parts[0])
+
+    def get(index: ir.Value) -> Value:
+        if kind is reversed:
+            return inner.get(t.op("sub", t.op("sub", inner.length, 1), index))
+        if kind is enumerate:
+            count = operators.binary(t, "+", python_int(index), python_int(numbers.as_index(t, parts[1])))
+            return Tuple((count, inner.get(index)))
+        return inner.get(index)
+
+    return replace(inner, get=get)
+
+
+def iterate(t: "Tracer", iterable: Value, body: Callable[[Value], object]) -> Value:
+    if isinstance(iterable, Choice):
+        return t.dispatch([iterable], lambda option: iterate(t, option, body))
+    if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
+        _consume(t, iterable)
+        t.run_generator(iterable, body)
+        return NONE
+    sequence = indexed(t, iterable)
+
+    def one_round(index: ir.Value) -> None:
+        body(sequence.get(index))
+        for source, length in sequence.sources:
+            _unresized(t, source, length)
+
+    if sequence.unrolled and isinstance(sequence.length, ir.Const):
+        for index in range(int(sequence.length.value)):
+            one_round(ir.Const(I64, index))
+    else:
+        t.repeat(sequence.length, one_round, brief=sequence.in_memory or t.unchecked)
+    return NONE
+
+
+def collect(t: "Tracer", iterable: Value) -> lists.Contents:
+    """The contents of `list(iterable)`, which share no memory with it."""
+    if isinstance(iterable, lists.SEQUENCES):
+        contents = lists.contents_of(t, iterable)
+        if isinstance(contents, Items):
+            return contents
+        return lists.as_numbers(t, contents, contents.buffer.dtype, contents.python, fresh=True)
+    if isinstance(iterable, Array) and len(iterable.shape) == 1:
+        return lists.from_array(t, iterable, python=False)
+    made = lists.new_list(t, Items(()))
+    iterate(t, iterable, lambda value: lists.append(t, made, value))
+    return lists.contents_of(t, made)
+
+
+def unpack(t: "Tracer", iterable: Value, count: int) -> Tuple:
+    if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
+        iterable = lists.new_list(t, collect(t, iterable))
+    sequence = indexed(t, iterable)
+
+    def mismatch(length: int) -> ValueError:
+        if length > count:
+            return ValueError(f"too many values to unpack (expected {count})")
+        return ValueError(f"not enough values to unpack (expected {count}, got {length})")
+
+    t.fail_if(t.op("ne", sequence.length, count), mismatch, sequence.length)
+    return Tuple(tuple(sequence.get(ir.Const(I64, index)) for index in range(count)))
+
+
+_MOST_SPREAD = 64
+
+
+def spread(t: "Tracer", iterable: Value) -> tuple[Value, ...]:
+    """The items of `*iterable` in a call, whose number must be known at compile time."""
+    if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
+        iterable = lists.new_list(t, collect(t, iterable))
+    sequence = indexed(t, iterable)
+    length = t.captures.pin_length(sequence.length)
+    if not isinstance(length, ir.Const) or length.value > _MOST_SPREAD:
+        raise Unsupported(
+            "`*` on a sequence whose length is not known when compiling", "index its items instead"
+        )
+    return tuple(sequence.get(ir.Const(I64, index)) for index in range(int(length.value)))

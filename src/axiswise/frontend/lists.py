@@ -1,0 +1,250 @@
+"""Lists and tuples, and arrays made from them.
+
+A list is a row of separate values while its length is known at compile time. It moves into scratch memory,
+with one number type, once its length depends on the data.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, cast
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, numbers
+from axiswise.frontend.builder import error
+from axiswise.frontend.values import (
+    FLOAT,
+    INT,
+    Array,
+    Choice,
+    DType,
+    Frozen,
+    Identity,
+    Items,
+    List,
+    Numbers,
+    Range,
+    Scalar,
+    Tuple,
+    Value,
+    describe,
+    python_int,
+)
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import I64
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+Contents = Items | Numbers
+SEQUENCES = (Tuple, List, Frozen)
+
+
+def new_list(t: "Tracer", contents: Contents) -> List:
+    made = List(Identity())
+    t.state[made.identity] = contents
+    return made
+
+
+def contents_of(t: "Tracer", sequence: Value) -> Contents:
+    if isinstance(sequence, Tuple):
+        return Items(sequence.items)
+    if isinstance(sequence, Frozen):
+        return sequence.contents
+    if isinstance(sequence, List) and isinstance(
+        contents := t.state.get(sequence.identity), (Items, Numbers)
+    ):
+        return contents
+    raise Unsupported("a list that one round of a loop shares with the next under two names")
+
+
+def is_list(sequence: Value) -> bool:
+    return isinstance(sequence, List) or (isinstance(sequence, Frozen) and sequence.kind is list)
+
+
+def like(t: "Tracer", model: Value, contents: Contents) -> Value:
+    """A list or a tuple, as `model` is."""
+    if is_list(model):
+        return new_list(t, contents)
+    return Tuple(contents.items) if isinstance(contents, Items) else Frozen(contents, tuple)
+
+
+def length_of(contents: Contents) -> ir.Value:
+    return contents.length if isinstance(contents, Numbers) else ir.Const(I64, len(contents.items))
+
+
+def view(contents: Numbers) -> Array:
+    return replace(contents.buffer, shape=(contents.length,))
+
+
+def item(t: "Tracer", contents: Contents, index: ir.Value) -> Value:
+    """For an index that is in range."""
+    if isinstance(contents, Numbers):
+        return replace(arrays.load(t, contents.buffer, (index,)), python=contents.python)
+    items = contents.items
+    if not items:
+        t.fail(error(IndexError, "index out of range"))
+    if isinstance(index, ir.Const):
+        return items[int(index.value)]
+    if isinstance(first := items[0], Scalar) and all(other.form() == first.form() for other in items):
+        chosen = first.value
+        for number, other in enumerate(items[1:], 1):
+            chosen = t.op("select", t.op("eq", index, number), cast(Scalar, other).value, chosen)
+        return replace(first, value=chosen)
+    options = tuple(Tuple((value,)) for value in items)  # Wrapped, since an item may be a choice itself.
+    return t.dispatch([Choice(index, tuple(range(len(items))), options)], lambda chosen: chosen.items[0])
+
+
+def item_type(t: "Tracer", parts: list[Contents]) -> tuple[DType, bool]:
+    """The one number type that a list takes to hold all of `parts`, and whether it is Python's."""
+    samples: list[Scalar] = []
+    for part in parts:
+        if isinstance(part, Numbers):
+            samples.append(Scalar(ir.Var(I64), part.buffer.dtype, part.python))
+            continue
+        for value in part.items:
+            if not isinstance(value, (Scalar, Choice)):
+                advice = "fill a NumPy array instead"
+                raise Unsupported(f"a list of run-time length that holds {describe(value)}", advice)
+            samples += numbers.possibilities(t, value)
+    return numbers.meet(t, samples) if samples else (FLOAT, True)
+
+
+def as_numbers(
+    t: "Tracer", contents: Contents, dtype: DType, python: bool, *, fresh: bool = False
+) -> Numbers:
+    """The same items in scratch memory, as `dtype`."""
+    if isinstance(contents, Items):
+        buffer = arrays.allocate(t, (length_of(contents),), dtype)
+        for index, value in enumerate(contents.items):
+            arrays.store(t, buffer, (ir.Const(I64, index),), numbers.to_met_type(t, value, dtype))
+    elif fresh or contents.buffer.dtype != dtype or contents.buffer.operand:
+        shape = (contents.length,)
+        buffer = arrays.tabulate(
+            t, shape, lambda index: numbers.to_met_type(t, item(t, contents, *index), dtype)
+        )
+    else:
+        buffer = contents.buffer
+    return Numbers(buffer, length_of(contents), python)
+
+
+def from_array(t: "Tracer", array: Array, *, python: bool) -> Numbers:
+    return Numbers(arrays.copy(t, array), array.shape[0], python)
+
+
+def _mutable(t: "Tracer", target: Value) -> Identity:
+    if isinstance(target, List):
+        return target.identity
+    if is_list(target):
+        raise Unsupported("a change to a list from outside the function")
+    t.fail(error(TypeError, "'tuple' object does not support item assignment"))
+
+
+def replace_contents(t: "Tracer", target: Value, contents: Contents) -> None:
+    t.state[_mutable(t, target)] = contents
+
+
+def append(t: "Tracer", target: Value, value: Value) -> None:
+    identity, contents = _mutable(t, target), contents_of(t, target)
+    if isinstance(contents, Items):
+        t.state[identity] = Items((*contents.items, value))
+        return
+    dtype, python = item_type(t, [contents, Items((value,))])
+    contents = as_numbers(t, contents, dtype, python)
+    buffer = cast(Array, t.invoke("make room", contents.buffer, python_int(contents.length)))
+    arrays.store(t, buffer, (contents.length,), numbers.to_met_type(t, value, dtype))
+    t.state[identity] = Numbers(buffer, t.op("add", contents.length, 1), python)
+
+
+def set_item(t: "Tracer", target: Value, index: ir.Value, value: Value) -> None:
+    """For an index that is in range."""
+    identity, contents = _mutable(t, target), contents_of(t, target)
+    if isinstance(contents, Items) and isinstance(index, ir.Const):
+        t.state[identity] = Items(
+            tuple(value if i == index.value else old for i, old in enumerate(contents.items))
+        )
+        return
+    dtype, python = item_type(t, [contents, Items((value,))])
+    stored = t.state[identity] = as_numbers(t, contents, dtype, python)
+    arrays.store(t, stored.buffer, (index,), numbers.to_met_type(t, value, dtype))
+
+
+def concatenate(t: "Tracer", first: Contents, second: Contents) -> Contents:
+    if isinstance(first, Items) and isinstance(second, Items):
+        return Items(first.items + second.items)
+    dtype, python = item_type(t, [first, second])
+    length = t.op("add", length_of(first), length_of(second))
+    buffer = arrays.allocate(t, (length,), dtype)
+    for offset, part in ((ir.ZERO, first), (length_of(first), second)):
+        source = view(as_numbers(t, part, dtype, python))
+        arrays.overwrite(t, replace(buffer, offset=offset, shape=source.shape), source)
+    return Numbers(buffer, length, python)
+
+
+_MOST_REPEATED_ITEMS = 16  # Beyond this, separate values cost more code than memory does.
+
+
+def repeat(t: "Tracer", contents: Contents, times: ir.Value) -> Contents:
+    is_known = isinstance(contents, Items) and isinstance(times, ir.Const)
+    if is_known and len(contents.items) * times.value <= _MOST_REPEATED_ITEMS:  # type: ignore[union-attr]
+        return Items(contents.items * int(times.value))  # type: ignore[union-attr]
+    dtype, python = item_type(t, [contents])
+    period, times = length_of(contents), t.op("max", times, 0)
+    t.fail_if(t.op("mul_overflows", period, times), MemoryError)
+
+    def element(index: arrays.Shape) -> Value:
+        return numbers.to_met_type(
+            t, item(t, contents, ir.ZERO if period == ir.ONE else t.op("rem", *index, period)), dtype
+        )
+
+    buffer = arrays.tabulate(t, (t.op("mul", period, times),), element)
+    return Numbers(buffer, buffer.shape[0], python)
+
+
+def as_array(t: "Tracer", value: Value, dtype: DType | None = None) -> Array | Scalar:
+    """As `np.asarray`, with a scalar standing for a 0-d array."""
+    if isinstance(value, Array):
+        return value if dtype is None or dtype == value.dtype else arrays.copy(t, value, dtype)
+    if isinstance(value, Range):
+        steps = arrays.tabulate(
+            t, (value.length,), lambda i: Scalar(t.op("add", value.start, t.op("mul", *i, value.step)), INT)
+        )
+        return as_array(t, steps, dtype)
+    if not isinstance(value, SEQUENCES):
+        if dtype is None:
+            return replace(numbers.collapse(t, value), python=False)
+        return numbers.scalar(t, t.dispatch([value], lambda option: numbers.adopt(t, option, dtype)))
+    contents = contents_of(t, value)
+    if isinstance(contents, Numbers):
+        target = contents.buffer.dtype if dtype is None else dtype
+        return arrays.tabulate(
+            t, (contents.length,), lambda index: numbers.assign(t, item(t, contents, *index), target)
+        )
+    return _stack(t, contents.items, dtype)
+
+
+def _stack(t: "Tracer", items: tuple[Value, ...], dtype: DType | None) -> Array:
+    def prepare(value: Value) -> Array | Scalar:
+        is_number = not isinstance(value, (Array, Range, *SEQUENCES))
+        return (
+            numbers.assign(t, value, dtype) if is_number and dtype is not None else as_array(t, value, dtype)
+        )
+
+    rows = [prepare(value) for value in items]
+    shapes = [row.shape if isinstance(row, Array) else () for row in rows] or [()]
+    ragged = error(
+        ValueError, "setting an array element with a sequence. The requested array has an inhomogeneous shape"
+    )
+    for shape in shapes[1:]:
+        if len(shape) != len(shapes[0]):
+            t.fail(ragged)
+        for a, b in zip(shape, shapes[0], strict=True):
+            t.fail_if(t.op("ne", a, b), ragged)
+    if dtype is None:
+        dtype = numbers.promote(row.dtype for row in rows) if rows else FLOAT
+    stacked = arrays.allocate(t, (ir.Const(I64, len(rows)), *shapes[0]), dtype)
+    for number, row in enumerate(rows):
+        index = ir.Const(I64, number)
+        if isinstance(row, Scalar):
+            arrays.store(t, stacked, (index,), numbers.cast_to(t, row, dtype))
+        else:
+            arrays.overwrite(t, cast(Array, arrays.row(t, stacked, index)), replace(row, shape=shapes[0]))
+    return stacked

@@ -1,0 +1,235 @@
+"""Joins the states in which several paths reach one place.
+
+Values of one form join part by part, and where IR values differ the result has a hole: a block or loop
+parameter. Values of different forms become a `Choice`, so every path keeps exactly its own type. The one
+exception is a Python constant, which takes the type of a NumPy scalar that can hold it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+from axiswise.frontend import lists
+from axiswise.frontend.dtypes import VARIABLE, constant, holds, known, zero
+from axiswise.frontend.values import UNBOUND, Array, Choice, Identity, Items, List, Numbers, Scalar, Value
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import I32, PTR
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+Key = tuple[Identity, str] | Identity  # A frame's variable, or the contents of a list or a cell.
+State = dict[Key, Value]
+Filling = dict[ir.Var, ir.Value]
+
+
+class Merger:
+    def __init__(self, t: "Tracer", is_visible: Callable[[ir.Value], bool]) -> None:
+        self.t = t
+        self.is_visible = is_visible
+        self.holes: dict[ir.Var, None] = {}
+
+    def hole(self, like: ir.Value) -> ir.Var:
+        hole = ir.Var(like.type)
+        self.holes[hole] = None
+        return hole
+
+    def adopt(self, part: Any) -> Any:
+        """`part` as a template: with a hole for each IR value that cannot be seen after the join."""
+        if isinstance(part, tuple):
+            return tuple(map(self.adopt, part))
+        if isinstance(part, Value):
+            return _with_parts(part, {name: self.adopt(getattr(part, name)) for name in part.PARTS})
+        return part if part not in self.holes and self.is_visible(part) else self.hole(part)
+
+    def cover(self, template: Value | None, values: Sequence[Value | None]) -> Value:
+        """The least general template that covers `template` and `values`. None is the lack of a value."""
+        while True:
+            before = template
+            for value in values:
+                template = self._unify(template, value)
+            if template is before:
+                assert template is not None
+                return template
+
+    def _unify(self, template: Value | None, value: Value | None) -> Value:
+        if isinstance(template, (Items, Numbers)):
+            return self._unify_lists(template, value) if value else template
+        if template is None and isinstance(value, (Items, Numbers)):  # Nothing refers to it on other paths.
+            return cast(Value, self.adopt(value))
+        template, value = template or UNBOUND, value or UNBOUND
+        if template is value:
+            return template
+        return (
+            self._unify_parts(template, value)
+            if _alike(template, value)
+            else self._unify_options(template, value)
+        )
+
+    def _unify_lists(self, template: Items | Numbers, value: Value) -> Value:
+        assert isinstance(value, (Items, Numbers))
+        if isinstance(template, Items) and _alike(template, value):
+            return self._unify_parts(template, value)
+        dtype, python = lists.item_type(self.t, [template, value])
+        length = self._unify_part(lists.length_of(template), lists.length_of(value))
+        if isinstance(template, Numbers) and (template.buffer.dtype, template.python) == (dtype, python):
+            old = template.buffer
+            if old.operand is None and {old.pointer, *old.shape} <= self.holes.keys():
+                return _with_parts(template, {"length": length})
+        buffer = Array(dtype, self.hole(ir.Var(PTR)), ir.ZERO, (self.hole(ir.ZERO),), (ir.ONE,))
+        return Numbers(buffer, length, python)
+
+    def _unify_options(self, template: Value, value: Value) -> Value:
+        options = list(_options(template))
+        for option in _options(value):
+            home = _home_of(option, options)
+            if home is None:
+                options = [*(old for old in options if not _absorbs(option, old)), self.adopt(option)]
+            elif options[home].form() == option.form():
+                options[home] = self._unify_parts(options[home], option)
+            else:
+                options[home] = _with_parts(
+                    options[home], {"value": self._open(cast(Scalar, options[home]).value)}
+                )
+        if len(options) == 1:
+            return options[0]
+        if isinstance(template, Choice) and len(options) == len(template.options):
+            return _with_parts(template, {"tag": self._open(template.tag), "options": tuple(options)})
+        return Choice(self.hole(ir.Const(I32, 0)), tuple(range(len(options))), tuple(options))
+
+    def _open(self, leaf: ir.Value) -> ir.Value:
+        return leaf if leaf in self.holes else self.hole(leaf)
+
+    def _unify_parts(self, template: Value, value: Value) -> Value:
+        parts = {
+            name: self._unify_part(getattr(template, name), getattr(value, name)) for name in template.PARTS
+        }
+        return _with_parts(template, parts)
+
+    def _unify_part(self, template: Any, part: Any) -> Any:
+        if isinstance(template, tuple):
+            return tuple(map(self._unify_part, template, part))
+        if isinstance(template, Value):
+            return self._unify(template, part)
+        return template if template == part else self._open(template)
+
+    def fill(self, template: Any, value: Any, filling: Filling) -> None:
+        """Records what each hole of `template` is for `value`, converting it where need be."""
+        if value is None and isinstance(template, (Items, Numbers)):
+            return
+        value = UNBOUND if value is None else value
+        if isinstance(template, tuple):
+            for part, item in zip(template, value, strict=True):
+                self.fill(part, item, filling)
+        elif not isinstance(template, Value):
+            if template in self.holes:
+                filling[template] = value
+        elif isinstance(value, Choice) and not _alike(template, value):
+            self._fill_from_choice(template, value, filling)
+        elif isinstance(template, Choice) and not isinstance(value, Choice):
+            home = _home_of(value, template.options)
+            assert home is not None
+            self.fill(template.tag, ir.Const(I32, template.numbers[home]), filling)
+            self.fill(template.options[home], value, filling)
+        else:
+            if isinstance(template, Numbers):
+                value = lists.as_numbers(self.t, value, template.buffer.dtype, template.python)
+            elif isinstance(template, Scalar) and template.form() != value.form():
+                number = known(value)
+                value = value if number is VARIABLE else constant(template.dtype.type(number))
+            for name in template.PARTS:
+                self.fill(getattr(template, name), getattr(value, name), filling)
+
+    def _fill_from_choice(self, template: Value, choice: Choice, filling: Filling) -> None:
+        for number, option in zip(choice.numbers, choice.options, strict=True):
+            own: Filling = {}
+            self.fill(template, option, own)
+            for hole, value in own.items():
+                chosen = self.t.op("eq", choice.tag, number)
+                filling[hole] = (
+                    self.t.op("select", chosen, value, filling[hole]) if hole in filling else value
+                )
+
+    def params(self, templates: Iterable[Value]) -> list[ir.Var]:
+        used = {leaf for template in templates for leaf in leaves(template)}
+        return [hole for hole in self.holes if hole in used]
+
+    def arguments(self, params: list[ir.Var], templates: State, state: State) -> list[ir.Value]:
+        filling: Filling = {}
+        for key, template in templates.items():
+            self.fill(template, state.get(key), filling)
+        return [filling.get(param) or zero(param.type) for param in params]
+
+
+def _with_parts(value: Value, parts: dict[str, Any]) -> Value:
+    """`value` itself if the parts are its own, so that a template that is wide enough stays identical."""
+    return (
+        value
+        if all(getattr(value, name) == part for name, part in parts.items())
+        else replace(value, **parts)
+    )  # type: ignore[type-var]
+
+
+def _alike(a: Value, b: Value) -> bool:
+    return a.form() == b.form() and all(
+        x.form() == y.form() for x, y in zip(_options(a), _options(b), strict=True)
+    )
+
+
+def _options(value: Value) -> tuple[Value, ...]:
+    return value.options if isinstance(value, Choice) else (value,)
+
+
+def _absorbs(host: Value, guest: Value) -> bool:
+    if not (isinstance(host, Scalar) and isinstance(guest, Scalar) and guest.python and not host.python):
+        return False
+    if host.dtype.kind == guest.dtype.kind == "b":
+        return True
+    return isinstance(guest.value, ir.Const) and holds(host.dtype, known(guest))
+
+
+def _home_of(value: Value, options: Sequence[Value]) -> int | None:
+    """An option that absorbs `value`, or else the one of its form."""
+    hosts = [i for i, option in enumerate(options) if _absorbs(option, value)]
+    hosts += [i for i, option in enumerate(options) if option.form() == value.form()]
+    return hosts[0] if hosts else None
+
+
+def leaves(value: Any) -> Iterable[Any]:
+    """The IR values in `value`, and its lists."""
+    if isinstance(value, tuple):
+        for item in value:
+            yield from leaves(item)
+    elif isinstance(value, Value) and not isinstance(value, List):
+        for name in value.PARTS:
+            yield from leaves(getattr(value, name))
+    else:
+        yield value
+
+
+def align_lists(model: State, state: State, others: Iterable[Value]) -> State:
+    """Renames the lists in `state` that only one variable holds, after that variable's list in `model`.
+
+    Without this, a loop that makes a new list each round would never reach a fixed point.
+    """
+    wanted = {
+        key: (value.identity, twin.identity)
+        for key, value in state.items()
+        if isinstance(value, List)
+        and isinstance(twin := model.get(key), List)
+        and twin.identity is not value.identity
+    }
+    if not wanted:
+        return state
+    holders = Counter(leaf.identity for leaf in leaves((*state.values(), *others)) if isinstance(leaf, List))
+    targets = Counter(new for _, new in wanted.values())
+    wanted = {key: (old, new) for key, (old, new) in wanted.items() if holders[old] == 1 == targets[new]}
+    while blocked := [
+        k for k, (_, new) in wanted.items() if holders[new] and new not in dict(wanted.values())
+    ]:
+        del wanted[blocked[0]]
+    aligned = {key: value for key, value in state.items() if key not in dict(wanted.values())}
+    for key, (old, new) in wanted.items():
+        aligned[key], aligned[new] = List(new), state[old]
+    return aligned

@@ -1,0 +1,227 @@
+"""Conversions between scalar types, under each of the rules that Python and NumPy have for them."""
+
+from collections.abc import Iterable
+from functools import reduce
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend.builder import WrongGuess, error
+from axiswise.frontend.dtypes import (
+    constant,
+    float_limits,
+    holds,
+    is_float,
+    is_half,
+    known,
+    python_type,
+    register_type,
+)
+from axiswise.frontend.values import BOOL, FLOAT, INT, Choice, DType, Scalar, Static, Value, describe, is_none
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import F32, F64, I64, U64, Type
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+SINGLE, HALF_BITS = np.dtype(np.float32), np.dtype(np.uint16)
+TOO_LARGE = error(OverflowError, "Python int too large for the 64 bits that a compiled function gives it")
+
+
+def is_huge(value: Value) -> bool:
+    """Whether it is a Python int beyond 64 bits."""
+    return isinstance(value, Static) and type(value.object) is int
+
+
+def scalar(t: "Tracer", value: Value) -> Scalar:
+    if isinstance(value, Scalar):
+        return value
+    if is_none(value):
+        t.fail(error(TypeError, "expected a real number, not 'NoneType'"))
+    raise Unsupported(
+        f"{'an int beyond 64 bits' if is_huge(value) else describe(value)} in place of a number"
+    )
+
+
+def cast_to(t: "Tracer", value: Scalar, dtype: DType) -> Scalar:
+    """As `astype`: integers wrap."""
+    if value.dtype == dtype:
+        return Scalar(value.value, dtype)
+    if dtype.kind == "b":
+        return Scalar(t.op("ne", value.value, 0), BOOL)
+    if is_half(dtype):
+        if isinstance(value.value, ir.Const):
+            with np.errstate(all="ignore"):
+                return cast(Scalar, constant(np.array(known(value)).astype(dtype)[()]))
+        source = FLOAT if dtype.name == "float16" and value.value.type is F64 else SINGLE
+        return Scalar(scalar(t, t.invoke(f"round to {dtype.name}", cast_to(t, value, source))).value, dtype)
+    bits = value.value
+    if value.python and bits.type.is_integer and is_float(dtype):
+        bits = t.emit("cast", F64, bits)  # NumPy takes a Python int by way of a double.
+    return Scalar(t.emit("cast", register_type(dtype), bits), dtype)
+
+
+def encode(t: "Tracer", value: Scalar) -> ir.Value:
+    """The value as memory holds it."""
+    if is_half(value.dtype):
+        return scalar(t, t.invoke(f"encode {value.dtype.name}", Scalar(value.value, SINGLE))).value
+    return t.emit("cast", Type.U8, value.value) if value.dtype.kind == "b" else value.value
+
+
+def decode(t: "Tracer", stored: ir.Value, dtype: DType) -> Scalar:
+    if is_half(dtype):
+        return Scalar(scalar(t, t.invoke(f"decode {dtype.name}", Scalar(stored, HALF_BITS))).value, dtype)
+    return Scalar(t.op("ne", stored, 0) if dtype.kind == "b" else stored, dtype)
+
+
+def outside(t: "Tracer", value: ir.Value, target: Type) -> ir.Value:
+    """Whether an integer is beyond the range of the integer type `target`."""
+    low = t.op("lt", value, target.low) if value.type.low < target.low else ir.FALSE
+    return t.op("or", low, t.op("gt", value, target.high) if value.type.high > target.high else ir.FALSE)
+
+
+def to_int64(t: "Tracer", value: Scalar) -> ir.Value:
+    if value.value.type is U64:
+        t.fail_if(outside(t, value.value, I64), TOO_LARGE)
+    return t.emit("cast", I64, value.value)
+
+
+def to_python(t: "Tracer", value: Scalar) -> Scalar:
+    """As `item`. A uint64 keeps its type until arithmetic needs an int64."""
+    dtype = (
+        value.dtype
+        if value.dtype.kind == "b" or value.value.type is U64
+        else FLOAT
+        if is_float(value.dtype)
+        else INT
+    )
+    return Scalar(t.emit("cast", register_type(dtype), value.value), dtype, python=True)
+
+
+def truncate(t: "Tracer", value: Scalar, target: Type = I64) -> Scalar:
+    """As `int`."""
+    number = value.value
+    if not number.type.is_float:
+        return (
+            Scalar(t.emit("cast", I64, number), INT, python=True)
+            if number.type.bits < 64
+            else to_python(t, value)
+        )
+
+    def refusal(bad: float) -> BaseException:
+        if bad != bad:
+            return ValueError("cannot convert float NaN to integer")
+        return OverflowError("cannot convert float infinity to integer") if np.isinf(bad) else TOO_LARGE()
+
+    if not t.unchecked:
+        above = t.op("gt", number, -1) if target is U64 else t.op("ge", number, target.low)
+        t.fail_if(t.op("not", t.op("and", above, t.op("lt", number, target.high + 1))), refusal, number)
+    return Scalar(t.emit("cast", target, number), target.dtype, python=True)
+
+
+def as_index(t: "Tracer", value: Value) -> ir.Value:
+    """As `operator.index`."""
+    if isinstance(value, Choice):
+        return scalar(t, t.dispatch([value], lambda option: Scalar(as_index(t, option), INT))).value
+    number = scalar(t, value)
+    if is_float(number.dtype) or (number.dtype.kind == "b" and not number.python):
+        name = "float" if number.python else f"numpy.{number.dtype.name}"
+        t.fail(error(TypeError, f"'{name}' object cannot be interpreted as an integer"))
+    return to_int64(t, number)
+
+
+def adopt(t: "Tracer", value: Value, dtype: DType) -> Scalar:
+    """As an operand of a ufunc's loop, or `np.int8(value)`: a Python number must fit an integer type."""
+    if is_huge(value):
+        try:
+            with np.errstate(all="ignore"):
+                return cast(Scalar, constant(dtype.type(known(value))))
+        except OverflowError as overflow:
+            t.fail(error(OverflowError, str(overflow)))
+    number = scalar(t, value)
+    return assign(t, number, dtype) if number.python else cast_to(t, number, dtype)
+
+
+def assign(t: "Tracer", value: Value, dtype: DType) -> Scalar:
+    """As `array[i] = value`, where NumPy checks its own scalars too if the array is signed."""
+    if isinstance(value, Choice):
+        return scalar(t, t.dispatch([value], lambda option: assign(t, option, dtype)))
+    if is_huge(value):
+        return adopt(t, value, dtype)
+    if is_none(value) and is_float(dtype):
+        value = constant(float("nan"))
+    number = scalar(t, value)
+    if (dtype.kind == "i" or (dtype.kind == "u" and number.python)) and not t.unchecked:
+        target = register_type(dtype)
+        number = truncate(t, number, U64 if target is U64 else I64) if is_float(number.dtype) else number
+        refusal = error(OverflowError, f"Python integer {{}} out of bounds for {dtype}")
+        t.fail_if(outside(t, number.value, target), refusal, number.value)
+    return cast_to(t, number, dtype)
+
+
+def possibilities(t: "Tracer", value: Value) -> list[Scalar]:
+    """The numbers that `value` may be."""
+    options = value.options if isinstance(value, Choice) else (value,)
+    if strangers := [option for option in options if not isinstance(option, Scalar) and not is_none(option)]:
+        scalar(t, strangers[0])
+    if any(map(is_none, options)):
+        raise Unsupported("a value that may be None in place of a number")
+    return cast(list[Scalar], list(options))
+
+
+def promote(dtypes: Iterable[DType]) -> DType:
+    def both(a: DType, b: DType) -> DType:
+        return np.promote_types(a, b) if a.kind != "V" != b.kind else np.add.resolve_dtypes((a, b, None))[2]
+
+    return reduce(both, dtypes)
+
+
+def meet(t: "Tracer", numbers: list[Scalar]) -> tuple[DType, bool]:
+    """One type for values from different paths, and whether it is Python's.
+
+    A Python scalar takes NumPy's type, unless that would wrap, overflow or underflow it.
+    """
+    weak = [number for number in numbers if number.python]
+    if len(weak) == len(numbers):
+        return promote(number.dtype for number in numbers), True
+    dtype = promote(number.dtype for number in numbers if not number.python)
+    for number in weak:
+        dtype = np.result_type(dtype, python_type(number.dtype)())
+    for number in weak:
+        if isinstance(number.value, ir.Const):
+            fits = holds(dtype, number.value.value)
+        else:
+            fits = not _may_spoil(number, dtype) or t.may_guess("width")
+        dtype = dtype if fits else promote([dtype, number.dtype])
+    return dtype, False
+
+
+def _may_spoil(number: Scalar, dtype: DType) -> bool:
+    if number.dtype.kind == "b" or dtype in (number.dtype, FLOAT):
+        return False
+    return number.dtype.kind == "f" or register_type(dtype) is not F32 or dtype.name == "float16"
+
+
+def to_met_type(t: "Tracer", value: Value, dtype: DType) -> Scalar:
+    """Converts to the type that `meet` chose, checking any guess that it made."""
+    if isinstance(value, Choice):
+        return scalar(t, t.dispatch([value], lambda option: to_met_type(t, option, dtype)))
+    number = scalar(t, value)
+    if number.python and dtype.kind != "b" and _may_spoil(number, dtype) and t.may_guess("width"):
+        if is_float(dtype):
+            size, (tiny, largest) = t.op("abs", t.emit("cast", F64, number.value)), float_limits(dtype)
+            small = t.op("and", t.op("gt", size, 0), t.op("lt", size, tiny))
+            spoilt = t.op("or", small, t.op("and", t.op("gt", size, largest), t.op("lt", size, np.inf)))
+        else:
+            spoilt = outside(t, truncate(t, number).value, register_type(dtype))
+        t.fail_if(spoilt, lambda: WrongGuess("width"))
+    return cast_to(t, number, dtype)
+
+
+def collapse(t: "Tracer", value: Value) -> Scalar:
+    """One scalar for a value that may be of several types."""
+    if isinstance(value, Scalar):
+        return value
+    dtype, python = meet(t, possibilities(t, value))
+    return Scalar(to_met_type(t, value, dtype).value, dtype, python)

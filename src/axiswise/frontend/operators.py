@@ -1,0 +1,253 @@
+"""Python's operators, by the kinds of their operands."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, lists, numbers, ufuncs
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import VARIABLE, constant, known
+from axiswise.frontend.values import (
+    FLOAT,
+    INT,
+    Array,
+    Choice,
+    Deferred,
+    Function,
+    Keywords,
+    List,
+    Partial,
+    Range,
+    Scalar,
+    Static,
+    Tuple,
+    Value,
+    describe,
+    is_none,
+    python_bool,
+    python_int,
+)
+from axiswise.ir import nodes as ir
+from axiswise.ir.primitives import COMPARISONS
+from axiswise.ir.types import BOOL, F64
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+# The operator on constants, its ufunc, and its primitive on Python numbers if it has one.
+BINARY: dict[str, tuple[Callable[[Any, Any], Any], np.ufunc, str | None]] = {
+    "+": (operator.add, np.add, "add"),
+    "-": (operator.sub, np.subtract, "sub"),
+    "*": (operator.mul, np.multiply, "mul"),
+    "/": (operator.truediv, np.divide, None),
+    "//": (operator.floordiv, np.floor_divide, None),
+    "%": (operator.mod, np.remainder, None),
+    "**": (operator.pow, np.power, None),
+    "<<": (operator.lshift, np.left_shift, None),
+    ">>": (operator.rshift, np.right_shift, None),
+    "&": (operator.and_, np.bitwise_and, "and"),
+    "|": (operator.or_, np.bitwise_or, "or"),
+    "^": (operator.xor, np.bitwise_xor, "xor"),
+    "<": (operator.lt, np.less, "lt"),
+    "<=": (operator.le, np.less_equal, "le"),
+    ">": (operator.gt, np.greater, "gt"),
+    ">=": (operator.ge, np.greater_equal, "ge"),
+    "==": (operator.eq, np.equal, "eq"),
+    "!=": (operator.ne, np.not_equal, "ne"),
+}
+UNARY: dict[str, tuple[Callable[[Any], Any], np.ufunc]] = {
+    "-": (operator.neg, np.negative),
+    "+": (operator.pos, np.positive),
+    "~": (operator.invert, np.invert),
+}
+_LARGEST_FOLDED_EXPONENT = 4096
+
+
+def evaluate(t: "Tracer", function: Callable[..., Any], args: Sequence[Any], **keywords: Any) -> Value:
+    """Calls Python on constants. An exception is raised when the kernel gets this far."""
+    try:
+        with np.errstate(all="ignore"):
+            return constant(function(*args, **keywords))
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as exception:
+        raised = exception.with_traceback(None)
+    t.fail(lambda: type(raised)(*raised.args) if type(raised).__module__ == "builtins" else raised)
+
+
+def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
+    """`symbol` may be that of an in-place operator."""
+    if isinstance(a, Choice) or isinstance(b, Choice):
+        return t.dispatch([a, b], lambda x, y: binary(t, symbol, x, y))
+    if symbol == "@":
+        return t.invoke(np.matmul, a, b)
+    in_place = symbol not in BINARY
+    if (symbol := symbol[:-1] if in_place else symbol) not in BINARY:
+        raise Unsupported(f"the operator `{symbol}=`")
+    function, ufunc, primitive = BINARY[symbol]
+    x, y = known(a), known(b)
+    is_vast = symbol in ("**", "<<") and isinstance(y, int) and y > _LARGEST_FOLDED_EXPONENT
+    if x is not VARIABLE and y is not VARIABLE and not is_vast:
+        return evaluate(t, function, (x, y))
+    if (_is_text(a) and symbol in "%+") or (_is_text(b) and symbol == "+"):
+        return Deferred(function, (a, b))
+    if primitive in ("eq", "ne") and any(is_none(v) or isinstance(k, str) for v, k in ((a, x), (b, y))):
+        if all(isinstance(v, (Scalar, Static, *lists.SEQUENCES)) for v in (a, b)):
+            return constant(primitive == "ne")
+        raise Unsupported(f"a comparison of {describe(a)} with {describe(b)}")
+    if _is_python_number(a) and _is_python_number(b):
+        return _on_python_numbers(t, symbol, a, b)
+    if not any(isinstance(v, Array) for v in (a, b)) and any(isinstance(v, lists.SEQUENCES) for v in (a, b)):
+        result = _on_sequences(t, symbol, a, b)
+        if result and in_place and lists.is_list(a):
+            lists.replace_contents(t, a, lists.contents_of(t, result))
+            return a
+        if result:
+            return result
+    if (
+        isinstance(a, Array)
+        and symbol == "**"
+        and isinstance(y, (int, float))
+        and (shortcut := _array_power(a, y))
+    ):
+        return ufuncs.apply_into(t, shortcut, [a], a) if in_place else ufuncs.apply(t, shortcut, [a])
+    if in_place and isinstance(a, Array):
+        return ufuncs.apply_into(t, ufunc, [a, b], a)
+    return ufuncs.apply(t, ufunc, [a, b])
+
+
+def _array_power(array: Array, exponent: float) -> np.ufunc | None:
+    """NumPy's `**` on arrays takes these for `power`, from which they differ on bools and at -inf."""
+    if exponent == 2 and type(exponent) is int:
+        return np.square
+    return np.sqrt if exponent == 0.5 and array.dtype.kind == "f" else None
+
+
+def _is_text(value: Value) -> bool:
+    return isinstance(value, Deferred) or isinstance(known(value), str)
+
+
+def _is_python_number(value: Value) -> bool:
+    return (isinstance(value, Scalar) and value.python) or numbers.is_huge(value)
+
+
+def _on_python_numbers(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
+    primitive = BINARY[symbol][2]
+    floats = [isinstance(value, Scalar) and value.dtype.kind == "f" for value in (a, b)]
+    if primitive in COMPARISONS and not any(floats):
+        return python_bool(ufuncs.compare_integers(t, primitive, a, b))
+    if primitive in COMPARISONS and not all(floats):
+        if numbers.is_huge(huge := b if floats[0] else a) and float(known(huge)) != known(huge):
+            raise Unsupported("a comparison of a float with an int that no float equals")
+        if not numbers.is_huge(huge):
+            pair = t.invoke("comparable floats", *((b, a) if floats[0] else (a, b)))
+            a, b = pair.items[:: -1 if floats[0] else 1]  # type: ignore[attr-defined]
+    if any(floats):
+        if symbol in ("<<", ">>", "&", "|", "^"):
+            t.fail(error(TypeError, f"unsupported operand type(s) for {symbol}: 'float'"))
+        x, y = (numbers.adopt(t, value, FLOAT).value for value in (a, b))
+        if primitive is None:
+            return t.invoke(f"float {symbol}", Scalar(x, FLOAT), Scalar(y, FLOAT))
+        result = t.op(primitive, x, y)
+        return Scalar(result, result.type.dtype, python=True)
+    first, second = numbers.scalar(t, a), numbers.scalar(t, b)
+    if primitive in ("and", "or", "xor") and first.dtype.kind == second.dtype.kind == "b":
+        return python_bool(t.op(primitive, first.value, second.value))
+    x, y = numbers.to_int64(t, first), numbers.to_int64(t, second)
+    if primitive is None:
+        return t.invoke(f"int {symbol}", Scalar(x, INT), Scalar(y, INT))
+    if primitive in ("add", "sub", "mul") and not t.unchecked:
+        t.fail_if(t.op(f"{primitive}_overflows", x, y), numbers.TOO_LARGE)
+    return python_int(t.op(primitive, x, y))
+
+
+def _on_sequences(t: "Tracer", symbol: str, a: Value, b: Value) -> Value | None:
+    """None if NumPy takes over, as it does when the other operand is its scalar."""
+    sequence, other = (a, b) if isinstance(a, lists.SEQUENCES) else (b, a)
+    if symbol == "*" and isinstance(other, Scalar):
+        return lists.like(
+            t, sequence, lists.repeat(t, lists.contents_of(t, sequence), numbers.as_index(t, other))
+        )
+    if isinstance(other, Scalar) and not other.python:
+        return None
+    if isinstance(other, lists.SEQUENCES) and lists.is_list(a) == lists.is_list(b):
+        if symbol == "+":
+            return lists.like(t, a, lists.concatenate(t, lists.contents_of(t, a), lists.contents_of(t, b)))
+        return (
+            t.invoke("compare sequences", Static(BINARY[symbol][0]), a, b)
+            if BINARY[symbol][2] in COMPARISONS
+            else _refuse(symbol, a, b)
+        )
+    return _refuse(symbol, a, b)
+
+
+def _refuse(symbol: str, a: Value, b: Value) -> Value:
+    raise Unsupported(f"`{symbol}` between {describe(a)} and {describe(b)}")
+
+
+def unary(t: "Tracer", symbol: str, value: Value) -> Value:
+    if isinstance(value, Choice):
+        return t.dispatch([value], lambda option: unary(t, symbol, option))
+    function, ufunc = UNARY[symbol]
+    if (number := known(value)) is not VARIABLE:
+        return evaluate(t, function, [number])
+    if isinstance(value, lists.SEQUENCES):
+        t.fail(error(TypeError, f"bad operand type for unary {symbol}"))
+    if not (isinstance(value, Scalar) and value.python):
+        return ufuncs.apply(t, ufunc, [value])
+    if value.value.type is F64:
+        return Scalar(numbers.scalar(t, ufuncs.apply(t, ufunc, [value])).value, FLOAT, python=True)
+    return binary(t, {"-": "-", "+": "+", "~": "^"}[symbol], constant(-1 if symbol == "~" else 0), value)
+
+
+def truth(t: "Tracer", value: Value) -> ir.Value:
+    match value:
+        case Scalar():
+            return value.value if value.value.type is BOOL else t.op("ne", value.value, 0)
+        case Choice():
+            return truth(t, t.dispatch([value], lambda option: python_bool(truth(t, option))))
+        case Array():
+            size = arrays.size(t, value.shape)
+            t.fail_if(t.op("ne", size, 1), _ambiguous_truth, size)
+            return truth(t, arrays.load(t, value, (ir.ZERO,) * len(value.shape)))
+        case Range():
+            return t.op("gt", value.length, 0)
+        case Static() | Keywords():
+            return ir.Const(BOOL, bool(value.object if isinstance(value, Static) else value.names))
+        case Function() | Partial():
+            return ir.TRUE
+    if isinstance(value, lists.SEQUENCES):
+        return t.op("gt", lists.length_of(lists.contents_of(t, value)), 0)
+    raise Unsupported(f"the truth of {describe(value)}")
+
+
+def _ambiguous_truth(size: int) -> ValueError:
+    if size == 0:
+        return ValueError(
+            "The truth value of an empty array is ambiguous. Use `array.size > 0` to check that an array is not empty."
+        )
+    return ValueError(
+        "The truth value of an array with more than one element is ambiguous. Use a.any() or a.all()"
+    )
+
+
+def identical(t: "Tracer", a: Value, b: Value) -> ir.Value:
+    """`a is b`, where one of them is a constant such as None."""
+    if isinstance(b, Choice) or (isinstance(a, Static) and not isinstance(b, Static)):
+        a, b = b, a
+    if isinstance(a, Choice) and not isinstance(b, Choice):
+        outcome: ir.Value = ir.FALSE
+        for number, option in zip(a.numbers, a.options, strict=True):
+            outcome = t.op("or", outcome, t.op("and", t.op("eq", a.tag, number), identical(t, option, b)))
+        return outcome
+    if isinstance(b, Static) and not isinstance(a, Deferred):
+        return ir.Const(BOOL, isinstance(a, Static) and a.object is b.object)
+    for flag, other in ((a, b), (b, a)):
+        if isinstance(known(flag), bool) and isinstance(other, (Scalar, Array, Tuple, List)):
+            is_bool = isinstance(other, Scalar) and other.python and other.dtype.kind == "b"
+            return t.op("eq", flag.value, other.value) if is_bool else ir.FALSE  # type: ignore[attr-defined]
+    if any(isinstance(known(value), float) and known(value) != known(value) for value in (a, b)):
+        if any(isinstance(value, Scalar) and not value.python for value in (a, b)):
+            return ir.FALSE
+    raise Unsupported(f"`is` between {describe(a)} and {describe(b)}", "compare with `==`")

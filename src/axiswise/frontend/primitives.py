@@ -1,0 +1,132 @@
+"""What library code may call beyond Python and NumPy. These exist only inside compiled functions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, numbers, operators
+from axiswise.frontend.builder import WrongGuess
+from axiswise.frontend.dtypes import VARIABLE, known, storage_type, zero
+from axiswise.frontend.dtypes import constant as as_value
+from axiswise.frontend.registry import IMPLEMENTATIONS, Native
+from axiswise.frontend.values import Array, Scalar, Tuple, Value, python_bool, python_int
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import BOOL, I64, PTR
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+Number = Any  # A NumPy or Python scalar.
+Vector = Any  # A NumPy array.
+
+
+def as_primitive(function: Callable[..., Value]) -> Callable[..., Any]:
+    """Makes a native function that library code calls by its own name, without the tracer."""
+    IMPLEMENTATIONS[function] = Native(function)
+    return function
+
+
+def _common(t: "Tracer", values: tuple[Value, ...]) -> list[Scalar]:
+    """NumPy scalars of one type, which Python's adopt."""
+    scalars = [numbers.scalar(t, value) for value in values]
+    dtype, python = next(
+        ((s.dtype, False) for s in scalars if not s.python), (numbers.promote(s.dtype for s in scalars), True)
+    )
+    assert all(s.python or s.dtype == dtype for s in scalars), "a primitive's operands differ in type"
+    return [replace(numbers.cast_to(t, s, dtype), python=python) for s in scalars]
+
+
+@as_primitive
+def primitive(t: "Tracer", name: Value, *operands: Value) -> Value:
+    """An operation of `ir.primitives`."""
+    scalars = _common(t, operands)
+    result = t.op(known(name), *(scalar.value for scalar in scalars))
+    return python_bool(result) if result.type is BOOL else replace(scalars[0], value=result)
+
+
+@as_primitive
+def fma(t: "Tracer", a: Value, b: Value, c: Value) -> Value:
+    """`a * b + c`, rounded once."""
+    scalars = _common(t, (a, b, c))
+    return replace(scalars[0], value=t.op("fma", *(scalar.value for scalar in scalars)))
+
+
+@as_primitive
+def select(t: "Tracer", condition: Value, yes: Value, no: Value) -> Value:
+    """`yes if condition else no`, with both already computed."""
+    a, b = _common(t, (yes, no))
+    return replace(a, value=t.op("select", operators.truth(t, condition), a.value, b.value))
+
+
+@as_primitive
+def tabulate(t: "Tracer", shape: Value, element: Value) -> Value:
+    """A new array of `element(*index)`, which fuses into what reads it. No length may be negative."""
+    lengths = tuple(numbers.as_index(t, n) for n in (shape.items if isinstance(shape, Tuple) else (shape,)))
+    return arrays.tabulate(t, lengths, lambda index: t.call(element, [*map(python_int, index)], {}))
+
+
+@as_primitive
+def map_elements(t: "Tracer", function: Value, *operands: Value) -> Value:
+    """`function` of each element of the arrays among `operands`, broadcast together."""
+    return arrays.map_elements(t, operands, lambda *values: t.call(function, values, {}))
+
+
+@as_primitive
+def once(t: "Tracer", array: Array) -> Value:
+    """The same array, with a promise that the loops to come read each element about once, so it may fuse."""
+    return array if array.operand else replace(array, pointer=t.emit("once", PTR, array.pointer))
+
+
+@as_primitive
+def with_all_room(t: "Tracer", array: Array) -> Value:
+    """A new 1-D array, lengthened to all of the block that it was given."""
+    return replace(array, shape=(t.emit("room", I64, array.pointer, zero(storage_type(array.dtype))),))
+
+
+@as_primitive
+def side_by_side(t: "Tracer") -> Value:
+    """Whether fibers run in SIMD lanes. Only the branch that this selects is compiled to machine code."""
+    return python_bool(t.emit("side_by_side", BOOL))
+
+
+@as_primitive
+def gang_max(t: "Tracer", count: Value) -> Value:
+    """At least `count` and 0, and the same in every lane, so that indices made from it are uniform."""
+    return python_int(t.emit("gang_max", I64, numbers.as_index(t, count)))
+
+
+@as_primitive
+def gang_any(t: "Tracer", flag: Value) -> Value:
+    """True in every lane if `flag` is true in any."""
+    return python_bool(t.emit("gang_any", BOOL, operators.truth(t, flag)))
+
+
+@as_primitive
+def constant(t: "Tracer", value: Value, what: Value) -> Value:
+    """`value` as a compile-time constant. One that depends on the data is a fallback, which names `what`."""
+    pinned = t.captures.pin(value)
+    if known(pinned) is VARIABLE:
+        raise Unsupported(f"{known(what)} that depends on the data")
+    return pinned
+
+
+@as_primitive
+def is_constant(t: "Tracer", value: Value) -> Value:
+    return as_value(known(value) is not VARIABLE)
+
+
+@as_primitive
+def unsupported(t: "Tracer", construct: Value, advice: Value | None = None) -> Value:
+    """Falls back, if compilation gets here."""
+    raise Unsupported(known(construct), known(advice) if advice else "")
+
+
+@as_primitive
+def rarely(t: "Tracer", doubt: Value, condition: Value) -> Value:
+    """`condition`, for a case that would change a type or fall back. It is compiled only once it has come up."""
+    name, holds = known(doubt), operators.truth(t, condition)
+    if isinstance(holds, ir.Const) or not t.may_guess(name):
+        return python_bool(holds)
+    t.fail_if(holds, lambda: WrongGuess(name))
+    return python_bool(ir.FALSE)

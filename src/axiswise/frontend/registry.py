@@ -1,0 +1,73 @@
+"""The table of what compiles. `axiswise.library` fills it.
+
+A key is the function that users call (`np.median`), the method or attribute as its class holds it
+(`np.ndarray.sum`, `list.append`), or a string that names a routine which the front end itself needs.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Native:
+    """Runs at compile time, as `function(tracer, *values, **values)`. It is never given a `Choice`."""
+
+    function: Callable[..., Any]
+
+
+IMPLEMENTATIONS: dict[Any, Callable[..., Any] | Native] = {}
+ELEMENTWISE: dict[np.ufunc, Callable[..., Any]] = {}
+UNCHECKED: set[Any] = set()
+STATIC: set[Any] = set()
+
+
+def _register(table: dict[Any, Any], keys: tuple[Any, ...], implementation: object) -> None:
+    for key in keys:
+        assert table.setdefault(key, implementation) is implementation, f"{key} is implemented twice"
+
+
+def implements(*keys: Any) -> Callable[[F], F]:
+    """Compiles calls of `keys` as calls of this function, which is written in the compiled subset."""
+
+    def decorate(function: F) -> F:
+        _register(IMPLEMENTATIONS, keys, function)
+        return function
+
+    return decorate
+
+
+def native(*keys: Any) -> Callable[[F], F]:
+    """For what the subset cannot say. See `Native`."""
+
+    def decorate(function: F) -> F:
+        _register(IMPLEMENTATIONS, keys, Native(function))
+        return function
+
+    return decorate
+
+
+def elementwise(*ufuncs: np.ufunc) -> Callable[[F], F]:
+    """A ufunc on scalars that already have its loop's types. 16-bit floats arrive as float32."""
+
+    def decorate(function: F) -> F:
+        _register(ELEMENTWISE, ufuncs, function)
+        return function
+
+    return decorate
+
+
+def unchecked(function: F) -> F:
+    """Drops this function's bounds checks, its wrapping of variable indices, and its overflow checks."""
+    UNCHECKED.add(function)
+    return function
+
+
+def static(function: F) -> F:
+    """Runs this function in Python at compile time, on constants such as dtypes and strings."""
+    STATIC.add(function)
+    return function

@@ -1,0 +1,180 @@
+"""Joins a function's `return`s into the kernel's results, and stores each fiber's part."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, lists, numbers
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import storage_type
+from axiswise.frontend.tracer import Edge, Label, Tracer
+from axiswise.frontend.values import (
+    FLOAT,
+    Array,
+    Choice,
+    DType,
+    Range,
+    Scalar,
+    Tuple,
+    Value,
+    describe,
+    is_none,
+)
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import BOOL, I64, PTR
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What the public call takes as a result.
+
+    `tuples` says whether a tuple is one array or several results. `ranks` and `dtypes` are set where the
+    caller has fixed them; `dtypes_are_guessed` if a Python scalar that does not fit should widen them.
+    `stored_as` are the dtypes of `out`.
+    """
+
+    tuples: Literal["array", "results"]
+    allows_none: bool = False
+    largest_rank: int = 1
+    ranks: tuple[int, ...] | None = None
+    dtypes: tuple[DType, ...] | None = None
+    dtypes_are_guessed: bool = False
+    stored_as: tuple[DType | None, ...] = ()
+
+
+@dataclass
+class Result:
+    """`shape` follows from the kernel's arguments, unless `length` is the argument that must be found by trying.
+
+    Then `shape` is that of one of the `return`s, or None. The trial passes a length of -1.
+    """
+
+    dtype: DType
+    operand: ir.Operand
+    shape: arrays.Shape | None
+    length: ir.Var | None = None
+
+
+class WrongLength(Exception):
+    def __init__(self, result: int, returned: int, expected: int) -> None:
+        self.result, self.returned, self.expected = result, returned, expected
+
+
+def holds_array(value: Value) -> bool:
+    parts = value.items if isinstance(value, Tuple) else value.options if isinstance(value, Choice) else ()
+    return isinstance(value, Array) or any(map(holds_array, parts))
+
+
+class Results:
+    def __init__(self, t: Tracer, expectation: Expectation) -> None:
+        self.t = t
+        self.expectation = expectation
+        self.is_tuple: bool | None = None
+        self.count: int | None = None
+        self.results: list[Result] = []
+        self.deliveries: dict[Edge, list[ir.Op]] = {}
+
+    def leave(self, label: Label, value: Value) -> Value:
+        """Jumps to `label` with one scalar or array for each result."""
+        t, wanted = self.t, self.expectation
+        if isinstance(value, Choice):
+            return t.dispatch([value], lambda option: self.leave(label, option))
+        if is_none(value) and not wanted.allows_none and wanted.dtypes is None:
+            raise Unsupported("a function that may return None", "return a number on every path")
+        is_tuple = isinstance(value, Tuple) and wanted.tuples == "results"
+        parts = () if is_none(value) and wanted.allows_none else value.items if is_tuple else (value,)  # type: ignore[attr-defined]
+        expected = len(wanted.ranks or wanted.dtypes or parts)
+        if len(parts) != expected:
+            t.fail(
+                error(
+                    ValueError, f"wrong number of outputs from pyfunc: expected {expected}, got {len(parts)}"
+                )
+            )
+        if self.count not in (None, len(parts)):
+            raise Unsupported("`return`s with different numbers of values")
+        self.count, self.is_tuple = len(parts), is_tuple
+        return t.dispatch(
+            parts, lambda *values: t.jump(label, Tuple(tuple(map(self.normalize, range(expected), values))))
+        )
+
+    def normalize(self, position: int, value: Value) -> Value:
+        t, wanted = self.t, self.expectation
+        dtype = wanted.dtypes[position] if wanted.dtypes and not wanted.dtypes_are_guessed else None
+        if isinstance(value, (Array, Range, *lists.SEQUENCES)):
+            array = lists.as_array(t, value, dtype)
+            assert isinstance(array, Array)
+            if len(array.shape) > (wanted.ranks[position] if wanted.ranks else wanted.largest_rank):
+                raise Unsupported(f"{describe(array)} as this call's result")
+            return array
+        if dtype is not None:
+            return numbers.assign(t, value, dtype)
+        if not isinstance(value, Scalar):
+            raise Unsupported(
+                f"{'an int beyond 64 bits' if numbers.is_huge(value) else describe(value)} as a result"
+            )
+        return value
+
+    def store(self, label: Label) -> None:
+        """Makes `label` the end of the kernel's body, which has just been traced."""
+        t, after = self.t, []
+        count = len(self.expectation.ranks or self.expectation.dtypes or ()) or self.count
+        for position in range(1 if count is None else count):
+            values = [edge.value.items[position] for edge in label.edges]  # type: ignore[attr-defined]
+            result = self.join(position, values)
+            self.results.append(result)
+            t.operands.append(result.operand)
+            if result.shape == ():
+                label.block.params.append(ir.Var(result.operand.element))
+                after.append(
+                    ir.Op(ir.Var(BOOL), "store", (result.operand.pointer, ir.ZERO, label.block.params[-1]))
+                )
+            for edge, value in zip(label.edges, values, strict=True):
+                t.state, t.line = dict(edge.state), edge.line
+                with t.into(edge.setup):
+                    t.gather(lambda _: self.prepare(position, edge, value))  # noqa: B023
+        for edge in label.edges:  # Only now, since a result's memory may hold what another is made from.
+            edge.setup += [op for op in self.deliveries.get(edge, ()) if not ir.is_closed(edge.setup)]
+        label.block.body, t.out = t.out, [label.block, *after]
+
+    def join(self, position: int, values: list[Array | Scalar]) -> Result:
+        t, wanted = self.t, self.expectation
+        samples = [value if isinstance(value, Scalar) else Scalar(ir.ZERO, value.dtype) for value in values]
+        dtype = wanted.dtypes[position] if wanted.dtypes else numbers.meet(t, samples)[0] if values else FLOAT
+        stored = wanted.stored_as[position] if position < len(wanted.stored_as) else None
+        operand = ir.Operand(ir.Var(PTR), storage_type(dtype if stored is None else stored), is_result=True)
+        shapes = list(dict.fromkeys(value.shape for value in values if isinstance(value, Array)))
+        fixed = [shape for shape in shapes if all(map(t.is_invariant, shape))]
+        is_array = bool(shapes or (wanted.ranks and wanted.ranks[position]))
+        if not is_array or (len(shapes) == 1 and fixed):
+            return Result(dtype, operand, shapes[0] if shapes else ())
+        if any(len(shape) > 1 for shape in shapes):
+            raise Unsupported("a 2-D result whose shape depends on the data")
+        return Result(dtype, operand, fixed[0] if fixed else None, t.argument(I64))
+
+    def prepare(self, position: int, edge: Edge, value: Array | Scalar) -> None:
+        t, result = self.t, self.results[position]
+        stored = self.expectation.stored_as[position] if position < len(self.expectation.stored_as) else None
+        final = result.dtype if stored is None else stored
+
+        def convert(number: Scalar) -> Scalar:
+            return numbers.cast_to(t, numbers.to_met_type(t, number, result.dtype), final)
+
+        if isinstance(value, Scalar):
+            number = convert(value)
+            if result.shape == ():
+                edge.jump.args.append(numbers.encode(t, number))
+                return
+            value = arrays.tabulate(
+                t, (t.op("max", result.length, 0),) if result.length else result.shape or (), lambda _: number
+            )
+        elif result.length:
+            returned = value.shape[0]
+            wrong = t.op("ne", returned, result.length)
+            t.fail_if(wrong, lambda got, want: WrongLength(position, got, want), returned, result.length)
+        if value.operand or value.dtype != final or value.offset != ir.ZERO or not arrays.is_dense(t, value):
+            whole = value
+            value = arrays.tabulate(t, whole.shape, lambda index: convert(arrays.load(t, whole, index)))
+        delivery = ir.Op(
+            ir.Var(BOOL), "deliver", (result.operand.pointer, value.pointer, arrays.size(t, value.shape))
+        )
+        self.deliveries.setdefault(edge, []).append(delivery)

@@ -1,0 +1,242 @@
+"""Control flow over symbolic values: blocks, branches and loops that carry the whole program state."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NoReturn
+
+from axiswise.errors import Unsupported
+from axiswise.frontend.builder import Builder, Line, PathEnded
+from axiswise.frontend.captures import Captures
+from axiswise.frontend.merging import Key, Merger, State, align_lists
+from axiswise.frontend.values import NONE, Choice, Identity, Iterator, Scalar, Static, Value
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import I64
+
+if TYPE_CHECKING:
+    from axiswise.frontend.interpreter import Frame
+
+_CARRIED: Key = (Identity(), "")  # Where a jump's value sits in its state.
+_MOST_ROUNDS = 12  # Types settle in two or three.
+_MOST_STEPS = 400_000  # A few seconds of tracing.
+
+
+@dataclass(eq=False)
+class Edge:
+    """A jump, with the state that it carries. `setup` is code that runs just before it."""
+
+    jump: ir.Jump
+    state: State
+    line: Line | None
+    setup: ir.Region = field(default_factory=list)
+
+    @property
+    def value(self) -> Value:
+        return self.state[_CARRIED]
+
+
+@dataclass(eq=False)
+class Label:
+    block: ir.Block = field(default_factory=ir.Block)
+    edges: list[Edge] = field(default_factory=list)
+
+
+class Tracer(Builder):
+    def __init__(self, roots: Sequence[object], doubts: frozenset[str]) -> None:
+        super().__init__()
+        self.captures = Captures(self, roots)
+        self.doubts = doubts
+        self.guesses: set[str] = set()
+        self.state: State = {}
+        self.frames: list[Frame] = []
+        self.unchecked = False
+        self.writes: dict[ir.Operand, Line | None] = {}  # Each written operand, and where that first happens.
+        self._labels: list[Label] = []
+        self._setups: dict[ir.Statement, ir.Region] = {}
+        self._steps = 0
+
+    def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        raise NotImplementedError  # Calls need the interpreter, which is built on this class.
+
+    def run_generator(self, generator: Iterator, consumer: Callable[[Value], object]) -> None:
+        raise NotImplementedError
+
+    def invoke(self, key: object, *args: Value, **keywords: Value) -> Value:
+        """Calls what the library has registered under `key`."""
+        return self.call(Static(key), args, keywords)
+
+    def count_steps(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise Unsupported("a function this large")
+
+    def may_guess(self, doubt: str) -> bool:
+        """Whether the kernel may leave out the rare case `doubt`, and raise `WrongGuess` if it comes up."""
+        self.guesses.add(doubt)
+        return doubt not in self.doubts
+
+    def jump(self, label: Label, value: Value = NONE) -> NoReturn:
+        edge = Edge(ir.Jump(label.block, []), {**self.state, _CARRIED: value}, self.line)
+        label.edges.append(edge)
+        self._setups[edge.jump] = edge.setup
+        self.out.append(edge.jump)
+        raise PathEnded
+
+    def gather(self, body: Callable[[Label], object]) -> Label:
+        """Traces `body` in place, and returns the label that it was given, with the jumps to it."""
+        label, unchecked, depth = Label(), self.unchecked, len(self.frames)
+        self._labels.append(label)
+        with suppress(PathEnded):
+            body(label)
+        self._labels.pop()
+        self.unchecked = unchecked
+        del self.frames[depth:]
+        return label
+
+    def block(self, body: Callable[[Label], object]) -> Value:
+        """Traces `body`, which must end in a jump. Returns the value that the jumps to its label carry."""
+        start, before = len(self.out), self.state
+        self.state = dict(before)
+        label = self.gather(body)
+        if not label.edges:
+            raise PathEnded
+        if len(label.edges) == 1 and self.out[-1] is label.edges[0].jump:
+            self.out.pop()
+            self.state = label.edges[0].state
+            return self.state.pop(_CARRIED)
+        # What comes before the first jump stays outside, where later statements can see it.
+        start = next(i for i in range(start, len(self.out)) if ir.jumps_to(self.out[i], label.block))
+        label.block.body = self.out[start:]
+        self.out[start:] = [label.block]
+        self._merge(label, before)
+        return self.state.pop(_CARRIED)
+
+    def _merge(self, label: Label, before: State) -> None:
+        inside: set[ir.Value] = set()
+        for statement in ir.walk(label.block.body):
+            inside.update(ir.defined_by(statement))
+            inside.update([statement.index, *statement.params] if isinstance(statement, ir.Loop) else ())
+        merger, line = Merger(self, lambda value: value not in inside), self.line
+        states = [align_lists(label.edges[0].state, edge.state, self._stacks()) for edge in label.edges]
+        merged: State = {}
+        templates: State = {}
+        for key in {key: None for state in states for key in state}:
+            values = [state.get(key) for state in states]
+            if all(value is before.get(key) for value in values):
+                merged[key] = before[key]
+                continue
+            # NumPy's scalars go first, to absorb Python's constants before those are joined to each other.
+            first = min(filter(None, values), key=lambda value: isinstance(value, Scalar) and value.python)
+            templates[key] = merger.cover(merger.adopt(first), values)
+        label.block.params = merger.params(templates.values())
+        for edge, state in zip(label.edges, states, strict=True):
+            self.state, self.line = dict(state), edge.line
+            with self.into(edge.setup), suppress(PathEnded):
+                edge.jump.args = merger.arguments(label.block.params, templates, state)
+        self.state, self.line = merged | templates, line
+
+    def _stacks(self) -> list[Value]:
+        return [value for frame in self.frames[:-1] for value in frame.stack]
+
+    def when(self, condition: ir.Value, body: Callable[[], object]) -> None:
+        """Traces `body`, which must end in a jump or a failure, for the case that `condition` holds."""
+        if isinstance(condition, ir.Const):
+            if condition.value:
+                body()
+            return
+        state, line = self.state, self.line
+        self.state = dict(state)
+        with self.into([]) as region:
+            self.gather(lambda _: body())
+        self.out.append(ir.When(condition, region))
+        self.state, self.line = state, line
+
+    def branch(self, condition: ir.Value, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
+        def both(label: Label) -> None:
+            self.when(condition, lambda: self.jump(label, yes()))
+            self.jump(label, no())
+
+        return self.block(both)
+
+    def dispatch(self, values: Sequence[Value], then: Callable[..., Value]) -> Value:
+        """`then(*values)`, traced once for each option of any `Choice` among them."""
+        position = next((i for i, value in enumerate(values) if isinstance(value, Choice)), None)
+        if position is None:
+            return then(*values)
+        choice = values[position]
+        assert isinstance(choice, Choice)
+
+        def each(label: Label) -> None:
+            for number, option in zip(choice.numbers, choice.options, strict=True):
+                chosen = [*values[:position], option, *values[position + 1 :]]
+                test = ir.TRUE if option is choice.options[-1] else self.op("eq", choice.tag, number)
+                self.when(test, lambda: self.jump(label, self.dispatch(chosen, then)))  # noqa: B023
+
+        return self.block(each)
+
+    def loop(
+        self, body: Callable[[ir.Var], object], trips: ir.Value | None = None, *, brief: bool = False
+    ) -> NoReturn:
+        """Traces `body` until the state at its end has the same form as at its start."""
+        entry, start, line = self.state, Identity().serial, self.line
+        head, merger = dict(entry), Merger(self, self.is_invariant)
+        jumps = [len(label.edges) for label in self._labels]
+        carried: dict[Key, None] = {}
+        for _ in range(_MOST_ROUNDS):
+            for label, count in zip(self._labels, jumps, strict=True):
+                del label.edges[count:]
+            index, self.state, settled = ir.Var(I64), dict(head), True
+            with self.into([]) as region:
+                self.gather(lambda _: body(index))  # noqa: B023
+            if ir.is_closed(region):
+                break
+            outside = set(_defined_in(region)) | {index}
+            merger.is_visible = lambda value: value not in outside  # noqa: B023
+            end = align_lists(head, self.state, self._stacks())
+            for key in head | end:
+                is_older = (key if isinstance(key, Identity) else key[0]).serial < start
+                if end.get(key) is not head.get(key) and (is_older or key in head):
+                    template = merger.cover(head.get(key), [end.get(key), entry.get(key)])
+                    settled &= template is head.get(key)
+                    head[key], carried[key] = template, None
+            if settled:
+                break
+        else:
+            self.line = line
+            raise Unsupported("a loop whose variables keep changing type")
+        templates = {key: head[key] for key in carried}
+        params = merger.params(templates.values())
+        nexts: list[ir.Value] = [*params]
+        if not ir.is_closed(region):
+            with self.into(region), suppress(PathEnded):
+                nexts = merger.arguments(params, templates, end)
+        self.state, self.line = dict(entry), line
+        self.out.append(
+            ir.Loop(index, params, merger.arguments(params, templates, entry), region, nexts, trips, brief)
+        )
+        raise PathEnded
+
+    def repeat(self, count: ir.Value, body: Callable[[ir.Value], object], *, brief: bool = True) -> None:
+        """`for index in range(count): body(index)`"""
+
+        def one_round(done: Label, index: ir.Value) -> None:
+            self.when(self.op("ge", index, count), lambda: self.jump(done))
+            body(index)
+
+        self.block(lambda done: self.loop(lambda index: one_round(done, index), count, brief=brief))
+
+    def finish(self, region: ir.Region) -> ir.Region:
+        """`region` with each jump's set-up code in its place."""
+        finished: ir.Region = []
+        for statement in region:
+            finished += self.finish(self._setups.get(statement, []))
+            if ir.is_closed(finished):
+                break
+            if not isinstance(statement, (ir.Op, ir.Jump, ir.Fail)):
+                statement.body = self.finish(statement.body)
+            finished.append(statement)
+        return finished
+
+
+def _defined_in(region: ir.Region) -> list[ir.Var]:
+    return [value for statement in region for value in ir.defined_by(statement)]

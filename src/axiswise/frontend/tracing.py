@@ -1,0 +1,145 @@
+"""The front end's entry: from a function and the kinds of its arguments to a kernel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import getitem
+from typing import Any, Literal
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, numbers
+from axiswise.frontend.builder import Line, Site
+from axiswise.frontend.calls import Inliner
+from axiswise.frontend.captures import Source
+from axiswise.frontend.dtypes import native, storage_type
+from axiswise.frontend.interpreter import Frame
+from axiswise.frontend.results import Expectation, Result, Results, holds_array
+from axiswise.frontend.tracer import Label
+from axiswise.frontend.values import Array, DType, Function, Value
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import I64, PTR
+from axiswise.ir.verifier import verify
+
+_GENERATOR_OR_COROUTINE = 0x20 | 0x80 | 0x200
+
+
+@dataclass(frozen=True)
+class Slot:
+    """An argument that differs from call to call: a fiber, or an element as NumPy's scalar or Python's."""
+
+    kind: Literal["fiber", "element", "python"]
+    dtype: DType
+    shared: bool = False
+    writable: bool = True
+
+
+@dataclass(frozen=True)
+class Request:
+    """None among `arguments` is an object that goes whole to every call. The last few are `keywords`."""
+
+    arguments: tuple[Slot | None, ...]
+    keywords: tuple[str, ...]
+    expectation: Expectation
+    doubts: frozenset[str] = frozenset()
+
+
+@dataclass(eq=False)
+class Trace:
+    """A kernel, and what is needed to call it. Its operands are the slots, the captured arrays, the results."""
+
+    kernel: ir.Kernel
+    prologue: ir.Region
+    sites: list[Site]
+    sources: list[Source]
+    lengths: list[ir.Var | None]  # For each slot.
+    scalars: dict[ir.Value, int]
+    captured: list[tuple[Array, int]]
+    writes: dict[int, Line | None]  # By slot.
+    results: list[Result]
+    returns: bool
+    returns_tuple: bool
+    guesses: frozenset[str]
+
+
+def trace(request: Request, roots: Sequence[object]) -> tuple[Trace, list[Any]]:
+    """`roots` are the function and then the objects that go whole to every call. Also gives the sources' objects."""
+    t = Inliner(roots, request.doubts)
+    results = Results(t, request.expectation)
+    lengths: list[ir.Var | None] = []
+    try:
+        slots = [_declare(t, slot, lengths) for slot in request.arguments if slot]
+        results.store(label := t.gather(lambda end: _call(t, request, slots, results, end)))
+    except (Unsupported, RecursionError) as refusal:
+        error = (
+            refusal if isinstance(refusal, Unsupported) else Unsupported("code that is nested this deeply")
+        )
+        error.location = error.location or t.line
+        raise error from None
+    t.operands.sort(key=lambda operand: operand.is_result)
+    kernel = ir.Kernel(t.operands, t.arguments, frozenset(t.lengths), t.prologue + t.finish(t.out))
+    verify(kernel)
+    traced = Trace(
+        kernel=kernel,
+        prologue=t.prologue,
+        sites=t.sites,
+        sources=t.captures.sources,
+        lengths=lengths,
+        scalars=t.captures.scalars,
+        captured=t.captures.arrays,
+        writes={t.operands.index(operand): line for operand, line in t.writes.items()},
+        results=results.results,
+        returns=bool(label.edges),
+        returns_tuple=bool(results.is_tuple),
+        guesses=frozenset(t.guesses),
+    )
+    return traced, t.captures.objects
+
+
+def _declare(t: Inliner, slot: Slot, lengths: list[ir.Var | None]) -> Array:
+    dtype = native(slot.dtype)
+    operand = ir.Operand(ir.Var(PTR), storage_type(dtype), slot.shared)
+    t.operands.append(operand)
+    lengths.append(length := t.argument(I64, is_length=True) if slot.kind == "fiber" else None)
+    read_only = "a write into an array that every fiber shares" if slot.shared else ""
+    shape, strides = ((length,), (ir.ONE,)) if length else ((), ())
+    return Array(
+        dtype,
+        operand.pointer,
+        ir.ZERO,
+        shape,
+        strides,
+        operand,
+        not slot.dtype.isnative,
+        read_only if slot.writable else arrays.READ_ONLY,
+    )
+
+
+def _call(t: Inliner, request: Request, slots: list[Array], results: Results, end: Label) -> None:
+    function = t.captures.follow(-1, getitem, 0)
+    if isinstance(function, Function):
+        t.line = (function.code.co_filename, function.code.co_firstlineno)
+    arrays_left, whole = iter(slots), iter(range(1, len(request.arguments) + 1))
+    args: list[Value] = []
+    for slot in request.arguments:
+        if slot is None:
+            args.append(t.captures.follow(-1, getitem, next(whole)))
+        elif slot.kind == "fiber":
+            args.append(next(arrays_left))
+        else:
+            element = arrays.load(t, next(arrays_left), ())
+            args.append(numbers.to_python(t, element) if slot.kind == "python" else element)
+    positional = len(args) - len(request.keywords)
+    args, keywords = args[:positional], dict(zip(request.keywords, args[positional:], strict=True))
+    if not isinstance(function, Function) or function.code.co_flags & _GENERATOR_OR_COROUTINE:
+        results.leave(end, t.call(function, args, keywords))
+        return
+
+    # Arrays leave from their own `return`, since joining them would give each lane its own address.
+    def body(joined: Label) -> None:
+        frame = Frame(
+            t,
+            function,
+            lambda value: results.leave(end, value) if holds_array(value) else t.jump(joined, value),
+        )
+        frame.run(t.bind(function, args, keywords, ""))
+
+    results.leave(end, t.block(body))

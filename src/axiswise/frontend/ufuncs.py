@@ -1,0 +1,157 @@
+"""NumPy's ufuncs on scalars and arrays. NumPy itself says which loop runs, so promotion is its own."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, lists, numbers
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import is_half, is_supported, known, python_type
+from axiswise.frontend.registry import ELEMENTWISE
+from axiswise.frontend.values import BOOL, Array, DType, Scalar, Static, Tuple, Value, is_none
+from axiswise.ir import nodes as ir
+from axiswise.ir.primitives import COMPARISONS
+from axiswise.ir.types import I64, U64
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+_COMPARISONS: dict[np.ufunc, str] = {
+    **{np.less: "lt", np.less_equal: "le", np.greater: "gt", np.greater_equal: "ge"},
+    **{np.equal: "eq", np.not_equal: "ne"},
+}
+# The ufuncs that are one primitive: on bools, on integers, on floats. "" is the identity.
+PRIMITIVES: dict[np.ufunc, tuple[str | None, str | None, str | None]] = {
+    np.add: ("or", "add", "add"),
+    np.subtract: (None, "sub", "sub"),
+    np.multiply: ("and", "mul", "mul"),
+    np.divide: (None, None, "div"),
+    np.negative: (None, "neg", "neg"),
+    np.positive: (None, "", ""),
+    np.conjugate: (None, "", ""),
+    np.absolute: ("", "abs", "abs"),
+    np.fabs: (None, None, "abs"),
+    np.bitwise_and: ("and", "and", None),
+    np.bitwise_or: ("or", "or", None),
+    np.bitwise_xor: ("xor", "xor", None),
+    np.invert: ("not", "not", None),
+    np.maximum: ("or", "max", None),
+    np.minimum: ("and", "min", None),
+    np.copysign: (None, None, "copysign"),
+    np.sqrt: (None, None, "sqrt"),
+    np.floor: ("", "", "floor"),
+    np.ceil: ("", "", "ceil"),
+    np.trunc: ("", "", "trunc"),
+    np.rint: (None, None, "rint"),
+    **{ufunc: (name, name, name) for ufunc, name in _COMPARISONS.items()},
+}
+_DEPEND_ON_FORMAT = (np.nextafter, np.spacing)  # These cannot be done in float32 and rounded.
+
+
+def compare_integers(t: "Tracer", name: str, a: Value, b: Value) -> ir.Value:
+    """Exact for any two integer types, and for Python ints of any size."""
+    if not (isinstance(a, Scalar) and isinstance(b, Scalar)):
+        return ir.Const(
+            ir.TRUE.type, COMPARISONS[name](*(0 if isinstance(v, Scalar) else known(v) for v in (a, b)))
+        )
+    x, y = a.value, b.value
+    for variable, fixed in ((x, y), (y, x)):
+        if isinstance(fixed, ir.Const) and variable.type.low <= fixed.value <= variable.type.high:
+            return t.op(name, *(t.emit("cast", variable.type, value) for value in (x, y)))
+    common = next((type for type in (x.type, y.type, I64) if type.holds(x.type) and type.holds(y.type)), U64)
+    outcome = t.op(name, t.emit("cast", common, x), t.emit("cast", common, y))
+    for side, value in enumerate((x, y)):
+        if not common.holds(value.type):
+            when_negative = ir.Const(ir.TRUE.type, COMPARISONS[name](side, 1 - side))
+            outcome = t.op("select", t.op("lt", value, 0), when_negative, outcome)
+    return outcome
+
+
+def _is_integer(value: Value) -> bool:
+    return numbers.is_huge(value) or (isinstance(value, (Scalar, Array)) and value.dtype.kind in "iu")
+
+
+def _operand(t: "Tracer", value: Value) -> Value:
+    if is_none(value):
+        t.fail(error(TypeError, "unsupported operand type(s): 'NoneType'"))
+    return value if isinstance(value, Scalar) or numbers.is_huge(value) else lists.as_array(t, value)
+
+
+def _kind(value: Any) -> DType | type:
+    if isinstance(value, Static):
+        return int
+    is_weak = isinstance(value, Scalar) and value.python and value.dtype.kind != "b"
+    return python_type(value.dtype) if is_weak else value.dtype  # type: ignore[no-any-return]
+
+
+@cache
+def _loop(
+    ufunc: Any, kinds: tuple[Any, ...], weak: tuple[bool, ...], dtype: tuple[DType] | None
+) -> tuple[DType, ...]:
+    """`weak` is only part of the cache's key, since `np.dtype(float) == float`."""
+    if all(weak):
+        kinds = tuple(map(np.dtype, kinds))
+    options = {"signature": (None,) * ufunc.nin + dtype * ufunc.nout} if dtype else {}
+    return ufunc.resolve_dtypes(kinds + (None,) * ufunc.nout, **options)  # type: ignore[no-any-return]
+
+
+def apply(t: "Tracer", ufunc: np.ufunc, args: Sequence[Value], dtype: DType | None = None) -> Value:
+    if ufunc not in PRIMITIVES and ufunc not in ELEMENTWISE:
+        raise Unsupported(f"a call to the ufunc `{ufunc.__name__}`")
+    operands = [_operand(t, arg) for arg in args]
+    if ufunc in _COMPARISONS and all(map(_is_integer, operands)):
+        name = _COMPARISONS[ufunc]
+        return arrays.map_elements(t, operands, lambda a, b: Scalar(compare_integers(t, name, a, b), BOOL))
+    kinds = tuple(map(_kind, operands))
+    try:
+        loop = _loop(
+            ufunc, kinds, tuple(isinstance(k, type) for k in kinds), None if dtype is None else (dtype,)
+        )
+    except TypeError as refusal:
+        t.fail(error(TypeError, str(refusal)))
+    if not all(map(is_supported, loop)) or (ufunc in _DEPEND_ON_FORMAT and is_half(loop[0])):
+        raise Unsupported(f"`{ufunc.__name__}` on {loop[0]}")
+    inputs, outputs = loop[: ufunc.nin], loop[ufunc.nin :]
+    operands = [
+        v if isinstance(v, Array) else numbers.adopt(t, v, kind)
+        for v, kind in zip(operands, inputs, strict=True)
+    ]
+
+    def output(position: int) -> Value:
+        def element(*values: Scalar) -> Value:
+            result = _on_scalars(
+                t, ufunc, [numbers.cast_to(t, v, kind) for v, kind in zip(values, inputs, strict=True)]
+            )
+            result = result.items[position] if isinstance(result, Tuple) else result
+            if is_half(outputs[position]) and ufunc in (np.negative, np.absolute):
+                return Scalar(numbers.scalar(t, result).value, outputs[position])
+            return t.dispatch([result], lambda number: numbers.cast_to(t, number, outputs[position]))
+
+        return arrays.map_elements(t, operands, element)
+
+    return output(0) if ufunc.nout == 1 else Tuple(tuple(map(output, range(ufunc.nout))))
+
+
+def _on_scalars(t: "Tracer", ufunc: np.ufunc, values: list[Scalar]) -> Value:
+    values = [Scalar(value.value, value.value.type.dtype) for value in values]
+    name = PRIMITIVES.get(ufunc, (None,) * 3)[{"b": 0, "i": 1, "u": 1, "f": 2}[values[0].dtype.kind]]
+    if name is None:
+        return t.call(Static(ELEMENTWISE[ufunc]), values, {})
+    result = t.op(name, *(value.value for value in values)) if name else values[0].value
+    return Scalar(result, result.type.dtype)
+
+
+def apply_into(
+    t: "Tracer", ufunc: np.ufunc, args: Sequence[Value], out: Array, dtype: DType | None = None
+) -> Array:
+    result = apply(t, ufunc, args, dtype)
+    if not isinstance(result, (Array, Scalar)):
+        raise Unsupported(f"`out` with the two results of `{ufunc.__name__}`")
+    if not np.can_cast(result.dtype, out.dtype, "same_kind"):
+        message = f"Cannot cast ufunc '{ufunc.__name__}' output from {result.dtype!r} to {out.dtype!r}"
+        t.fail(error(TypeError, f"{message} with casting rule 'same_kind'"))
+    arrays.overwrite(t, out, result if isinstance(result, Array) else numbers.cast_to(t, result, out.dtype))
+    return out

@@ -1,0 +1,247 @@
+"""What the front end knows about a Python value while it traces a function."""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from itertools import count
+from types import CodeType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from axiswise.ir import nodes as ir
+
+DType = np.dtype[Any]
+BOOL, INT, UINT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.uint64), np.dtype(np.float64)
+_serials = count()
+
+
+class Identity:
+    """Something that keeps its identity while its state changes: a frame, a list, a closure's cell."""
+
+    __slots__ = ("serial",)
+
+    def __init__(self) -> None:
+        self.serial = next(_serials)
+
+
+class Value:
+    """`PARTS` names the fields that hold IR values, other values, or tuples of them. The rest are static."""
+
+    __slots__ = ()
+    PARTS: ClassVar[tuple[str, ...]] = ()
+
+    def form(self) -> tuple[object, ...]:
+        """Two values of one form differ only in their parts."""
+        lengths = [len(part) for name in self.PARTS if isinstance(part := getattr(self, name), tuple)]
+        return (type(self), *lengths, *(getattr(self, name) for name in _static_fields(type(self))))
+
+
+@cache
+def _static_fields(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind) if field.name not in kind.PARTS]
+
+
+@dataclass(eq=False, slots=True)
+class Static(Value):
+    """An object known at compile time: None, a string, a dtype, a module, a built-in, a huge int."""
+
+    object: Any
+
+    def form(self) -> tuple[Any, ...]:
+        by_value = isinstance(self.object, (str, int, np.dtype))
+        return (Static, type(self.object), self.object if by_value else id(self.object))
+
+
+NONE = Static(None)
+UNBOUND = Static(object())
+NULL = Static(object())
+
+
+@dataclass(eq=False, slots=True)
+class Scalar(Value):
+    """A NumPy scalar or, if `python`, a bool, int or float. A 16-bit float is held as a float32."""
+
+    PARTS = ("value",)
+    value: ir.Value
+    dtype: DType
+    python: bool = False
+
+
+@dataclass(eq=False, slots=True)
+class Array(Value):
+    """A view of scratch memory or of an operand. `read_only` says why it cannot be written."""
+
+    PARTS = ("pointer", "offset", "shape", "strides")
+    dtype: DType
+    pointer: ir.Value
+    offset: ir.Value
+    shape: tuple[ir.Value, ...]
+    strides: tuple[ir.Value, ...]
+    operand: ir.Operand | None = None
+    swapped: bool = False
+    read_only: str = ""
+
+
+@dataclass(eq=False, slots=True)
+class Tuple(Value):
+    PARTS = ("items",)
+    items: tuple[Value, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Items(Value):
+    """The contents of a list whose length is known at compile time."""
+
+    PARTS = ("items",)
+    items: tuple[Value, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Numbers(Value):
+    """The contents of a list of run-time length: the first `length` elements of `buffer`."""
+
+    PARTS = ("buffer", "length")
+    buffer: Array
+    length: ir.Value
+    python: bool
+
+
+@dataclass(eq=False, slots=True)
+class List(Value):
+    """Its contents are in the tracer's state, under `identity`."""
+
+    identity: Identity
+
+
+@dataclass(eq=False, slots=True)
+class Frozen(Value):
+    """A captured list, or a tuple of run-time length."""
+
+    PARTS = ("contents",)
+    contents: Items | Numbers
+    kind: type
+
+
+@dataclass(eq=False, slots=True)
+class Keywords(Value):
+    """A dict that the function made, with constant keys."""
+
+    PARTS = ("items",)
+    names: tuple[Any, ...]
+    items: tuple[Value, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Slice(Value):
+    PARTS = ("start", "stop", "step")
+    start: Value
+    stop: Value
+    step: Value
+
+
+@dataclass(eq=False, slots=True)
+class Range(Value):
+    PARTS = ("start", "step", "length")
+    start: ir.Value
+    step: ir.Value
+    length: ir.Value
+
+
+@dataclass(eq=False, slots=True)
+class Iterator(Value):
+    """`kind` is enumerate, zip or reversed over `parts`; or a generator, whose parts are its frame."""
+
+    PARTS = ("parts",)
+    kind: Any
+    parts: tuple[Value, ...]
+    identity: Identity
+
+
+@dataclass(eq=False, slots=True)
+class Cell(Value):
+    """A variable that a closure shares. Its value is in the tracer's state, under `identity`."""
+
+    identity: Identity
+
+
+@dataclass(eq=False, slots=True)
+class Captured(Value):
+    """An object from outside, known by the path that leads to it. See `captures`."""
+
+    source: int
+
+
+@dataclass(eq=False, slots=True)
+class Function(Value):
+    """`origin` is the function whose globals it sees: `Captured` for a user's, `Static` for the library's."""
+
+    PARTS = ("origin", "defaults", "keyword_defaults", "closure")
+    code: CodeType
+    origin: Value
+    defaults: tuple[Value, ...] = ()
+    keyword_defaults: Value = NONE
+    closure: tuple[Value, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Partial(Value):
+    """A bound method, or a `functools.partial`."""
+
+    PARTS = ("function", "args", "keywords")
+    function: Value
+    args: tuple[Value, ...]
+    keywords: Keywords
+
+
+@dataclass(eq=False, slots=True)
+class Deferred(Value):
+    """A message or an exception: `function(*args)`, which is called only if the kernel fails."""
+
+    PARTS = ("args",)
+    function: Any
+    args: tuple[Value, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Choice(Value):
+    """One of several values of different forms: the option whose number in `numbers` equals `tag`."""
+
+    PARTS = ("tag", "options")
+    tag: ir.Value
+    numbers: tuple[int, ...]
+    options: tuple[Value, ...]
+
+
+def python_int(value: ir.Value) -> Scalar:
+    return Scalar(value, INT, python=True)
+
+
+def python_bool(value: ir.Value) -> Scalar:
+    return Scalar(value, BOOL, python=True)
+
+
+def is_none(value: Value) -> bool:
+    return isinstance(value, Static) and value.object is None
+
+
+def describe(value: Value) -> str:
+    """A value's kind, for messages."""
+    match value:
+        case Static(thing) if callable(thing) and hasattr(thing, "__name__"):
+            module = getattr(thing, "__module__", None)
+            return f"`{thing.__name__}`" if module in (None, "builtins") else f"`{module}.{thing.__name__}`"
+        case Static(thing):
+            return "None" if thing is None else f"a value of type {type(thing).__name__}"
+        case Scalar():
+            return "a number"
+        case Array():
+            return f"a {len(value.shape)}-D array"
+        case Frozen():
+            return f"a {value.kind.__name__}"
+        case Keywords():
+            return "a dict"
+        case Deferred():
+            return "a string"
+        case Captured():
+            return "a Python object"
+    return f"a value of type {type(value).__name__.lower()}"

@@ -1,0 +1,1 @@
+"""From the objects that hold users' data to NumPy arrays, and back."""

@@ -1,0 +1,44 @@
+"""The passes, in order."""
+
+from axiswise.ir.allocation import allocate_scratch
+from axiswise.ir.dead_code import remove_dead_code
+from axiswise.ir.forwarding import forward_results
+from axiswise.ir.fusion import fuse_arrays
+from axiswise.ir.narrowing import narrow_integers, settle_ranges
+from axiswise.ir.nodes import Const, Kernel, Op
+from axiswise.ir.rewriter import Rewriter
+from axiswise.ir.simplify import simplify
+from axiswise.ir.types import I64
+
+
+def optimize(kernel: Kernel, *, side_by_side: bool, longest: int) -> Kernel:
+    """Prepares the front end's kernel for the emitter. The result is valid for arrays up to `longest`."""
+    kernel = _tidy(_ScheduleResolver(side_by_side).rewrite(kernel))
+    kernel = _tidy(settle_ranges(kernel, longest))
+    kernel = forward_results(kernel)
+    kernel = fuse_arrays(kernel)
+    kernel = _tidy(allocate_scratch(kernel))
+    kernel = _tidy(settle_ranges(kernel, longest))
+    return _tidy(narrow_integers(kernel, longest))
+
+
+def _tidy(kernel: Kernel) -> Kernel:
+    return remove_dead_code(simplify(remove_dead_code(kernel)))
+
+
+class _ScheduleResolver(Rewriter):
+    """Answers the library's questions about the schedule, so that it keeps only the algorithm that suits."""
+
+    def __init__(self, side_by_side: bool) -> None:
+        super().__init__()
+        self.side_by_side = side_by_side
+
+    def op(self, old: Op) -> None:
+        if old.name == "side_by_side":
+            self.values[old.result] = Const(old.result.type, self.side_by_side)
+        elif old.name == "gang_any" and not self.side_by_side:
+            self.values[old.result] = self.value(old.args[0])
+        elif old.name == "gang_max" and not self.side_by_side:
+            self.values[old.result] = self.emit("max", I64, self.value(old.args[0]), Const(I64, 0))
+        else:
+            super().op(old)

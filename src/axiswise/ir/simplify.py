@@ -1,0 +1,168 @@
+"""Shares equal values, drops decided branches, and flattens blocks.
+
+Inlining leaves many blocks with one exit and many repeated checks. Without them, a cheap `if` arm has no
+load or check of its own, and so runs without a branch.
+"""
+
+from collections.abc import Hashable
+
+from axiswise.ir.memory import written_operands
+from axiswise.ir.nodes import (
+    FALSE,
+    TRUE,
+    Block,
+    Const,
+    Fill,
+    Jump,
+    Kernel,
+    Loop,
+    Op,
+    Region,
+    Value,
+    When,
+    defined_by,
+    is_closed,
+    jumps_to,
+    walk,
+)
+from axiswise.ir.primitives import EFFECTS, IMPURE, cost
+from axiswise.ir.rewriter import Rewriter
+from axiswise.ir.types import PTR, Type
+
+_SPECULATED_COST = 8  # About the price of asking whether any lane takes an arm.
+
+
+def simplify(kernel: Kernel) -> Kernel:
+    return _Simplifier(kernel).rewrite(kernel)
+
+
+class _Simplifier(Rewriter):
+    def __init__(self, kernel: Kernel) -> None:
+        super().__init__()
+        self.unchanging = {operand.pointer for operand in kernel.operands} - written_operands(kernel)
+        # Operations in scope, and conditions that are decided here. Entries leave in the order they came.
+        self.known: dict[Hashable, Value] = {}
+        self.writes = 0
+        self.arrivals: dict[Block, list[Jump]] = {}
+
+    def forget_since(self, mark: int) -> None:
+        while len(self.known) > mark:
+            self.known.popitem()
+
+    def value(self, old: Value) -> Value:
+        new = self.values.get(old, old)
+        return self.known.get(new, new)
+
+    def append(self, name: str, result: Type, args: tuple[Value, ...]) -> Value:
+        if name in IMPURE and name != "load":
+            self.writes += name in EFFECTS
+            return super().append(name, result, args)
+        key = (name, result, args, self.writes if name == "load" and args[0] not in self.unchanging else -1)
+        if key not in self.known:
+            self.known[key] = super().append(name, result, args)
+        return self.known.get(self.known[key], self.known[key])
+
+    def region(self, body: Region) -> Region:
+        mark = len(self.known)
+        new = super().region(body)
+        self.forget_since(mark)
+        return new
+
+    def assume(self, condition: Value, holds: bool) -> None:
+        self.known.setdefault(condition, TRUE if holds else FALSE)
+        producer = self.producers.get(condition)
+        if producer and producer.name == "not":
+            self.assume(producer.args[0], not holds)
+
+    def when(self, old: When) -> None:
+        condition = self.value(old.condition)
+        if isinstance(condition, Const):
+            if condition.value:
+                self.inline(old.body)
+            return
+        mark = len(self.known)
+        self.assume(condition, True)
+        self.out.append(When(condition, self.region(old.body)))
+        self.forget_since(mark)
+        self.assume(condition, False)
+
+    def jump(self, old: Jump) -> None:
+        super().jump(old)
+        new = self.out[-1]
+        assert isinstance(new, Jump)
+        self.arrivals.setdefault(new.target, []).append(new)
+
+    def block(self, old: Block) -> None:
+        new = self.blocks[old] = Block()
+        start, mark = len(self.out), len(self.known)
+        for statement in old.body:
+            if new not in self.arrivals:
+                start, mark = len(self.out), len(self.known)
+            self.inline([statement])
+            if is_closed(self.out):
+                break
+        arrivals = self.arrivals.get(new)
+        if not arrivals:
+            return
+        # What comes before the first jump stays outside, where later statements can see it.
+        start = next(i for i in range(start, len(self.out)) if jumps_to(self.out[i], new))
+        new.body = self.out[start:]
+        del self.out[start:]
+        if new.body[0] is arrivals[0]:
+            self.values.update(zip(old.params, arrivals[0].args, strict=True))
+            return
+        self.forget_since(mark)
+        if not self.choose_without_branching(old, new):
+            self.keep_differing_params(old, new, arrivals)
+            self.out.append(new)
+
+    def choose_without_branching(self, old: Block, new: Block) -> bool:
+        when, *rest = new.body
+        if not isinstance(when, When) or any(param.type is PTR for param in old.params):
+            return False
+        yes, no = when.body[-1], rest[-1]
+        if not (isinstance(yes, Jump) and isinstance(no, Jump) and yes.target is new is no.target):
+            return False
+        if not (_is_cheap_and_pure(when.body[:-1]) and _is_cheap_and_pure(rest[:-1])):
+            return False
+        self.inline(when.body[:-1] + rest[:-1])
+        for param, a, b in zip(old.params, yes.args, no.args, strict=True):
+            self.values[param] = self.emit("select", param.type, when.condition, self.value(a), self.value(b))
+        return True
+
+    def keep_differing_params(self, old: Block, new: Block, arrivals: list[Jump]) -> None:
+        inside: set[Value] = set()
+        for statement in walk(new.body):
+            inside.update([statement.index, *statement.params] if isinstance(statement, Loop) else ())
+            inside.update(defined_by(statement))
+        kept: dict[tuple[Value, ...], Value] = {}
+        for param, args in zip(old.params, zip(*(jump.args for jump in arrivals), strict=True), strict=True):
+            if len(set(args)) == 1 and args[0] not in inside:
+                self.values[param] = args[0]
+            elif args in kept:
+                self.values[param] = kept[args]
+            else:
+                new.params.append(self.define(param))
+                kept[args] = new.params[-1]
+        for position, jump in enumerate(arrivals):
+            jump.args = [args[position] for args in kept]
+
+    def loop(self, old: Loop) -> None:
+        carried = []
+        for param, init, following in zip(old.params, old.inits, old.nexts, strict=True):
+            if following in (param, init):
+                self.values[param] = self.value(init)
+            else:
+                carried.append((param, init, following))
+        params, inits, nexts = ([entry[i] for entry in carried] for i in range(3))
+        self.writes += any(isinstance(s, Op) and s.name in EFFECTS for s in walk(old.body))
+        super().loop(Loop(old.index, params, inits, old.body, nexts, old.trips, old.brief))  # type: ignore[arg-type]
+
+    def fill(self, old: Fill) -> None:
+        super().fill(old)
+        self.writes += 1
+
+
+def _is_cheap_and_pure(region: Region) -> bool:
+    ops = [statement for statement in region if isinstance(statement, Op) and statement.name not in IMPURE]
+    return len(ops) == len(region) and sum(cost(op.name) for op in ops) <= _SPECULATED_COST

@@ -1,0 +1,155 @@
+"""The ufuncs behind Python's operators, where they are more than one primitive, and the tests of a float."""
+
+import numpy as np
+
+from axiswise.frontend.primitives import Number, fma, is_constant, primitive, select
+from axiswise.frontend.registry import elementwise
+from axiswise.library.transcendental.power import float_power
+
+
+@elementwise(np.fmod)
+def fmod(a: Number, b: Number) -> Number:
+    """Exact. Each round takes off as much of the quotient as a float holds, so one is nearly always enough."""
+    if a.dtype.kind != "f":
+        return primitive("rem", a, b)
+    most = 2.0**50 if a.dtype == np.float64 else 2.0**21
+    is_defined = (abs(a) < np.inf) & (abs(b) > 0)
+    rest = select(is_defined, abs(a), np.nan)
+    while rest >= abs(b):
+        step = abs(b)
+        while rest > step * most:
+            step *= most
+        rest = fma(-np.trunc(rest / step), step, rest)
+        rest = select(rest < 0, rest + step, rest)
+    return np.copysign(rest, a)
+
+
+@elementwise(np.divmod)
+def divmod_(a: Number, b: Number) -> tuple[Number, Number]:
+    rest = fmod(a, b)
+    overshot = ((rest < 0) & (b > 0)) | ((rest > 0) & (b < 0))
+    if a.dtype.kind != "f":
+        quotient = primitive("quot", a, b) - a.dtype.type(overshot)
+        return select(b == 0, 0, quotient), select(overshot, rest + b, rest)
+    exact = (a - rest) / b
+    exact = select(overshot, exact - 1, exact)
+    quotient = np.floor(exact)
+    quotient = select(exact - quotient > 0.5, quotient + 1, quotient)
+    quotient = select(b == 0, a / b, select(exact == 0, np.copysign(0, a / b), quotient))
+    return quotient, select(rest == 0, np.copysign(0, b), select(overshot, rest + b, rest))
+
+
+@elementwise(np.floor_divide)
+def floor_divide(a: Number, b: Number) -> Number:
+    return divmod_(a, b)[0]
+
+
+@elementwise(np.remainder)
+def remainder(a: Number, b: Number) -> Number:
+    return divmod_(a, b)[1]
+
+
+@elementwise(np.square)
+def square(x: Number) -> Number:
+    return x * x
+
+
+@elementwise(np.power)
+def power(base: Number, exponent: Number) -> Number:
+    if exponent == 2:
+        return base * base
+    if base.dtype.kind == "f":
+        return _float_power(base, exponent)
+    if exponent < 0:
+        raise ValueError("Integers to negative integer powers are not allowed.")
+    if is_constant(exponent) and exponent == 3:
+        return base * base * base
+    result = base.dtype.type(1)
+    while exponent > 0:
+        result = select(exponent & 1, result * base, result)
+        base *= base
+        exponent >>= 1
+    return result
+
+
+def _float_power(base: Number, exponent: Number) -> Number:
+    """The exponents that people write as literals are a few multiplications, within 2 ULP."""
+    if is_constant(exponent):
+        if exponent == 1:
+            return base
+        if exponent == -1:
+            return 1 / base
+        if exponent == 0.5:
+            return select(base == -np.inf, np.inf, abs(np.sqrt(base)))
+        if exponent in (3, 4):
+            return _cube_or_fourth(base, exponent)
+    return float_power(base, exponent)
+
+
+def _cube_or_fourth(base: Number, exponent: Number) -> Number:
+    """The square's rounding error is carried into the last product."""
+    squared = base * base
+    error = fma(base, base, -squared)
+    factor, correction = (base, error * base) if exponent == 3 else (squared, 2 * error * squared)
+    plain = squared * factor
+    return select((abs(plain) < np.inf) & (plain != 0), fma(squared, factor, correction), plain)
+
+
+@elementwise(np.left_shift)
+def left_shift(x: Number, count: Number) -> Number:
+    return select((count < 0) | (count >= 8 * x.itemsize), 0, primitive("shl", x, count))
+
+
+@elementwise(np.right_shift)
+def right_shift(x: Number, count: Number) -> Number:
+    return select((count < 0) | (count >= 8 * x.itemsize), -x.dtype.type(x < 0), primitive("shr", x, count))
+
+
+@elementwise(np.maximum)
+def maximum(a: Number, b: Number) -> Number:
+    return select((a > b) | (a != a), a, b)
+
+
+@elementwise(np.minimum)
+def minimum(a: Number, b: Number) -> Number:
+    return select((a < b) | (a != a), a, b)
+
+
+@elementwise(np.logical_and)
+def logical_and(a: Number, b: Number) -> Number:
+    return np.bool_(a) & np.bool_(b)
+
+
+@elementwise(np.logical_or)
+def logical_or(a: Number, b: Number) -> Number:
+    return np.bool_(a) | np.bool_(b)
+
+
+@elementwise(np.logical_xor)
+def logical_xor(a: Number, b: Number) -> Number:
+    return np.bool_(a) ^ np.bool_(b)
+
+
+@elementwise(np.logical_not)
+def logical_not(x: Number) -> Number:
+    return ~np.bool_(x)
+
+
+@elementwise(np.isnan)
+def isnan(x: Number) -> Number:
+    return x != x
+
+
+@elementwise(np.isinf)
+def isinf(x: Number) -> Number:
+    return abs(x) == np.inf if x.dtype.kind == "f" else np.False_
+
+
+@elementwise(np.isfinite)
+def isfinite(x: Number) -> Number:
+    return abs(x) < np.inf if x.dtype.kind == "f" else np.True_
+
+
+@elementwise(np.signbit)
+def signbit(x: Number) -> Number:
+    return x.view(np.int64 if x.dtype == np.float64 else np.int32) < 0

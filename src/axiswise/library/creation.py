@@ -1,0 +1,136 @@
+"""Making arrays, and converting to them."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, iteration, lists, numbers
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import constant, known
+from axiswise.frontend.primitives import Number, Vector, as_primitive, tabulate
+from axiswise.frontend.registry import implements, native, unchecked
+from axiswise.frontend.values import FLOAT, NONE, Array, Scalar, Tuple, Value, is_none, python_int
+from axiswise.ir import nodes as ir
+from axiswise.ir.types import F64
+from axiswise.library.scalars import dtype_argument
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+_TRUE = constant(True)
+_MOST_ELEMENTS = 1 << 48  # More than any machine holds, and few enough that sizes cannot overflow.
+
+
+def lengths_argument(t: "Tracer", shape: Value) -> arrays.Shape:
+    values = (shape,) if isinstance(shape, Scalar) else iteration.spread(t, shape)
+    return tuple(numbers.as_index(t, value) for value in values)
+
+
+@as_primitive
+def checked_shape(t: "Tracer", shape: Value) -> Value:
+    """A shape from the user, as a tuple of lengths that are safe to allocate."""
+    lengths = lengths_argument(t, shape)
+    if not lengths:
+        raise Unsupported("a 0-d array", "use a plain variable")
+    if len(lengths) == 1 and lengths[0] in t.lengths:
+        return Tuple((python_int(lengths[0]),))
+    size: ir.Value = ir.Const(F64, 1.0)
+    for length in lengths:
+        t.fail_if(t.op("lt", length, 0), error(ValueError, "negative dimensions are not allowed"))
+        size = t.op("mul", size, t.emit("cast", F64, length))
+    too_many = t.op("gt", lengths[0] if len(lengths) == 1 else size, _MOST_ELEMENTS)
+    t.fail_if(too_many, error(MemoryError, "Unable to allocate an array of {:.3g} elements"), size)
+    # The same lengths, in a form whose bounds the compiler and the caller can rely on.
+    return Tuple(tuple(python_int(t.op("select", too_many, 0, t.op("max", length, 0))) for length in lengths))
+
+
+@native(np.empty)
+def empty(t: "Tracer", shape: Value, dtype: Value = NONE) -> Value:
+    lengths = lengths_argument(t, shape if t.unchecked else checked_shape(t, shape))
+    return arrays.allocate(t, lengths, FLOAT if is_none(dtype) else dtype_argument(dtype))
+
+
+@unchecked
+def _filled(shape: tuple[int, ...], value: Any, dtype: Any) -> Vector:
+    if np.ndim(value):
+        result = np.empty(shape, dtype)
+        result[...] = value
+        return result
+    number = _fill_value(value, dtype)
+    return tabulate(shape, lambda *_: number)
+
+
+def _fill_value(value: Number, dtype: Any) -> Number:
+    """NumPy checks the range of a Python int here, but casts a float whatever it is."""
+    return np.asarray(np.float64(value) if isinstance(value, float) else value, dtype)
+
+
+@implements(np.full)
+def full(shape: Any, fill_value: Any, dtype: Any = None) -> Vector:
+    return _filled(checked_shape(shape), fill_value, np.asarray(fill_value).dtype if dtype is None else dtype)
+
+
+@implements(np.zeros)
+def zeros(shape: Any, dtype: Any = None) -> Vector:
+    return np.full(shape, 0, np.dtype(dtype))
+
+
+@implements(np.ones)
+def ones(shape: Any, dtype: Any = None) -> Vector:
+    return np.full(shape, 1, np.dtype(dtype))
+
+
+@implements(np.empty_like)
+@unchecked
+def empty_like(prototype: Any, dtype: Any = None, *, shape: Any = None) -> Vector:
+    model = np.asarray(prototype)
+    return np.empty(_shape_like(model, shape), model.dtype if dtype is None else dtype)
+
+
+@implements(np.full_like)
+def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Vector:
+    model = np.asarray(a)
+    return _filled(_shape_like(model, shape), fill_value, model.dtype if dtype is None else dtype)
+
+
+def _shape_like(model: Vector, shape: Any) -> Any:
+    return model.shape if shape is None and model.ndim else checked_shape(() if shape is None else shape)
+
+
+@implements(np.zeros_like)
+def zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Vector:
+    return np.full_like(a, 0, dtype, shape=shape)
+
+
+@implements(np.ones_like)
+def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Vector:
+    return np.full_like(a, 1, dtype, shape=shape)
+
+
+@native(np.asarray, np.asanyarray)
+def asarray(t: "Tracer", a: Value, dtype: Value = NONE) -> Value:
+    return lists.as_array(t, a, None if is_none(dtype) else dtype_argument(dtype))
+
+
+@native(np.array)
+def array(t: "Tracer", object: Value, dtype: Value = NONE, *, copy: Value = _TRUE) -> Value:
+    if known(copy) not in (True, None):
+        raise Unsupported("`np.array` with this `copy`", "use np.asarray")
+    made = asarray(t, object, dtype)
+    return arrays.copy(t, made) if made is object and isinstance(made, Array) and known(copy) else made
+
+
+@implements(np.copy, np.ndarray.copy)
+def copy(a: Any) -> Vector:
+    return np.array(a)
+
+
+@implements(np.astype, np.ndarray.astype)
+def astype(x: Vector, dtype: Any, *, copy: bool = True) -> Vector:
+    return np.array(x, np.dtype(dtype)) if copy else np.asarray(x, np.dtype(dtype))
+
+
+@implements(np.ndarray.fill)
+def fill(a: Vector, value: Number) -> None:
+    a[...] = value

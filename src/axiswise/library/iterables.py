@@ -1,0 +1,184 @@
+"""Python's built-in functions over iterables."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import indexing, iteration, lists, numbers
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import constant, known
+from axiswise.frontend.primitives import Number
+from axiswise.frontend.registry import implements, native, static
+from axiswise.frontend.values import (
+    NONE,
+    Array,
+    Keywords,
+    Range,
+    Scalar,
+    Slice,
+    Tuple,
+    Value,
+    describe,
+    python_int,
+)
+from axiswise.ir import nodes as ir
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+_EMPTY, _ZERO, _FALSE = Tuple(()), constant(0), constant(False)
+_ABSENT = object()
+
+
+@native(len)
+def length(t: "Tracer", value: Value) -> Value:
+    if isinstance(known(value), str):
+        return constant(len(known(value)))
+    if isinstance(value, Scalar) or known(value) is None:
+        t.fail(error(TypeError, f"{describe(value)} has no len()"))
+    if not isinstance(value, (Array, Range, Keywords, *lists.SEQUENCES)):
+        raise Unsupported(f"`len` of {describe(value)}")
+    return python_int(iteration.indexed(t, value).length)
+
+
+@native(range)
+def make_range(t: "Tracer", first: Value, second: Value | None = None, third: Value | None = None) -> Value:
+    start, stop = (numbers.as_index(t, v) for v in ((first, second) if second else (_ZERO, first)))
+    step = numbers.as_index(t, third) if third else ir.ONE
+    t.fail_if(t.op("eq", step, 0), error(ValueError, "range() arg 3 must not be zero"))
+    if not t.unchecked:
+        t.fail_if(t.op("sub_overflows", stop, start), numbers.TOO_LARGE)
+    return Range(start, step, indexing.count_steps(t, start, stop, step))
+
+
+@native(slice)
+def make_slice(t: "Tracer", first: Value, second: Value | None = None, step: Value = NONE) -> Value:
+    return Slice(first, second, step) if second else Slice(NONE, first, NONE)
+
+
+@native(enumerate)
+def make_enumerate(t: "Tracer", iterable: Value, start: Value = _ZERO) -> Value:
+    if getattr(iterable, "kind", None) is iteration.GENERATOR:
+        return t.invoke(_enumerate_lazily, iterable, start)
+    return iteration.new_iterator(t, enumerate, iterable, start)
+
+
+def _enumerate_lazily(iterable: Iterable[Any], count: int) -> Iterator[tuple[int, Any]]:
+    for item in iterable:
+        yield count, item
+        count += 1
+
+
+@native(zip)
+def make_zip(t: "Tracer", *iterables: Value, strict: Value = _FALSE) -> Value:
+    return iteration.new_iterator(t, zip, strict, *iterables)
+
+
+@native(reversed)
+def make_reversed(t: "Tracer", sequence: Value) -> Value:
+    if not isinstance(sequence, (Array, Range, *lists.SEQUENCES)):
+        t.fail(error(TypeError, f"{describe(sequence)} is not reversible"))
+    return iteration.new_iterator(t, reversed, sequence)
+
+
+@native(list)
+def make_list(t: "Tracer", iterable: Value = _EMPTY) -> Value:
+    return lists.new_list(t, iteration.collect(t, iterable))
+
+
+@native(tuple)
+def make_tuple(t: "Tracer", iterable: Value = _EMPTY) -> Value:
+    return lists.like(t, _EMPTY, iteration.collect(t, iterable))
+
+
+@implements(map)
+def map_(function: Callable[..., Any], iterable: Iterable[Any], *more: Iterable[Any]) -> Iterator[Any]:
+    for item in zip(iterable, *more) if more else iterable:
+        yield function(*item) if more else function(item)
+
+
+@implements(filter)
+def filter_(function: Callable[[Any], Any] | None, iterable: Iterable[Any]) -> Iterator[Any]:
+    for item in iterable:
+        if item if function is None else function(item):
+            yield item
+
+
+@implements(next)
+def next_(iterator: Iterator[Any], default: Any = _ABSENT) -> Any:
+    for item in _only_iterator(iterator):
+        return item
+    if default is _ABSENT:
+        raise StopIteration
+    return default
+
+
+@implements(iter)
+def iter_(iterable: Iterable[Any]) -> Iterator[Any]:
+    for item in iterable:  # noqa: UP028
+        yield item
+
+
+def _only_iterator(iterator: Any) -> Any:
+    if isinstance(iterator, (np.ndarray, list, tuple, range)):
+        raise TypeError("next() needs an iterator")
+    return iterator
+
+
+@implements(any)
+def any_(iterable: Iterable[Any]) -> bool:
+    for item in iterable:
+        if item:
+            return True
+    return False
+
+
+@implements(all)
+def all_(iterable: Iterable[Any]) -> bool:
+    for item in iterable:
+        if not item:
+            return False
+    return True
+
+
+@implements("contains")
+def contains(container: Iterable[Any], wanted: Any) -> bool:
+    for item in container.ravel() if isinstance(container, np.ndarray) else container:
+        if item == wanted:
+            return True
+    return False
+
+
+@static
+def _complaint_about_nothing(function: Callable[..., Any]) -> str:
+    try:
+        return str(function(()))
+    except ValueError as refusal:
+        return str(refusal)
+
+
+def _extreme(
+    which: Callable[..., Any], args: tuple[Any, ...], key: Callable[[Any], Any] | None, default: Any
+) -> Any:
+    best: Any = _ABSENT  # Or a rank and its item.
+    for item in args[0] if len(args) == 1 else args:
+        rank = item if key is None else key(item)
+        if best is _ABSENT or (rank > best[0] if which is max else rank < best[0]):
+            best = rank, item
+    if best is not _ABSENT:
+        return best[0 if key is None else 1]
+    if default is _ABSENT:
+        raise ValueError(_complaint_about_nothing(which))
+    return default
+
+
+@implements(max)
+def max_(*args: Any, key: Callable[[Any], Any] | None = None, default: Any = _ABSENT) -> Number:
+    return _extreme(max, args, key, default)
+
+
+@implements(min)
+def min_(*args: Any, key: Callable[[Any], Any] | None = None, default: Any = _ABSENT) -> Number:
+    return _extreme(min, args, key, default)

@@ -1,0 +1,42 @@
+"""The functions that spell Python's operators."""
+
+import operator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from axiswise.frontend import indexing, operators
+from axiswise.frontend.primitives import Number
+from axiswise.frontend.registry import implements, native
+from axiswise.frontend.values import Value
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+
+def _binary(symbol: str, t: "Tracer", a: Value, b: Value) -> Value:
+    return operators.binary(t, symbol, a, b)
+
+
+def _unary(symbol: str, t: "Tracer", value: Value) -> Value:
+    return operators.unary(t, symbol, value)
+
+
+for _symbol, (_function, _, _) in operators.BINARY.items():
+    native(_function)(partial(_binary, _symbol))
+for _symbol, (_negation, _) in operators.UNARY.items():
+    native(_negation)(partial(_unary, _symbol))
+native(operator.getitem)(indexing.get_item)
+
+
+@implements(pow)
+def power(base: Number, exp: Number) -> Number:
+    return base**exp
+
+
+@implements(divmod)
+def divide_with_remainder(a: Number, b: Number) -> tuple[Number, Number]:
+    if isinstance(a, (np.generic, np.ndarray)) or isinstance(b, (np.generic, np.ndarray)):
+        return np.divmod(a, b)
+    return a // b, a % b

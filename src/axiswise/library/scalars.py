@@ -1,0 +1,140 @@
+"""Conversions between numbers, and questions about types."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import attributes, lists, numbers, operators, ufuncs
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import (
+    VARIABLE,
+    constant,
+    is_float,
+    is_half,
+    known,
+    python_type,
+    register_type,
+    storage_type,
+)
+from axiswise.frontend.registry import STATIC, native
+from axiswise.frontend.values import FLOAT, Array, Captured, DType, Scalar, Static, Tuple, Value, python_bool
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+STATIC.update([np.dtype, np.finfo, np.iinfo, np.issubdtype, np.can_cast, np.promote_types])
+_ZERO = constant(0)
+_ERROR_STATE = Static(np.errstate())
+
+
+def dtype_argument(value: Value) -> DType:
+    if (thing := known(value)) is VARIABLE:
+        raise Unsupported("a dtype that is not a constant")
+    try:
+        dtype: DType = np.dtype(thing)
+    except TypeError:
+        raise Unsupported(f"the dtype {thing!r}") from None
+    if not dtype.isnative:
+        raise Unsupported(f"the dtype {dtype}")
+    register_type(dtype)
+    return dtype
+
+
+@native(int)
+def to_int(t: "Tracer", value: Value = _ZERO) -> Value:
+    if known(value) is not VARIABLE:
+        return operators.evaluate(t, int, [known(value)])
+    return numbers.truncate(t, numbers.scalar(t, value))
+
+
+@native(float)
+def to_float(t: "Tracer", value: Value = _ZERO) -> Value:
+    if known(value) is not VARIABLE:
+        return operators.evaluate(t, float, [known(value)])
+    return Scalar(numbers.cast_to(t, numbers.scalar(t, value), FLOAT).value, FLOAT, python=True)
+
+
+@native(bool)
+def to_bool(t: "Tracer", value: Value = _ZERO) -> Value:
+    return python_bool(operators.truth(t, value))
+
+
+@native("scalar type")
+def to_numpy_scalar(t: "Tracer", dtype: Value, value: Value = _ZERO) -> Value:
+    if isinstance(known(value), str):
+        return operators.evaluate(t, known(dtype).type, [known(value)])
+    return lists.as_array(t, value, known(dtype))
+
+
+@native(abs)
+def absolute(t: "Tracer", value: Value) -> Value:
+    if known(value) is not VARIABLE:
+        return operators.evaluate(t, abs, [known(value)])
+    if isinstance(value, lists.SEQUENCES):
+        t.fail(error(TypeError, "bad operand type for abs()"))
+    if not (isinstance(value, Scalar) and value.python):
+        return ufuncs.apply(t, np.absolute, [value])
+    if not is_float(value.dtype):
+        value = numbers.truncate(t, value)
+        if value.dtype.kind == "i":
+            t.fail_if(t.op("eq", value.value, -(1 << 63)), numbers.TOO_LARGE)
+    return Scalar(t.op("abs", value.value), value.dtype, python=True)
+
+
+@native(np.ndarray.view)
+def view(t: "Tracer", value: Value, dtype: Value) -> Value:
+    target = dtype_argument(dtype)
+    if not isinstance(value, Scalar) or value.dtype.itemsize != target.itemsize:
+        raise Unsupported("`.view` of an array, or as a type of another size")
+    stored = numbers.encode(t, value)
+    if target.kind != "b" and not is_half(target):
+        return Scalar(t.emit("bitcast", register_type(target), stored), target)
+    return numbers.decode(t, t.emit("bitcast", storage_type(target), stored), target)
+
+
+@native(type)
+def type_of(t: "Tracer", value: Value) -> Value:
+    return Static(attributes.type_of(t, value))
+
+
+@native(isinstance)
+def is_instance(t: "Tracer", value: Value, kinds: Value) -> Value:
+    def classes(kind: Value) -> Any:
+        if isinstance(kind, Tuple):
+            return tuple(map(classes, kind.items))
+        if isinstance(kind, Captured) and isinstance(t.captures.objects[kind.source], type):
+            return t.captures.objects[kind.source]
+        if not isinstance(kind, Static):
+            raise Unsupported("`isinstance` with this second argument")
+        return kind.object
+
+    return constant(issubclass(attributes.type_of(t, value), classes(kinds)))
+
+
+@native(np.isscalar)
+def is_scalar(t: "Tracer", value: Value) -> Value:
+    return constant(isinstance(value, Scalar) or isinstance(known(value), (int, str)))
+
+
+@native(np.result_type)
+def result_type(t: "Tracer", *values: Value) -> Value:
+    def example(value: Value) -> Any:
+        if isinstance(value, Scalar) and value.python:
+            return python_type(value.dtype)()
+        return value.dtype if isinstance(value, (Scalar, Array)) else dtype_argument(value)
+
+    return operators.evaluate(t, np.result_type, [example(value) for value in values])
+
+
+@native(np.errstate)
+def error_state(t: "Tracer", **modes: Value) -> Value:
+    """Kernels issue no floating-point warnings, so there is nothing to set."""
+    if any(known(mode) not in ("ignore", "warn", None) for mode in modes.values()):
+        raise Unsupported("an `np.errstate` that does more than ignore or warn")
+    return _ERROR_STATE
+
+
+@native(np.errstate.__enter__, np.errstate.__exit__)
+def enter_or_leave(t: "Tracer", state: Value, *exception: Value) -> Value:
+    return constant(None)
