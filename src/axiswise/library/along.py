@@ -122,3 +122,8 @@ def _product(t: "Tracer", lengths: Any) -> Value:
 @as_primitive
 def _unraveled(t: "Tracer", flat: Any, lengths: Any) -> Value:
     return Tuple(tuple(map(python_int, arrays.unravel(t, flat.value, tuple(n.value for n in lengths.items)))))
+
+
+def count_along(a: Vector, axis: Any) -> Any:
+    """How many elements go into each result of a reduction."""
+    return a.size if axis is None else a.shape[checked_axis(axis, a.ndim)]

@@ -1,0 +1,96 @@
+"""Means and variances. They round where NumPy rounds, so they have its bits whenever the sums do."""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Number, Vector, map_elements, unsupported
+from axiswise.frontend.registry import implements, static
+from axiswise.library.along import checked_axis, count_along, reduce_along, with_last_axis_at
+from axiswise.library.reductions import mask_for
+
+
+@static
+def _default_dtype(source: Any) -> Any:
+    return np.dtype(np.float64) if source.kind in "biu" else source
+
+
+def float_dtype(a: Vector, dtype: Any) -> Any:
+    """The dtype of a mean or a variance of `a`."""
+    if dtype is None:
+        return _default_dtype(a.dtype)
+    if np.dtype(dtype).kind != "f":
+        unsupported("a mean or a variance with a `dtype` that is not one of NumPy's floats")
+    return np.dtype(dtype)
+
+
+def divided(total: Any, count: Any, dtype: Any) -> Any:
+    """In float64, which holds any count exactly."""
+    return np.asarray(np.divide(total, count, dtype=np.float64), dtype)
+
+
+def _count(a: Vector, axis: Any, keepdims: Any, where: Any) -> Any:
+    if where is True:
+        return count_along(a, axis)
+    return np.sum(mask_for(a, where), axis, keepdims=keepdims)
+
+
+@implements(np.mean, np.ndarray.mean)
+def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
+    a = np.asarray(a)
+    result = working = float_dtype(a, dtype)
+    if dtype is None and a.itemsize <= 2:
+        working = np.dtype(np.int64 if a.dtype.kind in "biu" else np.float32)  # Integers add up exactly.
+    total = np.sum(a, axis, working, keepdims=keepdims, where=where)
+    return divided(total, _count(a, axis, keepdims, where), result)
+
+
+def _fiber_variance(x: Vector, dtype: Any, ddof: Number) -> Number:
+    center = divided(np.sum(x, None, dtype), len(x), dtype)
+    return divided(np.sum(np.square(x - center), None, dtype), np.maximum(len(x) - ddof, 0), dtype)
+
+
+@implements(np.var, np.ndarray.var)
+def var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False) -> Any:
+    a = np.asarray(a)
+    result = float_dtype(a, dtype)
+    return reduce_along(lambda x: _fiber_variance(x, result, np.float64(ddof)), a, axis, keepdims)
+
+
+@implements(np.std, np.ndarray.std)
+def std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False) -> Any:
+    return np.sqrt(var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
+
+
+@static
+def _weighted_dtype(values: Any, weights: Any) -> Any:
+    return np.result_type(values, weights, *([np.float64] if values.kind in "biu" else []))
+
+
+def _aligned_weights(weights: Vector, a: Vector, axis: Any) -> Vector:
+    """Weights have the shape of `a`, or its length along `axis`."""
+    if weights.ndim == a.ndim and weights.shape == a.shape:
+        return weights
+    if axis is None:
+        raise TypeError("Axis must be specified when shapes of a and weights differ.")
+    if weights.ndim != 1 or a.ndim == 1 or len(weights) != count_along(a, axis):
+        raise ValueError("Shape of weights must be consistent with shape of a along specified axis.")
+    return with_last_axis_at(weights[(None,) * (a.ndim - 1)], checked_axis(axis, a.ndim))
+
+
+@implements(np.average)
+def average(
+    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: Any = False
+) -> Any:
+    a = np.asarray(a)
+    if weights is None:
+        result = mean(a, axis, keepdims=keepdims)
+        scale = result.dtype.type(a.size / result.size)
+    else:
+        weights = _aligned_weights(np.asarray(weights), a, axis)
+        dtype = _weighted_dtype(a.dtype, weights.dtype)
+        scale = np.sum(weights, axis, dtype, keepdims=keepdims)
+        if np.any(scale == 0) if scale.ndim else scale == 0:
+            raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+        result = np.sum(np.multiply(a, weights, dtype=dtype), axis, keepdims=keepdims) / scale
+    return (result, map_elements(lambda total, _: total, scale, result)) if returned else result

@@ -1,0 +1,106 @@
+"""The reductions that skip NaNs. As in NumPy, most put a harmless value in their place."""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Number, Vector, map_elements, select, unsupported
+from axiswise.frontend.registry import implements
+from axiswise.library.along import reduce_along
+from axiswise.library.moments import divided, float_dtype
+from axiswise.library.reductions import ABSENT, reduce
+
+
+def _skips_nans(a: Vector) -> bool:
+    """NumPy does not look for them in bfloat16."""
+    return np.issubdtype(a.dtype, np.floating)
+
+
+def _replaced(a: Any, filler: float) -> Vector:
+    a = np.asarray(a)
+    return map_elements(lambda value: select(value != value, filler, value), a) if _skips_nans(a) else a
+
+
+@implements(np.nansum)
+def nansum(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
+    return np.sum(_replaced(a, 0.0), axis, dtype, **options)
+
+
+@implements(np.nanprod)
+def nanprod(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
+    return np.prod(_replaced(a, 1.0), axis, dtype, **options)
+
+
+@implements(np.nancumsum)
+def nancumsum(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
+    return np.cumsum(_replaced(a, 0.0), axis, dtype)
+
+
+@implements(np.nancumprod)
+def nancumprod(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
+    return np.cumprod(_replaced(a, 1.0), axis, dtype)
+
+
+def _nan_extreme(ufunc: np.ufunc, a: Any, axis: Any, keepdims: Any, initial: Any) -> Any:
+    if initial is not ABSENT and not isinstance(a, np.ndarray):  # NumPy has other rules for NaNs then.
+        unsupported("`initial` in np.nanmax or np.nanmin of a list", "make it an array")
+    return reduce(ufunc, a, axis, keepdims=keepdims, initial=initial)
+
+
+@implements(np.nanmax)
+def nanmax(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = ABSENT) -> Any:
+    return _nan_extreme(np.fmax, a, axis, keepdims, initial)
+
+
+@implements(np.nanmin)
+def nanmin(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = ABSENT) -> Any:
+    return _nan_extreme(np.fmin, a, axis, keepdims, initial)
+
+
+def _without_nans(a: Any, axis: Any, filler: float) -> Vector:
+    a = np.asarray(a)
+    if _skips_nans(a) and a.size and np.any(np.all(a != a, axis)):
+        raise ValueError("All-NaN slice encountered")
+    return _replaced(a, filler)
+
+
+@implements(np.nanargmax)
+def nanargmax(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    return np.argmax(_without_nans(a, axis, -np.inf), axis, keepdims=keepdims)
+
+
+@implements(np.nanargmin)
+def nanargmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    return np.argmin(_without_nans(a, axis, np.inf), axis, keepdims=keepdims)
+
+
+@implements(np.nanmean)
+def nanmean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+    a = np.asarray(a)
+    if not _skips_nans(a):
+        return np.mean(a, axis, dtype, keepdims=keepdims)
+    result = float_dtype(a, dtype)
+    return reduce_along(lambda x: divided(nansum(x, None, result), np.sum(x == x), result), a, axis, keepdims)
+
+
+def _fiber_variance(x: Vector, dtype: Any, ddof: Number) -> Number:
+    count = np.sum(x == x)
+    center = divided(nansum(x, None, dtype), count, dtype)
+    squares = map_elements(
+        lambda value: select(value != value, 0, np.square(x.dtype.type(value - center))), x
+    )
+    return select(count - ddof <= 0, np.nan, divided(np.sum(squares, None, dtype), count - ddof, dtype))
+
+
+@implements(np.nanvar)
+def nanvar(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False) -> Any:
+    a = np.asarray(a)
+    if not _skips_nans(a):
+        return np.var(a, axis, dtype, ddof=ddof, keepdims=keepdims)
+    result = float_dtype(a, dtype)
+    return reduce_along(lambda x: _fiber_variance(x, result, np.float64(ddof)), a, axis, keepdims)
+
+
+@implements(np.nanstd)
+def nanstd(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False) -> Any:
+    return np.sqrt(nanvar(a, axis, dtype, ddof=ddof, keepdims=keepdims))

@@ -1,0 +1,204 @@
+"""A ufunc's `reduce`, `accumulate` and `outer`, and the functions that are other names for them."""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Number, Vector, map_elements, select, unsupported
+from axiswise.frontend.registry import implements, static, unchecked
+from axiswise.library.along import count_along, map_along, reduce_along
+from axiswise.library.extremes import float_extreme
+from axiswise.library.summation import pairwise_sum
+
+ABSENT = object()  # To NumPy, `initial=None` does not mean the default.
+
+# NumPy itself says what type a reduction has, where it starts, and which calls are errors.
+
+
+@static
+def _result_dtype(method: str, ufunc: np.ufunc, source: Any, dtype: Any, rank: int, axis: Any) -> Any:
+    with np.errstate(all="ignore"):
+        return getattr(ufunc, method)(np.ones((1,) * rank, source), axis, dtype).dtype
+
+
+@static
+def _identity(ufunc: np.ufunc, dtype: Any) -> Any:
+    try:
+        return ufunc.reduce(np.empty(0, dtype), dtype=dtype)
+    except ValueError:
+        return None
+
+
+@static
+def _working_dtype(ufunc: np.ufunc, dtype: Any) -> Any:
+    """16-bit floats add in float32. NumPy does the rest of float16's arithmetic reductions so too."""
+    is_arithmetic = ufunc in (np.add, np.subtract, np.multiply, np.divide)
+    widens = is_arithmetic if dtype == np.float16 else ufunc is np.add and dtype.name == "bfloat16"
+    return np.dtype(np.float32) if widens else dtype
+
+
+@static
+def _routine(ufunc: np.ufunc, dtype: Any) -> str:
+    if dtype.kind in "biu":
+        return "fold"
+    return (
+        "sum"
+        if ufunc is np.add
+        else "extreme"
+        if ufunc in (np.maximum, np.minimum, np.fmax, np.fmin)
+        else "fold"
+    )
+
+
+@unchecked
+def _fold(ufunc: np.ufunc, x: Vector, start: Number | None) -> Number:
+    """Without a `start`, `x` is not empty."""
+    if _routine(ufunc, x.dtype) == "sum":
+        return start + pairwise_sum(x)
+    if _routine(ufunc, x.dtype) == "extreme":
+        return float_extreme(ufunc, x) if start is None else ufunc(start, float_extreme(ufunc, x))
+    result = x[0] if start is None else start
+    for i in range(1 if start is None else 0, len(x)):
+        result = ufunc(result, x[i])
+    return result
+
+
+@implements(np.ufunc.reduce)
+def reduce(
+    ufunc: np.ufunc,
+    array: Any,
+    axis: Any = 0,
+    dtype: Any = None,
+    *,
+    keepdims: Any = False,
+    initial: Any = ABSENT,
+    where: Any = True,
+) -> Any:
+    a = np.asarray(array)
+    result = _result_dtype("reduce", ufunc, a.dtype, dtype, a.ndim, axis)
+    working = _working_dtype(ufunc, result)
+    if initial is ABSENT:
+        start = _identity(ufunc, result)
+    elif initial is None or np.ndim(initial):
+        unsupported("an `initial` that is not a number")
+    else:
+        start = _as_element(initial, result)
+    a = np.asarray(np.asarray(a, result), working)
+    if where is not True:
+        a = _masked(ufunc, a, where, start)
+    if start is None and count_along(a, axis) == 0:
+        raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
+    start = None if start is None else working.type(start)
+    return reduce_along(lambda x: result.type(_fold(ufunc, x, start)), a, axis, keepdims)
+
+
+def _as_element(value: Number, dtype: Any) -> Number:
+    """What an assignment into an array of `dtype` would store, with the same errors."""
+    cell = np.empty(1, dtype)
+    cell[0] = value
+    return cell[0]
+
+
+def _masked(ufunc: np.ufunc, a: Vector, where: Any, start: Number | None) -> Vector:
+    """`a`, with a value that changes nothing in the places that `where` leaves out."""
+    if ufunc is np.maximum or ufunc is np.minimum or ufunc is np.fmax or ufunc is np.fmin:
+        neutral = start
+    else:
+        neutral = _identity(ufunc, a.dtype)
+    if neutral is None:
+        unsupported("`where` in a reduction that has no identity", "index with the mask instead")
+    return map_elements(lambda keep, value: select(keep, value, neutral), mask_for(a, where), a)
+
+
+def mask_for(a: Vector, where: Any) -> Vector:
+    """A reduction's `where`, in the shape of `a`."""
+    mask = np.asarray(where)
+    if mask.dtype != np.bool_ or mask.ndim > a.ndim or a.ndim == 0:
+        unsupported("a `where` that is not a mask for the array")
+    for have, want in zip(mask.shape[::-1], a.shape[::-1]):
+        if have != want and have != 1:
+            raise ValueError("operands could not be broadcast together")
+    return map_elements(lambda keep, _: keep, mask, a)
+
+
+@unchecked
+def _running(ufunc: np.ufunc, x: Vector) -> Vector:
+    results, result = np.empty(len(x), x.dtype), x.dtype.type(0)
+    for i in range(len(x)):
+        value = x[i]
+        result = value if i == 0 else ufunc(result, value)
+        results[i] = result
+    return results
+
+
+def _accumulate(ufunc: np.ufunc, a: Vector, axis: Any, dtype: Any) -> Vector:
+    result = _result_dtype("accumulate", ufunc, a.dtype, dtype, 1, 0)
+    return map_along(lambda x: _running(ufunc, x), np.asarray(a, result), axis)
+
+
+@implements(np.ufunc.accumulate)
+def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None) -> Vector:
+    a = np.asarray(array)
+    _result_dtype("accumulate", ufunc, a.dtype, dtype, a.ndim, axis)  # Refuses a scalar, and several axes.
+    return _accumulate(ufunc, a, axis, dtype)
+
+
+@implements(np.ufunc.outer)
+def outer(ufunc: np.ufunc, a: Any, b: Any, /, *, dtype: Any = None) -> Any:
+    a, b = np.asarray(a), np.asarray(b)
+    return ufunc(a[(...,) + (None,) * b.ndim] if a.ndim else a, b, dtype=dtype)
+
+
+@implements(np.sum, np.ndarray.sum)
+def sum_(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
+    return reduce(np.add, a, axis, dtype, **options)
+
+
+@implements(np.prod, np.ndarray.prod)
+def prod(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
+    return reduce(np.multiply, a, axis, dtype, **options)
+
+
+@implements(np.max, np.amax, np.ndarray.max)
+def max_(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = ABSENT, where: Any = True) -> Any:
+    return reduce(np.maximum, a, axis, keepdims=keepdims, initial=initial, where=where)
+
+
+@implements(np.min, np.amin, np.ndarray.min)
+def min_(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = ABSENT, where: Any = True) -> Any:
+    return reduce(np.minimum, a, axis, keepdims=keepdims, initial=initial, where=where)
+
+
+@implements(np.ptp)
+def ptp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    a = np.asarray(a)
+    return np.subtract(max_(a, axis, keepdims=keepdims), min_(a, axis, keepdims=keepdims))
+
+
+@implements(np.any, np.ndarray.any)
+def any_(a: Any, axis: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
+    return reduce(np.logical_or, a, axis, np.bool_, keepdims=keepdims, where=where)
+
+
+@implements(np.all, np.ndarray.all)
+def all_(a: Any, axis: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
+    return reduce(np.logical_and, a, axis, np.bool_, keepdims=keepdims, where=where)
+
+
+_PLAIN_COUNT = type(np.count_nonzero([1]))  # Python's int before NumPy 2.3.
+
+
+@implements(np.count_nonzero)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+    count = reduce(np.add, np.asarray(np.asarray(a), np.bool_), axis, np.intp, keepdims=keepdims)
+    return _PLAIN_COUNT(count) if axis is None and not keepdims else count
+
+
+@implements(np.cumsum, np.ndarray.cumsum)
+def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
+    return _accumulate(np.add, np.asarray(a), axis, dtype)
+
+
+@implements(np.cumprod, np.ndarray.cumprod)
+def cumprod(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
+    return _accumulate(np.multiply, np.asarray(a), axis, dtype)

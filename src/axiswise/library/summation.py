@@ -1,0 +1,98 @@
+"""Adds floats pairwise, in an order that the length alone decides, so both schedules give the same bits.
+
+A block of up to 128 values goes into eight running sums, as in NumPy. Longer fibers are halved. If every
+fiber has the same length they are halved where NumPy halves them, and the sum has NumPy's bits. If the length
+depends on the data, lanes would disagree about those places, so the blocks start at multiples of 128 instead.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.frontend.dtypes import constant as as_value
+from axiswise.frontend.primitives import (
+    Number,
+    Vector,
+    as_primitive,
+    gang_max,
+    is_constant,
+    once,
+    primitive,
+    select,
+)
+from axiswise.frontend.registry import unchecked
+from axiswise.frontend.values import Scalar, Value
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+_BLOCK = 128
+_MOST_HALVINGS = 50
+
+
+@as_primitive
+def _is_same_for_all_fibers(t: "Tracer", length: Scalar) -> Value:
+    return as_value(t.is_invariant(length.value))
+
+
+@unchecked
+def pairwise_sum(x: Vector) -> Number:
+    """Of a 1-D array of float32 or float64."""
+    n = len(x)
+    if is_constant(n) and n < 8:
+        total = x.dtype.type(0)
+        for value in x:
+            total += value
+        return total
+    x, grouped = once(x), n & -8
+    if _is_same_for_all_fibers(n):
+        span, first_loose = n, grouped
+    else:
+        longest = gang_max(n)
+        span, first_loose = _BLOCK, longest - gang_max(longest - grouped)
+        while span < longest:  # Blocks past a lane's end add up to 0, which changes nothing.
+            span += span
+    sums = np.empty(8, x.dtype)
+    return _by_halves(lambda start, stop: _block_sum(x, sums, start, stop, first_loose), span, x.dtype)
+
+
+@unchecked
+def _block_sum(x: Vector, sums: Vector, start: int, stop: int, first_loose: int) -> Number:
+    """The loose values, which fill no group of eight, come last. No lane has any before `first_loose`."""
+    grouped = len(x) & -8
+    for j in range(8):
+        sums[j] = 0
+    for group in range((primitive("min", stop, grouped) - start) >> 3):
+        for j in range(8):
+            sums[j] += x[start + 8 * group + j]
+    total = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
+    for i in range(primitive("max", start, first_loose), primitive("min", stop, len(x))):
+        total = select(i >= grouped, total + x[i], total)
+    return total
+
+
+@unchecked
+def _by_halves(block_sum: Callable[[int, int], Number], span: int, dtype: Any) -> Number:
+    """Walks the tree of halves from left to right. Bit k of `path` is set if it went right at depth k.
+
+    A left half rounds its groups of eight down and a right half rounds them up, so the path gives a node's size.
+    """
+    left_sums = np.empty(_MOST_HALVINGS, dtype)
+    start = depth = path = 0
+    while True:
+        stop = start + 8 * primitive("shr", (span >> 3) + path, depth)
+        stop = select(stop + 8 > span, span, stop)
+        if stop - start > _BLOCK:
+            depth += 1
+            continue
+        total = block_sum(start, stop)
+        while depth > 0 and primitive("shr", path, depth - 1):
+            depth -= 1
+            path -= primitive("shl", 1, depth)
+            total = left_sums[depth] + total
+        if depth == 0:
+            return total
+        left_sums[depth - 1] = total
+        path += primitive("shl", 1, depth - 1)
+        start = stop
