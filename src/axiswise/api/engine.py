@@ -18,7 +18,7 @@ from axiswise.frontend.builder import WrongGuess
 from axiswise.frontend.dtypes import is_supported, native
 from axiswise.frontend.results import Expectation, WrongLength
 from axiswise.frontend.tracing import Request, Slot
-from axiswise.interop.ndarrays import require_plain
+from axiswise.interop.ndarrays import is_plain
 from axiswise.ir import nodes as ir
 from axiswise.ir.primitives import evaluate_in
 from axiswise.plan.overlap import overlap, overlaps_itself
@@ -71,7 +71,10 @@ class Call:
         )
 
     def _slot(self, source: Input) -> Slot:
-        require_plain(source.array)
+        if not is_plain(source.array):
+            raise Unsupported(f"a call on the subclass {type(source.array).__name__}", "pass np.asarray() of it")
+        if not is_supported(native(source.array.dtype)):
+            raise Unsupported(f"a call on an array of dtype {source.array.dtype}")
         is_shared = source.outer_shape != self.shape and prod(source.outer_shape) == 1 < prod(self.shape)
         is_writable = source.kind == "fiber" and source.may_be_written and source.array.flags.writeable
         return Slot(source.kind, source.array.dtype, is_shared, is_writable)

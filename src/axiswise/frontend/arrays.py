@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import numbers
@@ -189,6 +189,13 @@ def row(t: "Tracer", array: Array, index: ir.Value) -> Value:
     return replace(
         array, offset=position(t, array, (index,)), shape=array.shape[1:], strides=array.strides[1:]
     )
+
+
+def refuse_as_element(t: "Tracer", array: Array) -> NoReturn:
+    """What NumPy does with an array of one element here depends on its version."""
+    if t.rarely("array as element", t.op("eq", size(t, array.shape), 1)) != ir.FALSE:
+        raise Unsupported("an array in place of one element", "take its item instead")
+    t.fail(error(ValueError, "setting an array element with a sequence."))
 
 
 def is_dense(t: "Tracer", array: Array) -> bool:

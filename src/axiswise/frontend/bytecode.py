@@ -21,6 +21,7 @@ class Instruction:
     name: str
     argument: Any
     line: int
+    columns: object
     successors: list["Instruction"] = field(default_factory=list)
 
 
@@ -164,7 +165,7 @@ def decode(code: CodeType) -> Instruction:
             steps = []  # It pops the iterator, which `for` has done.
         elif raw.opname.startswith("JUMP_BACKWARD") and not any(chains[position[raw.argval] :]):
             steps = [("pass", None)]  # An empty endless loop needs something to stand on.
-        chains.append([Instruction(name, argument, line) for name, argument in steps])
+        chains.append([Instruction(name, argument, line, raw.positions) for name, argument in steps])
 
     def first_at(index: int) -> Instruction:
         while not chains[index]:

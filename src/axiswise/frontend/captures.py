@@ -37,6 +37,7 @@ from axiswise.frontend.values import (
     Tuple,
     Value,
 )
+from axiswise.interop.ndarrays import as_array, is_plain
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import I64, PTR
 
@@ -125,8 +126,8 @@ def form_of(thing: Any) -> Hashable:
         return kind
     if kind in (bool, int, str, bytes, range, complex) or thing is None or isinstance(thing, np.dtype):
         return (kind, thing)
-    if kind in (np.ndarray, np.memmap):
-        return (np.ndarray, thing.dtype, thing.ndim)
+    if isinstance(thing, np.ndarray) and is_plain(thing):
+        return (np.ndarray, as_array(thing, "array").dtype, thing.ndim)
     if kind is types.FunctionType and is_traced(thing):
         code = thing.__code__
         return (code, code.co_filename, len(thing.__defaults__ or ()), *(thing.__kwdefaults__ or ()))
@@ -209,7 +210,7 @@ class Captures:
         kind, form = type(thing), self.sources[source].expected
         if form in (int, float):
             return self._scalar(source, INT if kind is int else FLOAT, python=True)
-        if isinstance(thing, np.generic) or kind in (np.ndarray, np.memmap):
+        if isinstance(thing, np.generic) or is_plain(thing):
             dtype = native(thing.dtype)
             return self._array(source, thing.dtype, thing.ndim) if thing.ndim else self._scalar(source, dtype)
         if is_traced(thing):

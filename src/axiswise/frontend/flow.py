@@ -66,7 +66,8 @@ def _merge_twins(entry: Instruction) -> Instruction:
         for i in reversed(instructions):
             i.successors = [twins.get(successor, successor) for successor in i.successors]
             argument = id(i.argument) if i.name == "constant" else i.argument
-            first = firsts.setdefault((i.name, argument, i.line, *i.successors), i)
+            place = i.line if i.name == "branch" else i.columns  # The copies' jumps do not keep their columns.
+            first = firsts.setdefault((i.name, argument, place, *i.successors), i)
             if first is not i:
                 twins[i], changed = first, True
         for i in instructions:

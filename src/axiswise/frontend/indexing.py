@@ -15,6 +15,7 @@ from axiswise.frontend.values import (
     UNBOUND,
     Array,
     Captured,
+    Choice,
     Items,
     Keywords,
     Numbers,
@@ -151,7 +152,30 @@ def _fancy(t: "Tracer", array: Array, key: Value) -> tuple[Value, Value] | None:
     return array, Tuple(tuple(map(as_key, keys)))
 
 
+def _settled(t: "Tracer", key: Value, then: Callable[[Value], Value]) -> Value:
+    """`then(key)`, once for each option of any `Choice` inside the key."""
+    if isinstance(key, Choice):
+        return t.dispatch([key], lambda option: _settled(t, option, then))
+    if isinstance(key, Slice):
+        return t.dispatch([key.start, key.stop, key.step], lambda *bounds: then(Slice(*bounds)))
+    if not (isinstance(key, Tuple) and key.items):
+        return then(key)
+
+    def with_first(first: Value) -> Value:
+        return _settled(t, Tuple(key.items[1:]), lambda rest: then(Tuple((first, *cast(Tuple, rest).items))))
+
+    return _settled(t, key.items[0], with_first)
+
+
 def get_item(t: "Tracer", container: Value, key: Value) -> Value:
+    return _settled(t, key, lambda settled: _get_item(t, container, settled))
+
+
+def set_item(t: "Tracer", container: Value, key: Value, value: Value) -> Value:
+    return _settled(t, key, lambda settled: _set_item(t, container, settled, value))
+
+
+def _get_item(t: "Tracer", container: Value, key: Value) -> Value:
     if isinstance(container, Array):
         if fancy := _fancy(t, container, key):
             return t.invoke("fancy read", *fancy)
@@ -213,7 +237,7 @@ def _slice_of(t: "Tracer", contents: lists.Contents, key: Slice) -> lists.Conten
     return lists.from_array(t, _view(t, lists.view(stored), [key]), python=stored.python)
 
 
-def set_item(t: "Tracer", container: Value, key: Value, value: Value) -> Value:
+def _set_item(t: "Tracer", container: Value, key: Value, value: Value) -> Value:
     if isinstance(container, lists.SEQUENCES) and not isinstance(key, Slice):
         refusal = error(IndexError, "list assignment index out of range")
         length = lists.length_of(lists.contents_of(t, container))
@@ -238,7 +262,7 @@ def set_item(t: "Tracer", container: Value, key: Value, value: Value) -> Value:
                 t, view, option if isinstance(option, Array) else lists.as_array(t, option, dtype)
             )
         else:
-            raise Unsupported("an assignment of a sequence to one element", "assign its item instead")
+            arrays.refuse_as_element(t, cast(Array, lists.as_array(t, option)))
         return NONE
 
     return t.dispatch([value], write)

@@ -88,14 +88,10 @@ def to_int64(t: "Tracer", value: Scalar) -> ir.Value:
 
 
 def to_python(t: "Tracer", value: Scalar) -> Scalar:
-    """As `item`. A uint64 keeps its type until arithmetic needs an int64."""
-    dtype = (
-        value.dtype
-        if value.dtype.kind == "b" or value.value.type is U64
-        else FLOAT
-        if is_float(value.dtype)
-        else INT
-    )
+    """As `item`. Once a uint64 has been too large for an int64, it keeps its type until arithmetic needs one."""
+    dtype = BOOL if value.dtype.kind == "b" else FLOAT if is_float(value.dtype) else INT
+    if value.value.type is U64 and t.rarely("large int", outside(t, value.value, I64)) != ir.FALSE:
+        dtype = value.dtype
     return Scalar(t.emit("cast", register_type(dtype), value.value), dtype, python=True)
 
 

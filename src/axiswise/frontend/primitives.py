@@ -6,12 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers, operators
-from axiswise.frontend.builder import WrongGuess
 from axiswise.frontend.dtypes import VARIABLE, known, storage_type, zero
 from axiswise.frontend.dtypes import constant as as_value
 from axiswise.frontend.registry import IMPLEMENTATIONS, Native
 from axiswise.frontend.values import Array, Scalar, Tuple, Value, python_bool, python_int
-from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, I64, PTR
 
 if TYPE_CHECKING:
@@ -125,8 +123,4 @@ def unsupported(t: "Tracer", construct: Value, advice: Value | None = None) -> V
 @as_primitive
 def rarely(t: "Tracer", doubt: Value, condition: Value) -> Value:
     """`condition`, for a case that would change a type or fall back. It is compiled only once it has come up."""
-    name, holds = known(doubt), operators.truth(t, condition)
-    if isinstance(holds, ir.Const) or not t.may_guess(name):
-        return python_bool(holds)
-    t.fail_if(holds, lambda: WrongGuess(name))
-    return python_bool(ir.FALSE)
+    return python_bool(t.rarely(known(doubt), operators.truth(t, condition)))

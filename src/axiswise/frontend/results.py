@@ -103,6 +103,8 @@ class Results:
         if isinstance(value, (Array, Range, *lists.SEQUENCES)):
             array = lists.as_array(t, value, dtype)
             assert isinstance(array, Array)
+            if wanted.ranks and not wanted.ranks[position]:
+                arrays.refuse_as_element(t, array)
             if len(array.shape) > (wanted.ranks[position] if wanted.ranks else wanted.largest_rank):
                 raise Unsupported(f"{describe(array)} as this call's result")
             return array

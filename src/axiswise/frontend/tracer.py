@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
 
 from axiswise.errors import Unsupported
-from axiswise.frontend.builder import Builder, Line, PathEnded
+from axiswise.frontend.builder import Builder, Line, PathEnded, WrongGuess
 from axiswise.frontend.captures import Captures
 from axiswise.frontend.merging import Key, Merger, State, align_lists
 from axiswise.frontend.values import NONE, Choice, Identity, Iterator, Scalar, Static, Value
@@ -74,6 +74,13 @@ class Tracer(Builder):
         """Whether the kernel may leave out the rare case `doubt`, and raise `WrongGuess` if it comes up."""
         self.guesses.add(doubt)
         return doubt not in self.doubts
+
+    def rarely(self, doubt: str, condition: ir.Value) -> ir.Value:
+        """`condition`, or False until it has turned out to be true."""
+        if isinstance(condition, ir.Const) or not self.may_guess(doubt):
+            return condition
+        self.fail_if(condition, lambda: WrongGuess(doubt))
+        return ir.FALSE
 
     def jump(self, label: Label, value: Value = NONE) -> NoReturn:
         edge = Edge(ir.Jump(label.block, []), {**self.state, _CARRIED: value}, self.line)

@@ -15,6 +15,8 @@ def fold(name: str, result: Type, args: tuple[Value, ...], producers: Mapping[Va
     """An equal value, a simpler operation, or None."""
     if name in IMPURE:
         return None
+    if name == "cast" and args[0].type is result:
+        return args[0]
     if all(isinstance(arg, Const) for arg in args):
         return evaluate(name, result, cast(tuple[Const, ...], args))
     if name in ("cast", "bitcast"):

@@ -237,9 +237,8 @@ class CpuKernel(Emitter):
         ):
             array = f"[{length.value} x {spell(zero.type)}]"
             block = w.variable(array, ", align 32")
-            w.do(
-                f"store {array} zeroinitializer, ptr {block}"
-            )  # LLVM may assume anything of what is undefined.
+            # LLVM may assume anything of what is undefined.
+            w.allocas.append(f"store {array} zeroinitializer, ptr {block}")
             return block
         slot = self.context_words
         self.context_words += len(Slot)
