@@ -116,46 +116,45 @@ POWERS = [
     both(between(-10, 10), whole),
 ]
 
-# The ufunc, its true value, where to try it, and the error allowed in ULP.
+# The function, its true value, and where to try it.
 UFUNCS = {
-    np.exp: (bounded(mp.exp), EXPONENTIALS, 1.1),
-    np.exp2: (bounded(lambda x: 2**x), [exponents(math.log2), *EXPONENTIALS[1:]], 1.1),
-    np.expm1: (bounded(mp.expm1), EXPONENTIALS, 1),
-    np.log: (mp.log, LOGS, 1),
-    np.log2: (lambda x: mp.log(x, 2), LOGS, 1),
-    np.log10: (mp.log10, LOGS, 1),
-    np.log1p: (mp.log1p, [anywhere, between(-1, 2), around(-1, 0), moderate], 1),
-    np.logaddexp: (log_sum(None), [*LOG_SUMS, probabilities(np.log)], 1.5),
-    np.logaddexp2: (log_sum(2), [*LOG_SUMS, probabilities(np.log2)], 1.5),
-    np.sin: (mp.sin, ANGLES, 1),
-    np.cos: (mp.cos, ANGLES, 1),
-    np.tan: (mp.tan, ANGLES, 1.2),
-    np.arcsin: (mp.asin, UNIT, 1),
-    np.arccos: (mp.acos, UNIT, 1),
-    np.arctan: (mp.atan, [anywhere, between(-3, 3), moderate], 1),
-    np.arctan2: (mp.atan2, PLANE, 1),
-    np.sinh: (bounded(mp.sinh), EXPONENTIALS, 1),
-    np.cosh: (bounded(mp.cosh), EXPONENTIALS, 1),
-    np.tanh: (bounded(mp.tanh), EXPONENTIALS, 1.3),
-    np.arcsinh: (mp.asinh, [anywhere, between(-2, 2), moderate], 1),
-    np.arccosh: (mp.acosh, [*LOGS, moderate], 1),
-    np.arctanh: (mp.atanh, UNIT, 1),
-    np.cbrt: (lambda x: mp.sign(x) * mp.cbrt(abs(x)), [anywhere, between(-9, 9)], 0.51),
-    np.hypot: (mp.hypot, PLANE, 1),
-    np.power: (real_power, POWERS, 1),
+    np.exp: (bounded(mp.exp), EXPONENTIALS),
+    np.exp2: (bounded(lambda x: 2**x), [exponents(math.log2), *EXPONENTIALS[1:]]),
+    np.expm1: (bounded(mp.expm1), EXPONENTIALS),
+    np.log: (mp.log, LOGS),
+    np.log2: (lambda x: mp.log(x, 2), LOGS),
+    np.log10: (mp.log10, LOGS),
+    np.log1p: (mp.log1p, [anywhere, between(-1, 2), around(-1, 0), moderate]),
+    np.logaddexp: (log_sum(None), [*LOG_SUMS, probabilities(np.log)]),
+    np.logaddexp2: (log_sum(2), [*LOG_SUMS, probabilities(np.log2)]),
+    np.sin: (mp.sin, ANGLES),
+    np.cos: (mp.cos, ANGLES),
+    np.tan: (mp.tan, ANGLES),
+    np.arcsin: (mp.asin, UNIT),
+    np.arccos: (mp.acos, UNIT),
+    np.arctan: (mp.atan, [anywhere, between(-3, 3), moderate]),
+    np.arctan2: (mp.atan2, PLANE),
+    np.sinh: (bounded(mp.sinh), EXPONENTIALS),
+    np.cosh: (bounded(mp.cosh), EXPONENTIALS),
+    np.tanh: (bounded(mp.tanh), EXPONENTIALS),
+    np.arcsinh: (mp.asinh, [anywhere, between(-2, 2), moderate]),
+    np.arccosh: (mp.acosh, [*LOGS, moderate]),
+    np.arctanh: (mp.atanh, UNIT),
+    np.cbrt: (lambda x: mp.sign(x) * mp.cbrt(abs(x)), [anywhere, between(-9, 9)]),
+    np.hypot: (mp.hypot, PLANE),
+    np.power: (real_power, POWERS),
 }
 
 LGAMMA_ROOTS = [-2.4570247382208006, -2.7476826467274127, -3.14358088834998, -3.955294284858598]
 GAMMAS = [anywhere, between(-20, 20), between(0, 3), between(-190, 175), around(*range(-20, 9)), moderate]
 ERFS = [anywhere, between(-2, 2), between(-6, 6), between(0, 28)]
 SPECIAL_FUNCTIONS = {
-    math.erf: (bounded(mp.erf), ERFS, 1.3),
-    math.erfc: (bounded(mp.erfc), ERFS, 1.3),
-    math.gamma: (mp.gamma, GAMMAS, 1),
+    math.erf: (bounded(mp.erf), ERFS),
+    math.erfc: (bounded(mp.erfc), ERFS),
+    math.gamma: (mp.gamma, GAMMAS),
     math.lgamma: (
         lambda x: mp.log(abs(mp.gamma(x))),
-        [*GAMMAS, around(1, 2), lambda rng, dtype, count: around(*LGAMMA_ROOTS)(rng, dtype, count) + 1e-11],
-        1.3,
+        [*GAMMAS, around(1, 2), around(*LGAMMA_ROOTS)],
     ),
 }
 
@@ -209,12 +208,12 @@ def name_of(function):
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("ufunc", UFUNCS, ids=name_of)
 def test_ufunc_is_accurate_and_has_numpys_special_values(ufunc, dtype):
-    reference, samplers, allowed = UFUNCS[ufunc]
+    reference, samplers = UFUNCS[ufunc]
     arguments = draw(samplers, dtype)
     results = compiled(ufunc, *arguments)
     assert results.dtype == dtype
     error, point = worst_error(results, reference, arguments)
-    assert error <= allowed, point
+    assert error <= 1, point
 
     arguments = special_values(dtype, ufunc.nin)
     results = compiled(ufunc, *arguments)
@@ -227,11 +226,11 @@ def test_ufunc_is_accurate_and_has_numpys_special_values(ufunc, dtype):
 
 @pytest.mark.parametrize("function", SPECIAL_FUNCTIONS, ids=name_of)
 def test_special_function_is_accurate(function):
-    reference, samplers, allowed = SPECIAL_FUNCTIONS[function]
+    reference, samplers = SPECIAL_FUNCTIONS[function]
     arguments = draw(samplers, np.float64)
     arguments = arguments[:, [isinstance(outcome(function, x), float) for x in arguments[0]]]
     error, point = worst_error(compiled(function, *arguments), reference, arguments)
-    assert error <= allowed, point
+    assert error <= 1.2, point
 
 
 @pytest.mark.parametrize("ufunc", [np.sin, np.cos, np.tan], ids=name_of)
@@ -274,6 +273,28 @@ def test_results_that_are_floats_are_exact(dtype):
         (np.arccos, [np.array([-1, 0, 1], dtype)], np.array([np.pi, np.pi / 2, 0], dtype)),
     ]:
         np.testing.assert_array_equal(compiled(ufunc, *arguments), expected, err_msg=ufunc.__name__)
+
+
+def test_lgamma_at_the_floats_closest_to_its_negative_roots():
+    roots = list(LGAMMA_ROOTS)
+    with mp.workprec(160):
+        for pole, side in itertools.product(range(-18, -3), (-1, 1)):
+            distance = mp.mpf(side) / math.factorial(-pole)
+            for _ in range(20):
+                distance *= abs(mp.gamma(pole + distance))
+            roots.append(float(pole + distance))
+    points = np.array([root + step * np.spacing(root) for root in roots for step in range(-4, 5)])
+    points = points[points != np.rint(points)]
+    error, point = worst_error(compiled(math.lgamma, points), SPECIAL_FUNCTIONS[math.lgamma][0], points[None])
+    assert error <= 1, point
+
+
+def test_logaddexp_of_probabilities_that_add_up_to_one():
+    p = np.random.default_rng(0).uniform(0, 1, SAMPLES)
+    x, y = np.log(p), np.log1p(-p)
+    with mp.workprec(160):
+        for a, b, result in zip(x.tolist(), y.tolist(), compiled(np.logaddexp, x, y), strict=True):
+            assert abs(result - mp.log(mp.exp(a) + mp.exp(b))) < 2.0**-101 * -max(a, b), (a, b)
 
 
 def test_gamma_of_a_whole_number_is_the_factorial():

@@ -83,6 +83,10 @@ def scale(x: Number, k: Number) -> Number:
     return x * power_of_two(k)
 
 
+def is_positive_normal(x: Number) -> Number:
+    return (x >= by_type(x, SMALLEST_NORMAL)) & (x < INF)
+
+
 def split(x: Number) -> tuple[Number, Number]:
     """Floats (k, f) with x = 2**k * (1 + f) and 1 + f in [sqrt(1/2), sqrt(2)), for a positive normal `x`."""
     width = by_type(x, FRACTION_BITS)

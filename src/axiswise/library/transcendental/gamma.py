@@ -114,11 +114,7 @@ def _near_root(distance: Number, coefficients: tuple[float, ...], low_words: tup
 
 
 def lgamma(x: Number) -> Number:
-    """Error: 0.73 ULP.
-
-    The exception is the few floats next to the roots between -2 and -4, where the result is below 1e-14
-    and the error below 1e-30.
-    """
+    """Error: 0.83 ULP, the floats next to its roots included."""
     if abs(x - 1.0) < 0.25:
         return _near_root(x - 1.0, LGAMMA_NEAR_ONE, LGAMMA_NEAR_ONE_LOW)
     if abs(x - 2.0) < 0.25:

@@ -13,7 +13,15 @@ from axiswise.library.transcendental.coefficients import (
     LOG_LONG,
     LOG_LONG_LOW,
 )
-from axiswise.library.transcendental.floats import INF, NAN, by_type, polynomial, split, split_any
+from axiswise.library.transcendental.floats import (
+    INF,
+    NAN,
+    by_type,
+    is_positive_normal,
+    polynomial,
+    split,
+    split_any,
+)
 from axiswise.library.transcendental.pairs import (
     Pair,
     add_multiple,
@@ -71,29 +79,38 @@ def with_log_limits(x: Number, result: Number) -> Number:
     return select(x == 0.0, -INF, select(x < 0.0, NAN, x))
 
 
-def _log_in_base(x: Number, log_of_e: Pair) -> Number:
-    k, f = split_any(x)
-    high, low = normalized(_log_of_parts(k, f))
-    return with_log_limits(x, fma(high, log_of_e[0], fma(low, log_of_e[0], high * log_of_e[1])))
+def _in_base(natural: Pair, log_of_e: Pair | None) -> Number:
+    if log_of_e is None:
+        return rounded(natural)
+    high, low = normalized(natural)
+    return fma(high, log_of_e[0], fma(low, log_of_e[0], high * log_of_e[1]))
+
+
+def _logarithm(x: Number, log_of_e: Pair | None) -> Number:
+    k, f = split(x)
+    result = _in_base(_log_of_parts(k, f), log_of_e)
+    if not is_positive_normal(x):
+        k, f = split(x * 2.0**54)
+        result = with_log_limits(x, _in_base(_log_of_parts(k - 54.0, f), log_of_e))
+    return result
 
 
 @elementwise(np.log)
 def log(x: Number) -> Number:
     """Error: 0.64, 0.65 ULP."""
-    k, f = split_any(x)
-    return with_log_limits(x, rounded(_log_of_parts(k, f)))
+    return _logarithm(x, None)
 
 
 @elementwise(np.log2)
 def log2(x: Number) -> Number:
     """Error: 0.68, 0.64 ULP."""
-    return _log_in_base(x, by_type(x, LOG2_E))
+    return _logarithm(x, by_type(x, LOG2_E))
 
 
 @elementwise(np.log10)
 def log10(x: Number) -> Number:
     """Error: 0.63, 0.59 ULP."""
-    return _log_in_base(x, by_type(x, LOG10_E))
+    return _logarithm(x, by_type(x, LOG10_E))
 
 
 @elementwise(np.log1p)

@@ -77,14 +77,11 @@ def _reduce_huge(size: Number) -> Reduced:
 
 
 def _reduce_large(size: Number) -> Reduced:
+    k, r = _reduce_huge(np.float64(size))
     if size.dtype == np.float64:
-        return _reduce_huge(size)
-    wide = np.float64(size)
-    k, r = _reduce_moderate(wide)
-    if wide > _MODERATE[1]:
-        k, r = _reduce_huge(wide)
-    high = np.float32(rounded(r))
-    return np.float32(np.int32(low_bits(k)) & 3), (high, np.float32(rounded(r) - high))
+        return k, r
+    high = np.float32(r[0])
+    return np.float32(k), (high, np.float32(r[0] - high))
 
 
 def _sine_and_cosine(angle: Pair) -> tuple[Pair, Pair]:
