@@ -1,0 +1,86 @@
+"""Integer keys that order as NumPy sorts: NaN last. Comparing two is one instruction, with no special case.
+
+A float's key has its width, and gives back its bits. So -0.0 comes before 0.0, although they are equal.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend import dtypes
+from axiswise.frontend.primitives import Number, Vector, gang_max, primitive
+from axiswise.frontend.registry import static, unchecked
+
+
+@static
+def is_float(dtype: Any) -> bool:
+    return dtypes.is_float(dtype)
+
+
+@static
+def key_type(dtype: Any) -> Any:
+    if dtypes.is_float(dtype):
+        return np.dtype(f"i{dtype.itemsize}")
+    return np.dtype(np.uint8) if dtype.kind == "b" else dtype
+
+
+@static
+def least(dtype: Any) -> Number:
+    return dtype.type(np.iinfo(dtype).min)
+
+
+@static
+def greatest(dtype: Any) -> Number:
+    return dtype.type(np.iinfo(dtype).max)
+
+
+@static
+def _count_of_negative_nans(dtype: Any) -> Number:
+    return ~np.array(-np.inf, dtype).view(key_type(dtype))[()]
+
+
+def _mirror_negatives(bits: Number) -> Number:
+    """Between a sign with a magnitude and two's complement, in either direction."""
+    return bits ^ (primitive("shr", bits, 8 * bits.itemsize - 1) & greatest(bits.dtype))
+
+
+def to_key(value: Number) -> Number:
+    if not is_float(value.dtype):
+        return key_type(value.dtype).type(value)
+    # NaNs with the sign bit lie below -inf, until this subtraction wraps them round to the top.
+    return _mirror_negatives(value.view(key_type(value.dtype))) - _count_of_negative_nans(value.dtype)
+
+
+def from_key(key: Number, dtype: Any) -> Number:
+    if not is_float(dtype):
+        return dtype.type(key)
+    return _mirror_negatives(key + _count_of_negative_nans(dtype)).view(dtype)
+
+
+def to_tying_key(value: Number) -> Number:
+    """The same for both zeros, and for all NaNs."""
+    if not is_float(value.dtype):
+        return to_key(value)
+    key, zero = to_key(value), to_key(value.dtype.type(0))
+    return greatest(key.dtype) if value != value else zero if value == 0 else key
+
+
+@unchecked
+def padded(count: int, dtype: Any) -> Vector:
+    """Room for `count` keys. The greatest key follows, up to the longest lane's count and one more."""
+    rows = gang_max(count)
+    keys = np.empty(rows + 1, dtype)
+    for i in range(rows - gang_max(rows - count), rows + 1):
+        keys[i] = greatest(dtype)
+    return keys
+
+
+@unchecked
+def keys_of(x: Vector) -> tuple[Vector, int]:
+    """The padded keys, and how many stand for NaN."""
+    keys, nans = padded(len(x), key_type(x.dtype)), 0
+    for i in range(len(x)):
+        value = x[i]
+        keys[i] = to_key(value)
+        nans += int(value != value)
+    return keys, nans

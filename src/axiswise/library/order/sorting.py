@@ -1,0 +1,199 @@
+"""`sort`, `argsort`, `partition` and `argpartition`, and Python's `sorted` and `list.sort`."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.frontend import lists
+from axiswise.frontend.dtypes import constant as as_value
+from axiswise.frontend.primitives import (
+    Number,
+    Vector,
+    as_primitive,
+    rarely,
+    side_by_side,
+    tabulate,
+    unsupported,
+)
+from axiswise.frontend.registry import implements, static, unchecked
+from axiswise.frontend.values import NONE, Value
+from axiswise.library.along import checked_axis, flattened, map_along
+from axiswise.library.order.keys import from_key, is_float, key_type, keys_of, padded, to_tying_key
+from axiswise.library.order.network import Columns, sort_by_network
+from axiswise.library.order.radix import sort_by_radix
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+_POSITION_BITS = 32
+_NETWORK_ROWS_PER_BYTE = 32  # In one lane, a network beats a radix sort up to this many keys for each byte.
+
+
+def sort_keys(columns: Columns, sorted_bits: int = 0) -> None:
+    keys = columns[0]
+    if side_by_side() or len(keys) <= _NETWORK_ROWS_PER_BYTE * keys.itemsize:
+        sort_by_network(columns)
+    else:
+        sort_by_radix(columns, sorted_bits)
+
+
+@unchecked
+def _value_at(keys: Vector, i: int, dtype: Any) -> Number:
+    return from_key(keys[i], dtype)
+
+
+def sorted_values(x: Vector) -> Vector:
+    keys, dtype = keys_of(x)[0], x.dtype
+    sort_keys((keys,))
+    return tabulate(len(x), lambda i: _value_at(keys, i, dtype))
+
+
+@unchecked
+def _stably_sorted_values(x: Vector) -> Vector:
+    """Only zeros can be equal and yet differ, so they alone are put back in the order they came in."""
+    result = sorted_values(x)
+    if is_float(x.dtype):
+        place, has_negative_zero = 0, False
+        for i in range(len(x)):
+            place += int(x[i] < 0)
+            has_negative_zero |= bool((x[i] == 0) & np.signbit(x[i]))
+        if has_negative_zero:
+            for i in range(len(x)):
+                if x[i] == 0:
+                    result[place] = x[i]
+                    place += 1
+    return result
+
+
+@unchecked
+def sorting_order(x: Vector) -> Vector:
+    """Ties go by position, which shares a word with the key if there is room."""
+    count = len(x)
+    keys = padded(count, key_type(x.dtype) if x.itemsize == 8 else np.dtype(np.int64))
+    if x.itemsize == 8:
+        positions = padded(count, np.dtype(np.int64))
+        for i in range(count):
+            keys[i], positions[i] = to_tying_key(x[i]), i
+        sort_keys((keys, positions))
+        return positions[:count]
+    if rarely("a sort of billions", count >= 1 << _POSITION_BITS):
+        unsupported("an argsort of 2**32 values or more")
+    for i in range(count):
+        key = to_tying_key(x[i])
+        signed = np.int64(key) - (1 << 31) if key.dtype == np.uint32 else np.int64(key)
+        keys[i] = signed * (1 << _POSITION_BITS) + i
+    sort_keys((keys,), _POSITION_BITS)
+    return keys[:count] & ((1 << _POSITION_BITS) - 1)
+
+
+@static
+def _is_stable(kind: Any) -> bool | None:
+    """None for a kind that is not known here."""
+    return {None: False, "quicksort": False, "heapsort": False, "mergesort": True, "stable": True}.get(kind)
+
+
+def _wants_stability(kind: Any, stable: Any) -> Any:
+    if _is_stable(kind) is None or (kind is not None and stable is not None):
+        unsupported("this `kind` of sort")
+    return _is_stable(kind) or stable
+
+
+@implements(np.sort)
+def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Vector:
+    if _wants_stability(kind, stable):
+        return map_along(_stably_sorted_values, a, axis)
+    return map_along(sorted_values, a, axis)
+
+
+@implements(np.ndarray.sort)
+def sort_in_place(a: Vector, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
+    a[...] = sort(a, checked_axis(axis, a.ndim), kind, stable=stable)
+
+
+@implements(np.argsort, np.ndarray.argsort)
+def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Vector:
+    _wants_stability(kind, stable)
+    return map_along(sorting_order, a, axis, np.dtype(np.int64))
+
+
+def _checked_for(kth: Any, x: Vector) -> Vector:
+    """`x`, if it can be partitioned at `kth`. Sorting it then does so at every place."""
+    places = flattened(kth)
+    if places.dtype.kind not in "iu" or np.ndim(kth) > 1:
+        unsupported("a `kth` that is not an integer or a row of them")
+    for place in places:
+        index = int(place) + len(x) if place < 0 else int(place)
+        if len(x) and not 0 <= index < len(x):
+            raise ValueError(f"kth(={index}) out of bounds ({len(x)})")
+    return x
+
+
+@implements(np.partition)
+def partition(a: Any, kth: Any, axis: Any = -1) -> Vector:
+    return map_along(lambda x: sorted_values(_checked_for(kth, x)), a, axis)
+
+
+@implements(np.ndarray.partition)
+def partition_in_place(a: Vector, kth: Any, axis: Any = -1) -> None:
+    a[...] = partition(a, kth, checked_axis(axis, a.ndim))
+
+
+@implements(np.argpartition, np.ndarray.argpartition)
+def argpartition(a: Any, kth: Any, axis: Any = -1) -> Vector:
+    return map_along(lambda x: sorting_order(_checked_for(kth, x)), a, axis, np.dtype(np.int64))
+
+
+@as_primitive
+def _holds_python_numbers(t: "Tracer", items: Value) -> Value:
+    return as_value(lists.item_type(t, [lists.contents_of(t, items)])[1])
+
+
+@as_primitive
+def _take_contents(t: "Tracer", target: Value, source: Value) -> Value:
+    lists.replace_contents(t, target, lists.contents_of(t, source))
+    return NONE
+
+
+@unchecked
+def _comparable(items: list[Any], reverse: bool) -> Vector:
+    """The items as an array, backwards if `reverse`, so that reversing the result keeps ties in order."""
+    values = np.asarray(items)
+    if values.ndim != 1:
+        unsupported("sorting by anything but one number", "use np.argsort")
+    has_nan = False
+    for i in range(len(values)):
+        has_nan |= bool(values[i] != values[i])
+    if rarely("NaN in a sorted list", has_nan):  # Where it ends up depends on the details of Python's sort.
+        unsupported("sorting a list that holds NaN", "use np.sort, which puts NaN last")
+    return values[::-1] if reverse else values
+
+
+@implements(sorted)
+def sorted_(
+    iterable: Iterable[Any], /, *, key: Callable[[Any], Any] | None = None, reverse: bool = False
+) -> Any:
+    items = list(iterable)
+    is_python = _holds_python_numbers(items)
+    if key is None:
+        result = _stably_sorted_values(_comparable(items, reverse))
+    else:
+        order = sorting_order(_comparable([key(item) for item in items], reverse))
+        result = taken(np.asarray(items), len(items) - 1 - order if reverse else order)
+    if reverse:
+        result = result[::-1]
+    return result.tolist() if is_python else list(result)
+
+
+@implements(list.sort)
+def sort_list(items: list[Any], /, *, key: Callable[[Any], Any] | None = None, reverse: bool = False) -> None:
+    _take_contents(items, sorted(items, key=key, reverse=reverse))
+
+
+@unchecked
+def taken(x: Vector, order: Vector) -> Vector:
+    """`x[order]`, for positions that are in range."""
+    result = np.empty(len(order), x.dtype)
+    for i in range(len(order)):
+        result[i] = x[order[i]]
+    return result

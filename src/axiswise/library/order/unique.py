@@ -1,0 +1,58 @@
+"""`np.unique`, by sorting."""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Vector, constant, unsupported
+from axiswise.frontend.registry import implements, unchecked
+from axiswise.library.along import checked_axis, flattened
+from axiswise.library.order.sorting import sorted_values, sorting_order, taken
+
+
+@implements(np.unique)
+def unique(
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: Any = None,
+    *,
+    equal_nan: bool = True,
+) -> Any:
+    if axis is not None and (np.ndim(ar) != 1 or checked_axis(axis, 1)):
+        unsupported("the unique rows or columns of an array")
+    x = flattened(ar)
+    order = sorting_order(x) if _is_wanted(return_index) or _is_wanted(return_inverse) else None
+    ascending = sorted_values(x) if order is None else taken(x, order)
+    values, starts, groups = _runs(ascending, equal_nan, order if _is_wanted(return_inverse) else None)
+    results: tuple[Any, ...] = (values,)
+    if _is_wanted(return_index):
+        results += (taken(order, starts[:-1]),)
+    if _is_wanted(return_inverse):
+        results += (groups.reshape(np.shape(ar)) if np.ndim(ar) else groups[0],)
+    if _is_wanted(return_counts):
+        results += (starts[1:] - starts[:-1],)
+    return results if len(results) > 1 else values
+
+
+def _is_wanted(flag: Any) -> bool:
+    return bool(constant(flag, "a choice of `np.unique`'s results"))
+
+
+@unchecked
+def _runs(x: Vector, equal_nan: bool, order: Any) -> tuple[Vector, Vector, Any]:
+    """Each run's value, where each starts and the last ends, and with an `order` each element's run."""
+    values, starts = np.empty(len(x), x.dtype), np.empty(len(x) + 1, np.int64)
+    groups = None if order is None else np.empty(len(x), np.int64)
+    count, previous = 0, x.dtype.type(0)
+    for i in range(len(x)):
+        value = x[i]
+        if (i == 0) | ((value != previous) & ((previous == previous) | (not equal_nan))):
+            values[count], starts[count] = value, i
+            count += 1
+        if groups is not None:
+            groups[order[i]] = count - 1
+        previous = value
+    starts[count] = len(x)
+    return values[:count], starts[: count + 1], groups
