@@ -1,12 +1,18 @@
-"""The least and the greatest of an array, and where they are."""
+"""The least and the greatest of an array, and where they are.
+
+Floats are compared by integer keys. Those have one total order, so the result does not depend on the order of
+the comparisons, and LLVM can vectorise them along a fiber.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector, select
+from axiswise.frontend.primitives import Number, Vector, once, primitive, select, side_by_side
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import count_along, reduce_along
+
+_STRETCH = 1024
 
 
 def _flip_negatives(bits: Number) -> Number:
@@ -14,34 +20,58 @@ def _flip_negatives(bits: Number) -> Number:
     return bits ^ ((bits >> (8 * bits.itemsize - 1)) & np.iinfo(bits.dtype).max)
 
 
-@unchecked
-def float_extreme(ufunc: np.ufunc, x: Vector) -> Number:
-    """The reduction by maximum, minimum, fmax or fmin, with -0.0 below 0.0.
+def _last_key(dtype: Any, greatest: bool) -> Number:
+    """The key at one end, which stands for a NaN."""
+    limits = np.iinfo(np.int64 if dtype.itemsize == 8 else np.int32)
+    return limits.dtype.type(limits.max if greatest else limits.min)
 
-    It compares integers, whose order does not matter to the result, so it vectorises along the fiber too.
-    """
-    real, whole = (np.float64, np.int64) if x.itemsize == 8 else (np.float32, np.int32)
-    lowest, highest = whole(np.iinfo(whole).min), whole(np.iinfo(whole).max)  # Both stand for NaNs.
-    if ufunc is np.maximum or ufunc is np.fmax:
-        choose, best, winner = np.maximum, lowest, highest
-    else:
-        choose, best, winner = np.minimum, highest, lowest
-    for_nan = best if ufunc is np.fmax or ufunc is np.fmin else winner
+
+def _key(value: Number, for_nan: Number) -> Number:
+    wide = value if value.itemsize == 8 else np.float32(value)
+    return select(value != value, for_nan, _flip_negatives(wide.view(for_nan.dtype)))
+
+
+def float_extreme(ufunc: np.ufunc, x: Vector) -> Number:
+    """The reduction by maximum, minimum, fmax or fmin, with -0.0 below 0.0."""
+    greatest, skips_nans = ufunc is np.maximum or ufunc is np.fmax, ufunc is np.fmax or ufunc is np.fmin
+    best = _last_key(x.dtype, not greatest)
+    for_nan = best if skips_nans else _last_key(x.dtype, greatest)
     for value in x:
-        best = choose(best, select(value != value, for_nan, _flip_negatives(real(value).view(whole))))
-    result = _flip_negatives(best).view(real)
+        best = (np.maximum if greatest else np.minimum)(best, _key(value, for_nan))
+    result = _flip_negatives(best).view(np.float64 if x.itemsize == 8 else np.float32)
     return x.dtype.type(select(result != result, np.nan, result))
+
+
+def _rank(value: Number, greatest: bool) -> Number:
+    """NaNs beat everything. Adding 0 makes the two zeros tie."""
+    return value if value.dtype.kind in "biu" else _key(value + 0, _last_key(value.dtype, greatest))
 
 
 @unchecked
 def _first_extreme(x: Vector, greatest: bool) -> Number:
-    """The first NaN beats everything."""
-    best, place = x.dtype.type(0), 0
-    for i in range(len(x)):
-        value = x[i]
-        is_beaten = ~(value <= best if greatest else value >= best) & (best == best) | (i == 0)
-        best, place = select(is_beaten, value, best), select(is_beaten, i, place)
+    """`x` is not empty."""
+    x, choose = once(x), np.maximum if greatest else np.minimum
+    best, place = _rank(x[0], greatest), 0
+    for i in range(1, len(x)):
+        rank = _rank(x[i], greatest)
+        if side_by_side():
+            place = select(rank > best if greatest else rank < best, i, place)
+        best = choose(best, rank)
+    if not side_by_side():  # Apart, both loops vectorise.
+        place = _first_place(x, best, greatest)
     return np.intp(place)
+
+
+@unchecked
+def _first_place(x: Vector, rank: Number, greatest: bool) -> int:
+    """Looks a stretch at a time, since a loop that can stop anywhere does not vectorise."""
+    for start in range(0, len(x), _STRETCH):
+        offset = np.int32(_STRETCH)
+        for i in range(primitive("min", _STRETCH, len(x) - start)):
+            offset = np.minimum(offset, select(_rank(x[start + i], greatest) == rank, np.int32(i), _STRETCH))
+        if offset < _STRETCH:
+            return start + int(offset)
+    return 0
 
 
 def _place_of_extreme(a: Any, axis: Any, keepdims: Any, greatest: bool) -> Any:

@@ -56,7 +56,8 @@ def _fold(ufunc: np.ufunc, x: Vector, start: Number | None) -> Number:
     if _routine(ufunc, x.dtype) == "sum":
         return start + pairwise_sum(x)
     if _routine(ufunc, x.dtype) == "extreme":
-        return float_extreme(ufunc, x) if start is None else ufunc(start, float_extreme(ufunc, x))
+        result = float_extreme(ufunc, x)
+        return result if start is None else ufunc(start, result)
     result = x[0] if start is None else start
     for i in range(1 if start is None else 0, len(x)):
         result = ufunc(result, x[i])
@@ -75,6 +76,7 @@ def reduce(
     where: Any = True,
 ) -> Any:
     a = np.asarray(array)
+    count = count_along(a, axis)
     result = _result_dtype("reduce", ufunc, a.dtype, dtype, a.ndim, axis)
     working = _working_dtype(ufunc, result)
     if initial is ABSENT:
@@ -86,7 +88,7 @@ def reduce(
     a = np.asarray(np.asarray(a, result), working)
     if where is not True:
         a = _masked(ufunc, a, where, start)
-    if start is None and count_along(a, axis) == 0:
+    if start is None and count == 0:
         raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
     start = None if start is None else working.type(start)
     return reduce_along(lambda x: result.type(_fold(ufunc, x, start)), a, axis, keepdims)
