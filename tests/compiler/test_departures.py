@@ -200,3 +200,11 @@ def test_runtime_warnings_are_not_issued():
 def test_an_undefined_cast_leaves_the_other_fibers_alone():
     x = np.array([[np.nan], [1.5], [np.inf], [-7.9], [1e300]])
     assert_same(aw.apply_along_axis(lambda x: np.int32(x[0]), 1, x)[1::2], np.int32([1, -7]))
+
+
+@pytest.mark.parametrize("shape", [(100_000,), (40, 3_000)])
+def test_a_result_of_unknown_length_is_not_written_before_its_length_is_checked(shape):
+    x = np.full(shape, shape[-1] - 100.0)
+    with aw.options(strict=True):
+        result = aw.apply_along_axis(lambda v: v[: int(v[0])] + 1, -1, x)
+    np.testing.assert_array_equal(result, x[..., :-100] + 1)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from axiswise.api import engine
 from axiswise.api.axes import checked_axis, fibers_last, require_callable
+from axiswise.api.call import Call, Input
 from axiswise.api.fallback import fall_back
 from axiswise.errors import Unsupported
 from axiswise.frontend.results import Expectation
@@ -28,9 +29,9 @@ def apply_along_axis(
     array = as_array(arr, "arr")
     axis = checked_axis(axis, array, "arr")
     shape = array.shape[:axis] + array.shape[axis + 1 :]
-    arguments = (engine.Input(fibers_last(array, axis), "fiber"), *args, *kwargs.values())
+    arguments = (Input(fibers_last(array, axis), "fiber"), *args, *kwargs.values())
     try:
-        return engine.run(engine.Call(func1d, arguments, tuple(kwargs), shape, axis, _ONE_ARRAY))[0][0]
+        return engine.run(Call(func1d, arguments, tuple(kwargs), shape, axis, _ONE_ARRAY))[0][0]
     except Unsupported as refusal:
         fall_back(func1d, refusal)
     return np.apply_along_axis(func1d, axis, array, *args, **kwargs) if prod(shape) else np.empty(shape)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from axiswise.api import engine, outputs
 from axiswise.api.axes import broadcast, checked_axis, fibers_last, require_callable
+from axiswise.api.call import Call, Input
 from axiswise.api.fallback import fall_back
 from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
@@ -35,16 +36,15 @@ def dim_apply(
     for name, array in named.items():
         if array.ndim not in (1, named[deepest].ndim):
             raise ValueError(
-                f"`{name}` of shape {array.shape} must be 1-D or have the rank of `{deepest}`, of shape {named[deepest].shape}"
+                f"`{name}` of shape {array.shape} must be 1-D or have the rank of `{deepest}`, "
+                f"of shape {named[deepest].shape}"
             )
     views = [fibers_last(array, axis) if array.ndim > 1 else array for array in named.values()]
     shape = broadcast([view.shape[:-1] for view in views], named, f" apart from axis {axis}")
     outs = outputs.given_outputs(out)
-    arguments = (*(engine.Input(view, "fiber") for view in views), *params.values())
+    arguments = (*(Input(view, "fiber") for view in views), *params.values())
     try:
-        results, is_tuple = engine.run(
-            engine.Call(func, arguments, tuple(params), shape, axis, _ANY_RESULTS, outs)
-        )
+        results, is_tuple = engine.run(Call(func, arguments, tuple(params), shape, axis, _ANY_RESULTS, outs))
         return outputs.returned(out, results, is_tuple=is_tuple)
     except Unsupported as refusal:
         fall_back(func, refusal)

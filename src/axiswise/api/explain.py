@@ -37,7 +37,7 @@ class Explanation(list[Record]):
         return "\n".join(map(str, self)) or "nothing was run"
 
 
-LISTENERS: ContextVar[tuple[Explanation, ...]] = ContextVar("axiswise explanations", default=())
+_LISTENERS: ContextVar[tuple[Explanation, ...]] = ContextVar("axiswise explanations", default=())
 
 
 @contextmanager
@@ -47,15 +47,19 @@ def explain() -> Iterator[Explanation]:
     A record has `target`, `lanes`, `threads`, `cache` and `assembly`.
     """
     records = Explanation()
-    token = LISTENERS.set((*LISTENERS.get(), records))
+    token = _LISTENERS.set((*_LISTENERS.get(), records))
     try:
         yield records
     finally:
-        LISTENERS.reset(token)
+        _LISTENERS.reset(token)
+
+
+def is_listening() -> bool:
+    return bool(_LISTENERS.get())
 
 
 def publish(record: Record) -> None:
-    for records in LISTENERS.get():
+    for records in _LISTENERS.get():
         records.append(record)
 
 

@@ -18,7 +18,7 @@ def fall_back(function: object, refusal: Unsupported) -> None:
         frame, level = frame.f_back, level + 1
     refusal.location = refusal.location or (frame.f_code.co_filename, frame.f_lineno)
     if is_strict():
-        raise UnsupportedError(str(refusal)) from None
+        raise UnsupportedError(str(refusal)) from refusal.__cause__
     warnings.warn(
         f"{refusal}. `{name_of(function)}` runs in plain Python.", FallbackWarning, stacklevel=level
     )

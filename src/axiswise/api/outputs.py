@@ -61,7 +61,7 @@ def returned(out: Any, results: Sequence[Array], *, is_tuple: bool) -> Any:
 
 
 def empty_in_order(shape: Shape, dtype: np.dtype[Any], strides: Sequence[float]) -> Array:
-    """A new array whose axes lie in memory in the order of `strides`, so that it streams along with its input."""
+    """A new array whose axes lie in memory in the order of `strides`."""
     order = sorted(range(len(shape)), key=lambda axis: -abs(strides[axis]))
     return np.empty([shape[axis] for axis in order], dtype).transpose(
         [order.index(axis) for axis in range(len(shape))]

@@ -12,6 +12,7 @@ import numpy as np
 
 from axiswise.api import engine, outputs
 from axiswise.api.axes import broadcast, checked_axis, fibers_last
+from axiswise.api.call import Call, Input
 from axiswise.api.fallback import fall_back
 from axiswise.api.outputs import Array
 from axiswise.api.specializations import specialize
@@ -73,12 +74,12 @@ class vectorize:
             if self.signature and "axis" in kwargs and not self._has_parameter("axis")
             else None
         )
-        given: dict[int | str, Any] = {**dict(enumerate(args)), **kwargs}
+        given: dict[int | str, Any] = dict([*enumerate(args), *kwargs.items()])
         arrays = {
             key: as_array(value, _name(key)) for key, value in given.items() if key not in self.excluded
         }
         outs = outputs.given_outputs(out)
-        cores, result_cores = _parse(self.signature) if self.signature else ([()] * len(arrays), None)
+        cores, result_cores = _parse(self.signature or ",".join(["()"] * len(arrays)) + "->")
         if len(cores) != len(arrays):
             raise TypeError(f"wrong number of positional arguments: expected {len(cores)}, got {len(arrays)}")
         views = {
@@ -90,13 +91,13 @@ class vectorize:
             view.shape[: view.ndim - len(core)] for view, core in zip(views.values(), cores, strict=True)
         ]
         shape = broadcast(outer_shapes, {_name(key): array for key, array in arrays.items()})
-        place = len(shape) if axis is None or not any(result_cores or ()) else int(axis) % (len(shape) + 1)
+        place = len(shape) if axis is None or not any(result_cores) else int(axis) % (len(shape) + 1)
         try:
-            arguments = self._arguments(given, views, cores + (result_cores or []))
-            call = engine.Call(
+            arguments = self._arguments(given, views, cores + result_cores)
+            call = Call(
                 self.pyfunc, arguments, tuple(kwargs), shape, place, self._expectation(result_cores), outs
             )
-            call.lengths = [sizes.get(core[0]) if core else None for core in result_cores or ()]
+            call.lengths = [sizes.get(core[0]) if core else None for core in result_cores]
             results, is_tuple = (
                 engine.run(call) if self.signature or self.otypes else _run_with_numpy_types(call)
             )
@@ -110,7 +111,7 @@ class vectorize:
         if axis is not None:
             results = [
                 np.moveaxis(r, -1, place) if core else r
-                for r, core in zip(results, result_cores or (), strict=True)
+                for r, core in zip(results, result_cores, strict=True)
             ]
         if outs:
             outputs.copy_into(outs, results)
@@ -130,25 +131,25 @@ class vectorize:
         arguments = dict(given)
         for (key, view), core in zip(views.items(), cores, strict=False):
             if not isinstance(given[key], str | None):  # These reach the function as they are.
-                arguments[key] = engine.Input(
+                arguments[key] = Input(
                     view, "fiber" if core else "element" if self.signature else "python", False
                 )
-        if not any(isinstance(argument, engine.Input) for argument in arguments.values()):
+        if not any(isinstance(argument, Input) for argument in arguments.values()):
             raise Unsupported("a call with no array or number among its arguments")
         return list(arguments.values())
 
-    def _expectation(self, cores: Cores | None) -> Expectation:
+    def _expectation(self, cores: Cores) -> Expectation:
         dtypes = tuple(map(np.dtype, self.otypes)) if self.otypes else None
         if dtypes and not all(is_supported(dtype) and dtype.isnative for dtype in dtypes):
             raise Unsupported(f"the otypes {[str(dtype) for dtype in dtypes]}")
         if dtypes and cores and len(dtypes) != len(cores):
             raise ValueError(f"`otypes` has {len(dtypes)} types, but the signature has {len(cores)} outputs")
-        return Expectation("results", largest_rank=0, ranks=cores and tuple(map(len, cores)), dtypes=dtypes)  # type: ignore[arg-type]
+        return Expectation("results", largest_rank=0, ranks=tuple(map(len, cores)) or None, dtypes=dtypes)
 
 
-def _run_with_numpy_types(call: engine.Call) -> tuple[list[Array], bool]:
-    """As in NumPy, the function computes on Python's scalars, and its results have the types that NumPy's give."""
-    on_numpy = [replace(a, kind="element") if isinstance(a, engine.Input) else a for a in call.arguments]
+def _run_with_numpy_types(call: Call) -> tuple[list[Array], bool]:
+    """As in NumPy, the function computes on Python's scalars, but NumPy's decide its results' types."""
+    on_numpy = [replace(a, kind="element") if isinstance(a, Input) else a for a in call.arguments]
     typing = replace(call, arguments=on_numpy, outs=())
     for doubts in (frozenset[str](), frozenset({"width"})):
         trace = specialize(typing.request(doubts), call.roots)[0].trace
@@ -195,6 +196,7 @@ def _core_sizes(views: dict[int | str, Array], cores: Cores) -> dict[str, int]:
         for dimension, size in zip(core, view.shape[view.ndim - len(core) :], strict=True):
             if sizes.setdefault(dimension, size) != size:
                 raise ValueError(
-                    f"inconsistent size for core dimension {dimension!r}: {size} vs {sizes[dimension]} in `{_name(key)}`"
+                    f"inconsistent size for core dimension {dimension!r}: {size} vs {sizes[dimension]} "
+                    f"in `{_name(key)}`"
                 )
     return sizes

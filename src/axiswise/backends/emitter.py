@@ -23,6 +23,7 @@ from axiswise.ir.nodes import (
     Var,
     When,
     is_closed,
+    walk,
 )
 from axiswise.ir.primitives import IMPURE, cost
 from axiswise.ir.ranges import Ranges
@@ -31,6 +32,7 @@ from axiswise.ir.uniformity import Uniformity
 
 Parts = list[str]
 Mask = Parts | None  # None is every lane.
+_TRIFLING = 4
 _WORTH_SKIPPING = 14  # The cost above which an any-lane test, with its mispredictions, pays.
 
 
@@ -141,14 +143,20 @@ class Emitter(ABC):
         return isinstance(statement, (Loop, Fail))
 
     def _is_worth_skipping(self, region: Region, start: int) -> bool:
-        price = 0
-        for statement in region[start : start + 2 * _WORTH_SKIPPING]:
-            if self._needs_lanes(statement):
+        """A nested branch tests for itself, so a test before it pays only if real work comes first."""
+        price, leading = 0, None
+        for statement in walk(region[start:]):
+            if leading is None and self._needs_lanes(statement):
                 return True
-            if not isinstance(statement, Op):
-                break
-            price += cost(statement.name)
-        return price > _WORTH_SKIPPING
+            if isinstance(statement, Op):
+                price += _WORTH_SKIPPING if self._needs_lanes(statement) else cost(statement.name)
+            elif leading is None:
+                leading = price
+            if leading is not None and leading <= _TRIFLING:
+                return False
+            if price > _WORTH_SKIPPING:
+                return True
+        return False
 
     # Statements.
 

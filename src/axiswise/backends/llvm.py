@@ -118,9 +118,9 @@ class FunctionWriter:
         if name == "bitcast":
             return self.let(f"bitcast {kind} {operands} to {spell(result, width)}")
         if name in COMPARISONS:
-            predicate = name if name in ("eq", "ne") else sign + name
+            test = f"icmp {name if name in ('eq', 'ne') else sign + name}"
             return self.let(
-                f"{f'fcmp {_FLOAT_PREDICATES[name]}' if type.is_float else f'icmp {predicate}'} {kind} {operands}"
+                f"{f'fcmp {_FLOAT_PREDICATES[name]}' if type.is_float else test} {kind} {operands}"
             )
         if type.is_float:
             return self._on_floats(name, type, args, width)

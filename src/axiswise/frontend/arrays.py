@@ -21,7 +21,7 @@ READ_ONLY = "assignment destination is read-only"  # The one reason that is NumP
 
 
 def size(t: "Tracer", shape: Shape) -> ir.Value:
-    return reduce(lambda a, b: t.op("mul", a, b), shape, ir.ONE)
+    return reduce(lambda a, b: t.op("mul", a, b), shape or (ir.ONE,))
 
 
 def dense_strides(t: "Tracer", shape: Shape) -> Shape:

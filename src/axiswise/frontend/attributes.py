@@ -54,7 +54,7 @@ def type_of(t: "Tracer", value: Value) -> Any:
 def get_attribute(t: "Tracer", value: Value, name: str) -> Value:
     kind = type_of(t, value)
     if isinstance(value, Tuple) and name in getattr(kind, "_fields", ()):
-        return value.items[kind._fields.index(name)]
+        return value.items[list(kind._fields).index(name)]
     if isinstance(value, Captured) and kind is not dict:
         return _of_object(t, value, name)
     owner = np.ndarray if issubclass(kind, np.generic) and hasattr(np.ndarray, name) else kind
@@ -78,7 +78,7 @@ _PLAIN_OWNERS = (object, type, types.ModuleType, types.SimpleNamespace)
 
 def _of_object(t: "Tracer", value: Captured, name: str) -> Value:
     thing = t.captures.objects[value.source]
-    if any(type(thing).__getattribute__ is owner.__getattribute__ for owner in _PLAIN_OWNERS):
+    if any(type_of(t, value).__getattribute__ is owner.__getattribute__ for owner in _PLAIN_OWNERS):
         found = t.captures.follow(value.source, plain_attribute, name)
         if not (isinstance(found, Captured) and hasattr(type_of(t, found), "__get__")):
             if found is not UNBOUND:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from types import CodeType
-from typing import Any
+from typing import Any, cast
 
 from axiswise.errors import Unsupported
 
@@ -107,8 +107,8 @@ _EXPANDED: dict[str, Callable[[Any], _Steps]] = {
     "LOAD_ATTR": lambda i: [("attribute", i.argval), *_NULL * (_VERSION >= (3, 12) and i.arg & 1)],
     "LOAD_METHOD": lambda i: [("attribute", i.argval), *_NULL],
     "IMPORT_FROM": lambda i: [("copy", 1), ("attribute", i.argval)],
-    "LOAD_SPECIAL": lambda i: [("attribute", i.argrepr), *_NULL],
-    "BEFORE_WITH": lambda i: [("attribute", "__exit__"), ("constant", None)],
+    "LOAD_SPECIAL": lambda i: [("context", i.argrepr), *_NULL],
+    "BEFORE_WITH": lambda i: [("context", "__exit__"), ("constant", None)],
     "LOAD_ASSERTION_ERROR": lambda i: [("constant", AssertionError)],
     "LOAD_COMMON_CONSTANT": _common_constant,
     "RETURN_CONST": lambda i: [("constant", i.argval), ("return", None)],
@@ -190,9 +190,8 @@ def _refuse_handlers(code: CodeType, raws: list[dis.Instruction]) -> None:
     """`try` leaves no opcode on the normal path, so look for its handler. `with` is judged when it runs."""
     for raw, following in pairwise(raws):
         if raw.opname == "PUSH_EXC_INFO" and following.opname != "WITH_EXCEPT_START":
-            guarded = {
-                entry.start for entry in dis.Bytecode(code).exception_entries if entry.target == raw.offset
-            }  # type: ignore[attr-defined]
+            entries = cast(Any, dis.Bytecode(code)).exception_entries
+            guarded = {entry.start for entry in entries if entry.target == raw.offset}
             lines = [
                 r.positions.lineno for r in raws if r.offset in guarded and r.positions and r.positions.lineno
             ]

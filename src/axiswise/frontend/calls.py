@@ -3,7 +3,7 @@
 import inspect
 import math
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -68,9 +68,7 @@ class Inliner(Tracer):
             return self.call_object(getattr(np.ufunc, thing.__name__), [Static(owner), *args], keywords)
         if (folded := self.fold(thing, args, keywords)) is not None:
             return folded
-        implementation = (
-            IMPLEMENTATIONS.get(thing, thing) if thing.__hash__ or isinstance(thing, type) else None
-        )
+        implementation = IMPLEMENTATIONS.get(thing, thing) if isinstance(thing, Hashable) else None
         name = describe(Static(thing))
         if isinstance(implementation, Native):
             try:
@@ -93,7 +91,7 @@ class Inliner(Tracer):
 
     def fold(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value | None:
         """Lets Python do a call on constants, if it has no side effects."""
-        is_static = isinstance(thing, (types.FunctionType, type, type(np.mean))) and thing in STATIC
+        is_static = isinstance(thing, Hashable) and thing in STATIC
         is_math = isinstance(thing, np.ufunc) or getattr(thing, "__self__", None) is math
         if not (is_static or is_math or isinstance(getattr(thing, "__self__", None), (str, np.dtype))):
             return None

@@ -9,7 +9,7 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import getitem
 from typing import Any
@@ -66,14 +66,14 @@ class Source:
     expected: Any
 
 
-def global_named(function: types.FunctionType, name: str) -> Any:
+def global_named(function: Any, name: str) -> Any:
     found = function.__globals__.get(name, MISSING)
     return function.__builtins__.get(name, MISSING) if found is MISSING else found
 
 
-def cell_contents(function: types.FunctionType, position: int) -> Any:
+def cell_contents(function: Any, position: int) -> Any:
     try:
-        return function.__closure__[position].cell_contents  # type: ignore[index]
+        return function.__closure__[position].cell_contents
     except ValueError:
         return MISSING
 
@@ -92,7 +92,7 @@ def entry(mapping: dict[Any, Any], key: Any) -> Any:
 
 
 def is_traced(thing: Any) -> bool:
-    """Whether calling it means compiling its bytecode. NumPy's and Python's own functions have ours instead."""
+    """Whether its own bytecode is compiled. The library stands in for NumPy's and Python's functions."""
     if not isinstance(thing, types.FunctionType):
         return False
     return _is_user_code(thing.__globals__.get("__name__"), thing.__code__.co_filename)
@@ -119,7 +119,7 @@ def _number_type(sequence: Sequence[Any]) -> type | None:
     )
 
 
-def form_of(thing: Any) -> Hashable:
+def form_of(thing: Any) -> object:
     """All that a kernel assumes about an object, unless it needs a number's very value."""
     kind = type(thing)
     if kind is float or (kind is int and -(1 << 63) <= thing < 1 << 63):
@@ -140,7 +140,7 @@ def form_of(thing: Any) -> Hashable:
     return kind
 
 
-def _exactly(thing: Any) -> Hashable:
+def _exactly(thing: Any) -> object:
     return (type(thing), repr(thing))
 
 
@@ -196,6 +196,11 @@ class Captures:
                     I64, len(self.objects[self._add(source.parent, source.step, source.key, len)])
                 )
         return length
+
+    def is_array(self, value: Value) -> bool:
+        """Whether a number from outside is really a 0-d array."""
+        source = self.scalars.get(value.value) if isinstance(value, Scalar) else None
+        return source is not None and isinstance(self.objects[source], np.ndarray)
 
     def entries(self, mapping: Captured) -> Value:
         """A captured dict as `Keywords`, at the price of compiling again when its keys change."""

@@ -29,7 +29,11 @@ def is_supported(dtype: DType) -> bool:
 def register_type(dtype: DType) -> Type:
     if not is_supported(dtype):
         raise Unsupported(f"values of dtype {dtype}")
-    return F32 if is_half(dtype) else Type((dtype.kind, 8 * dtype.itemsize))
+    return (
+        F32
+        if is_half(dtype)
+        else next(type for type in Type if (type.kind, type.size) == (dtype.kind, dtype.itemsize))
+    )
 
 
 def storage_type(dtype: DType) -> Type:
@@ -51,7 +55,7 @@ def constant(thing: Any) -> Value:
         dtype = BOOL if kind is bool else FLOAT if kind is float else INT if thing < 1 << 63 else UINT
         return Scalar(ir.Const(register_type(dtype), thing), dtype, python=True)
     if isinstance(thing, np.generic) and is_supported(thing.dtype):
-        return Scalar(ir.Const(register_type(thing.dtype), thing.item()), thing.dtype)  # type: ignore[arg-type]
+        return Scalar(ir.Const(register_type(thing.dtype), thing.item()), thing.dtype)
     if kind is tuple:
         return Tuple(tuple(map(constant, thing)))
     if kind is slice:

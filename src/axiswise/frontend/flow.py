@@ -32,8 +32,8 @@ class Node:
 @lru_cache(maxsize=2048)
 def structure(code: CodeType, filename: str) -> Node:
     """The entry node. Code objects from two files can be equal, hence `filename`."""
-    for entry in (lambda: _merge_twins(decode(code)), lambda: decode(code)):
-        nodes = _basic_blocks(entry())
+    for merges in (True, False):  # Merging only part of a copy can give a loop a second way in.
+        nodes = _basic_blocks(_merge_twins(decode(code)) if merges else decode(code))
         dominators = _dominators(nodes)
         if _find_loops(nodes, dominators):
             _place(nodes, dominators)
@@ -66,7 +66,9 @@ def _merge_twins(entry: Instruction) -> Instruction:
         for i in reversed(instructions):
             i.successors = [twins.get(successor, successor) for successor in i.successors]
             argument = id(i.argument) if i.name == "constant" else i.argument
-            place = i.line if i.name == "branch" else i.columns  # The copies' jumps do not keep their columns.
+            place = (
+                i.line if i.name == "branch" else i.columns
+            )  # The copies' jumps do not keep their columns.
             first = firsts.setdefault((i.name, argument, place, *i.successors), i)
             if first is not i:
                 twins[i], changed = first, True

@@ -113,7 +113,9 @@ def _keys(t: "Tracer", array: Array, key: Value) -> list[Value]:
 
 def _view(t: "Tracer", array: Array, keys: list[Value]) -> Array:
     """Basic indexing. The result has no dimensions if it is one element."""
-    offset, shape, strides, axis = array.offset, [], [], 0
+    offset, axis = array.offset, 0
+    shape: list[ir.Value] = []
+    strides: list[ir.Value] = []
     for key in keys:
         if is_none(key):
             shape.append(ir.ONE)
@@ -123,8 +125,8 @@ def _view(t: "Tracer", array: Array, keys: list[Value]) -> Array:
         if isinstance(key, Slice):
             steps = resolve_slice(t, key, length)
             start = steps.start
-            shape.append(steps.length)  # type: ignore[arg-type]
-            strides.append(t.op("mul", stride, steps.step))  # type: ignore[arg-type]
+            shape.append(steps.length)
+            strides.append(t.op("mul", stride, steps.step))
         else:
             if isinstance(key, Scalar) and key.dtype.kind == "b":
                 raise Unsupported("a bool as an array's index", "use int() of it")
@@ -196,7 +198,11 @@ def _get_item(t: "Tracer", container: Value, key: Value) -> Value:
         return python_int(t.op("add", container.start, t.op("mul", index, container.step)))
     if is_none(container):
         t.fail(error(TypeError, "'NoneType' object is not subscriptable"))
-    if isinstance(container, Scalar) and not container.python and known(key) in ((), Ellipsis):
+    if (
+        isinstance(container, Scalar)
+        and not container.python
+        and (known(key) is Ellipsis or key.form() == Tuple(()).form())
+    ):
         return container
     if isinstance(container, Static) and type(container.object).__name__ == "RClass":
         return t.invoke("np.r_", *(key.items if isinstance(key, Tuple) else (key,)))

@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from types import CodeType
 from typing import Any, NoReturn, cast
+
+import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import attributes, indexing, iteration, lists, messages, operators
@@ -301,6 +302,12 @@ class Frame:
     def do_attribute(self, name: str) -> None:
         self.apply(1, lambda t, value: attributes.get_attribute(t, value, name))
 
+    def do_context(self, name: str) -> None:
+        """Any other context manager might swallow an exception."""
+        if not isinstance(known(self.stack[-1]), np.errstate):
+            raise Unsupported("a `with` statement on anything but `np.errstate`")
+        self.do_attribute(name)
+
     def do_binary(self, symbol: str) -> None:
         self.apply(2, lambda t, a, b: operators.binary(t, symbol, a, b))
 
@@ -396,7 +403,7 @@ class Frame:
         part, function = self.pop(2)
         name = {1: "defaults", 2: "keyword_defaults", 8: "closure"}.get(flag)  # The rest are annotations.
         value = part.items if isinstance(part, Tuple) else part
-        self.stack.append(replace(function, **{name: value}) if name else function)  # type: ignore[type-var]
+        self.stack.append(function.with_parts({name: value}) if name else function)
 
     def do_call(self, count: int) -> None:
         names = known(self.stack.pop())

@@ -1,4 +1,4 @@
-"""`for` over anything. A sequence of fixed length is unrolled; a generator runs with the loop's body inside it."""
+"""`for` over anything. A tuple is unrolled; a generator runs with the loop's body inside it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -183,9 +183,10 @@ _MOST_REPEATED_ITEMS = 16  # Beyond this, separate values cost more code than me
 
 
 def repeat(t: "Tracer", contents: Contents, times: ir.Value) -> Contents:
-    is_known = isinstance(contents, Items) and isinstance(times, ir.Const)
-    if is_known and len(contents.items) * times.value <= _MOST_REPEATED_ITEMS:  # type: ignore[union-attr]
-        return Items(contents.items * int(times.value))  # type: ignore[union-attr]
+    if isinstance(contents, Items) and isinstance(times, ir.Const):
+        count = int(times.value)
+        if len(contents.items) * count <= _MOST_REPEATED_ITEMS:
+            return Items(contents.items * count)
     dtype, python = item_type(t, [contents])
     period, times = length_of(contents), t.op("max", times, 0)
     t.fail_if(t.op("mul_overflows", period, times), MemoryError)

@@ -7,7 +7,6 @@ exception is a Python constant, which takes the type of a NumPy scalar that can 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from axiswise.frontend import lists
@@ -40,7 +39,7 @@ class Merger:
         if isinstance(part, tuple):
             return tuple(map(self.adopt, part))
         if isinstance(part, Value):
-            return _with_parts(part, {name: self.adopt(getattr(part, name)) for name in part.PARTS})
+            return part.with_parts({name: self.adopt(getattr(part, name)) for name in part.PARTS})
         return part if part not in self.holes and self.is_visible(part) else self.hole(part)
 
     def cover(self, template: Value | None, values: Sequence[Value | None]) -> Value:
@@ -76,7 +75,7 @@ class Merger:
         if isinstance(template, Numbers) and (template.buffer.dtype, template.python) == (dtype, python):
             old = template.buffer
             if old.operand is None and {old.pointer, *old.shape} <= self.holes.keys():
-                return _with_parts(template, {"length": length})
+                return template.with_parts({"length": length})
         buffer = Array(dtype, self.hole(ir.Var(PTR)), ir.ZERO, (self.hole(ir.ZERO),), (ir.ONE,))
         return Numbers(buffer, length, python)
 
@@ -89,13 +88,13 @@ class Merger:
             elif options[home].form() == option.form():
                 options[home] = self._unify_parts(options[home], option)
             else:
-                options[home] = _with_parts(
-                    options[home], {"value": self._open(cast(Scalar, options[home]).value)}
+                options[home] = options[home].with_parts(
+                    {"value": self._open(cast(Scalar, options[home]).value)}
                 )
         if len(options) == 1:
             return options[0]
         if isinstance(template, Choice) and len(options) == len(template.options):
-            return _with_parts(template, {"tag": self._open(template.tag), "options": tuple(options)})
+            return template.with_parts({"tag": self._open(template.tag), "options": tuple(options)})
         return Choice(self.hole(ir.Const(I32, 0)), tuple(range(len(options))), tuple(options))
 
     def _open(self, leaf: ir.Value) -> ir.Value:
@@ -105,7 +104,7 @@ class Merger:
         parts = {
             name: self._unify_part(getattr(template, name), getattr(value, name)) for name in template.PARTS
         }
-        return _with_parts(template, parts)
+        return template.with_parts(parts)
 
     def _unify_part(self, template: Any, part: Any) -> Any:
         if isinstance(template, tuple):
@@ -160,15 +159,6 @@ class Merger:
         for key, template in templates.items():
             self.fill(template, state.get(key), filling)
         return [filling.get(param) or zero(param.type) for param in params]
-
-
-def _with_parts(value: Value, parts: dict[str, Any]) -> Value:
-    """`value` itself if the parts are its own, so that a template that is wide enough stays identical."""
-    return (
-        value
-        if all(getattr(value, name) == part for name, part in parts.items())
-        else replace(value, **parts)
-    )  # type: ignore[type-var]
 
 
 def _alike(a: Value, b: Value) -> bool:

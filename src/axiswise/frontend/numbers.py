@@ -88,7 +88,7 @@ def to_int64(t: "Tracer", value: Scalar) -> ir.Value:
 
 
 def to_python(t: "Tracer", value: Scalar) -> Scalar:
-    """As `item`. Once a uint64 has been too large for an int64, it keeps its type until arithmetic needs one."""
+    """As `item`. A uint64 that is too large for an int64 keeps its type until arithmetic needs one."""
     dtype = BOOL if value.dtype.kind == "b" else FLOAT if is_float(value.dtype) else INT
     if value.value.type is U64 and t.rarely("large int", outside(t, value.value, I64)) != ir.FALSE:
         dtype = value.dtype
@@ -106,7 +106,7 @@ def truncate(t: "Tracer", value: Scalar, target: Type = I64) -> Scalar:
         )
 
     def refusal(bad: float) -> BaseException:
-        if bad != bad:
+        if np.isnan(bad):
             return ValueError("cannot convert float NaN to integer")
         return OverflowError("cannot convert float infinity to integer") if np.isinf(bad) else TOO_LARGE()
 

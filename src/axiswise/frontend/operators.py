@@ -1,8 +1,9 @@
 """Python's operators, by the kinds of their operands."""
 
+import copy
 import operator
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def evaluate(t: "Tracer", function: Callable[..., Any], args: Sequence[Any], **k
             return constant(function(*args, **keywords))
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as exception:
         raised = exception.with_traceback(None)
-    t.fail(lambda: type(raised)(*raised.args) if type(raised).__module__ == "builtins" else raised)
+    t.fail(lambda: copy.copy(raised))
 
 
 def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
@@ -85,6 +86,8 @@ def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
     in_place = symbol not in BINARY
     if (symbol := symbol[:-1] if in_place else symbol) not in BINARY:
         raise Unsupported(f"the operator `{symbol}=`")
+    if in_place and t.captures.is_array(a):
+        raise Unsupported("a write into a 0-d array that every fiber shares", "pass a number instead")
     function, ufunc, primitive = BINARY[symbol]
     x, y = known(a), known(b)
     is_vast = symbol in ("**", "<<") and isinstance(y, int) and y > _LARGEST_FOLDED_EXPONENT
@@ -98,6 +101,9 @@ def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
         raise Unsupported(f"a comparison of {describe(a)} with {describe(b)}")
     if _is_python_number(a) and _is_python_number(b):
         return _on_python_numbers(t, symbol, a, b)
+    if in_place and symbol == "+" and lists.is_list(a) and not isinstance(b, (Array, Scalar)):
+        t.invoke(list.extend, a, b)
+        return a
     if not any(isinstance(v, Array) for v in (a, b)) and any(isinstance(v, lists.SEQUENCES) for v in (a, b)):
         result = _on_sequences(t, symbol, a, b)
         if result and in_place and lists.is_list(a):
@@ -142,7 +148,7 @@ def _on_python_numbers(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
             raise Unsupported("a comparison of a float with an int that no float equals")
         if not numbers.is_huge(huge):
             pair = t.invoke("comparable floats", *((b, a) if floats[0] else (a, b)))
-            a, b = pair.items[:: -1 if floats[0] else 1]  # type: ignore[attr-defined]
+            a, b = cast(Tuple, pair).items[:: -1 if floats[0] else 1]
     if any(floats):
         if symbol in ("<<", ">>", "&", "|", "^"):
             t.fail(error(TypeError, f"unsupported operand type(s) for {symbol}: 'float'"))
@@ -224,9 +230,8 @@ def truth(t: "Tracer", value: Value) -> ir.Value:
 
 def _ambiguous_truth(size: int) -> ValueError:
     if size == 0:
-        return ValueError(
-            "The truth value of an empty array is ambiguous. Use `array.size > 0` to check that an array is not empty."
-        )
+        advice = "Use `array.size > 0` to check that an array is not empty."
+        return ValueError(f"The truth value of an empty array is ambiguous. {advice}")
     return ValueError(
         "The truth value of an array with more than one element is ambiguous. Use a.any() or a.all()"
     )
@@ -243,11 +248,10 @@ def identical(t: "Tracer", a: Value, b: Value) -> ir.Value:
         return outcome
     if isinstance(b, Static) and not isinstance(a, Deferred):
         return ir.Const(BOOL, isinstance(a, Static) and a.object is b.object)
-    for flag, other in ((a, b), (b, a)):
-        if isinstance(known(flag), bool) and isinstance(other, (Scalar, Array, Tuple, List)):
-            is_bool = isinstance(other, Scalar) and other.python and other.dtype.kind == "b"
-            return t.op("eq", flag.value, other.value) if is_bool else ir.FALSE  # type: ignore[attr-defined]
-    if any(isinstance(known(value), float) and known(value) != known(value) for value in (a, b)):
-        if any(isinstance(value, Scalar) and not value.python for value in (a, b)):
+    for fixed, other in ((known(a), b), (known(b), a)):
+        if isinstance(other, Scalar) and other.python:
+            if isinstance(fixed, bool):
+                return t.op("eq", other.value, fixed) if other.dtype.kind == "b" else ir.FALSE
+        elif type(fixed) in (bool, float) and isinstance(other, (Scalar, Array, Tuple, List)):
             return ir.FALSE
     raise Unsupported(f"`is` between {describe(a)} and {describe(b)}", "compare with `==`")

@@ -73,7 +73,7 @@ def map_elements(t: "Tracer", function: Value, *operands: Value) -> Value:
 @as_primitive
 def once(t: "Tracer", array: Array) -> Value:
     """The same array, with a promise that the loops to come read each element about once, so it may fuse."""
-    return array if array.operand else replace(array, pointer=t.emit("once", PTR, array.pointer))
+    return replace(array, pointer=t.emit("once", PTR, array.pointer))
 
 
 @as_primitive
@@ -122,5 +122,5 @@ def unsupported(t: "Tracer", construct: Value, advice: Value | None = None) -> V
 
 @as_primitive
 def rarely(t: "Tracer", doubt: Value, condition: Value) -> Value:
-    """`condition`, for a case that would change a type or fall back. It is compiled only once it has come up."""
+    """`condition`, for a case that would change a type or fall back, and is compiled once it comes up."""
     return python_bool(t.rarely(known(doubt), operators.truth(t, condition)))

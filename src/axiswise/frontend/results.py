@@ -1,7 +1,7 @@
 """Joins a function's `return`s into the kernel's results, and stores each fiber's part."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, cast
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, lists, numbers
@@ -44,7 +44,7 @@ class Expectation:
 
 @dataclass
 class Result:
-    """`shape` follows from the kernel's arguments, unless `length` is the argument that must be found by trying.
+    """`shape` follows from the kernel's arguments, unless the argument `length` must be found by trying.
 
     Then `shape` is that of one of the `return`s, or None. The trial passes a length of -1.
     """
@@ -82,7 +82,13 @@ class Results:
         if is_none(value) and not wanted.allows_none and wanted.dtypes is None:
             raise Unsupported("a function that may return None", "return a number on every path")
         is_tuple = isinstance(value, Tuple) and wanted.tuples == "results"
-        parts = () if is_none(value) and wanted.allows_none else value.items if is_tuple else (value,)  # type: ignore[attr-defined]
+        parts = (
+            ()
+            if is_none(value) and wanted.allows_none
+            else cast(Tuple, value).items
+            if is_tuple
+            else (value,)
+        )
         expected = len(wanted.ranks or wanted.dtypes or parts)
         if len(parts) != expected:
             t.fail(
@@ -121,7 +127,7 @@ class Results:
         t, after = self.t, []
         count = len(self.expectation.ranks or self.expectation.dtypes or ()) or self.count
         for position in range(1 if count is None else count):
-            values = [edge.value.items[position] for edge in label.edges]  # type: ignore[attr-defined]
+            values = [cast(Array | Scalar, cast(Tuple, edge.value).items[position]) for edge in label.edges]
             result = self.join(position, values)
             self.results.append(result)
             t.operands.append(result.operand)
@@ -173,6 +179,8 @@ class Results:
             returned = value.shape[0]
             wrong = t.op("ne", returned, result.length)
             t.fail_if(wrong, lambda got, want: WrongLength(position, got, want), returned, result.length)
+            # Not `returned`, or an array of that length would be built in the result before this check.
+            value = replace(value, shape=(t.op("max", result.length, 0),))
         if value.operand or value.dtype != final or value.offset != ir.ZERO or not arrays.is_dense(t, value):
             whole = value
             value = arrays.tabulate(t, whole.shape, lambda index: convert(arrays.load(t, whole, index)))

@@ -44,7 +44,7 @@ class Request:
 
 @dataclass(eq=False)
 class Trace:
-    """A kernel, and what is needed to call it. Its operands are the slots, the captured arrays, the results."""
+    """A kernel, and how to call it. Its operands are the slots, the captured arrays, the results."""
 
     kernel: ir.Kernel
     prologue: ir.Region
@@ -61,22 +61,26 @@ class Trace:
 
 
 def trace(request: Request, roots: Sequence[object]) -> tuple[Trace, list[Any]]:
-    """`roots` are the function and then the objects that go whole to every call. Also gives the sources' objects."""
+    """`roots` are the function and what goes whole to every call. Also gives each source's object."""
     t = Inliner(roots, request.doubts)
     results = Results(t, request.expectation)
     lengths: list[ir.Var | None] = []
     try:
         slots = [_declare(t, slot, lengths) for slot in request.arguments if slot]
         results.store(label := t.gather(lambda end: _call(t, request, slots, results, end)))
-    except (Unsupported, RecursionError) as refusal:
-        error = (
-            refusal if isinstance(refusal, Unsupported) else Unsupported("code that is nested this deeply")
+        t.operands.sort(key=lambda operand: operand.is_result)
+        kernel = ir.Kernel(t.operands, t.arguments, frozenset(t.lengths), t.prologue + t.finish(t.out))
+        verify(kernel)
+    except Unsupported as refusal:
+        refusal.location = refusal.location or t.line
+        raise refusal.with_traceback(None) from None
+    except (AssertionError, AttributeError, LookupError, RecursionError) as fault:
+        is_deep = isinstance(fault, RecursionError)
+        error = Unsupported(
+            "code nested this deeply" if is_deep else f"this, for a fault in axiswise ({fault!r})"
         )
-        error.location = error.location or t.line
-        raise error from None
-    t.operands.sort(key=lambda operand: operand.is_result)
-    kernel = ir.Kernel(t.operands, t.arguments, frozenset(t.lengths), t.prologue + t.finish(t.out))
-    verify(kernel)
+        error.location = t.line
+        raise error from fault
     traced = Trace(
         kernel=kernel,
         prologue=t.prologue,

@@ -20,8 +20,12 @@ if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
 _COMPARISONS: dict[np.ufunc, str] = {
-    **{np.less: "lt", np.less_equal: "le", np.greater: "gt", np.greater_equal: "ge"},
-    **{np.equal: "eq", np.not_equal: "ne"},
+    np.less: "lt",
+    np.less_equal: "le",
+    np.greater: "gt",
+    np.greater_equal: "ge",
+    np.equal: "eq",
+    np.not_equal: "ne",
 }
 # The ufuncs that are one primitive: on bools, on integers, on floats. "" is the identity.
 PRIMITIVES: dict[np.ufunc, tuple[str | None, str | None, str | None]] = {
@@ -84,7 +88,7 @@ def _kind(value: Any) -> DType | type:
     if isinstance(value, Static):
         return int
     is_weak = isinstance(value, Scalar) and value.python and value.dtype.kind != "b"
-    return python_type(value.dtype) if is_weak else value.dtype  # type: ignore[no-any-return]
+    return python_type(value.dtype) if is_weak else value.dtype
 
 
 @cache
@@ -95,7 +99,7 @@ def _loop(
     if all(weak):
         kinds = tuple(map(np.dtype, kinds))
     options = {"signature": (None,) * ufunc.nin + dtype * ufunc.nout} if dtype else {}
-    return ufunc.resolve_dtypes(kinds + (None,) * ufunc.nout, **options)  # type: ignore[no-any-return]
+    return tuple(ufunc.resolve_dtypes(kinds + (None,) * ufunc.nout, **options))
 
 
 def apply(t: "Tracer", ufunc: np.ufunc, args: Sequence[Value], dtype: DType | None = None) -> Value:

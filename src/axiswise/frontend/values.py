@@ -1,10 +1,11 @@
 """What the front end knows about a Python value while it traces a function."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from itertools import count
 from types import CodeType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -33,7 +34,16 @@ class Value:
     def form(self) -> tuple[object, ...]:
         """Two values of one form differ only in their parts."""
         lengths = [len(part) for name in self.PARTS if isinstance(part := getattr(self, name), tuple)]
-        return (type(self), *lengths, *(getattr(self, name) for name in _static_fields(type(self))))
+        return (
+            type(self),
+            *lengths,
+            *(getattr(self, name) for name in _static_fields(cast(Any, type(self)))),
+        )
+
+    def with_parts(self, parts: Mapping[str, object]) -> "Value":
+        """This very value, if the parts are its own."""
+        is_same = all(getattr(self, name) == part for name, part in parts.items())
+        return self if is_same else cast(Value, replace(cast(Any, self), **parts))
 
 
 @cache

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-
 def as_array(data: Any, name: str) -> NDArray[Any]:
     """No copy is made of an array. An unknown subclass is kept."""
     masked = sys.modules.get("numpy.ma")

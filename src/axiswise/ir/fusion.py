@@ -5,6 +5,7 @@ computing an element at each read is cheaper than a store and the loads.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 from axiswise.ir.dead_code import has_effects
 from axiswise.ir.memory import Origins
@@ -30,6 +31,7 @@ class _Fuser(Rewriter):
         self.fills: dict[Value, tuple[Fill, int, int]] = {}  # With its position and depth.
         self.reads: dict[Value, list[tuple[int, list[Loop | Fill]]]] = defaultdict(list)
         self.streams: dict[Value, tuple[Value, int]] = {}  # `once` results, with their array and depth.
+        self.sweeps: set[Loop | Fill] = set()
         self.ends: dict[Loop | Fill, int] = {}
         self.stores: list[tuple[int, set[Value]]] = []
         self.pinned = set(self.origins.passed)
@@ -56,6 +58,8 @@ class _Fuser(Rewriter):
     def survey_op(self, op: Op, loops: list[Loop | Fill]) -> None:
         if op.name == "load":
             self.reads[op.args[0]].append((self.position, loops))
+            if op.args[0] in self.streams:
+                self.sweeps.update(loops[self.streams[op.args[0]][1] :])
         elif op.name == "once":
             self.streams[op.result] = (self.array_of(op.args[0]), len(loops))
         elif op.name in EFFECTS or op.name == "room":
@@ -98,6 +102,9 @@ class _Fuser(Rewriter):
             elif isinstance(statement, (Loop, Fill)):
                 price += _LARGEST_BODY
         return price, sources
+
+    def loop(self, old: Loop) -> None:
+        super().loop(replace(old, sweep=old in self.sweeps))
 
     def fill(self, old: Fill) -> None:
         if old.pointer not in self.fused:

@@ -1,9 +1,9 @@
 """Which arrays a pointer may refer to, and how a kernel uses its operands."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from axiswise.ir.nodes import Fail, Fill, Jump, Kernel, Loop, Op, Region, Value, walk
+from axiswise.ir.nodes import Fail, Jump, Kernel, Loop, Op, Region, Value, walk
 from axiswise.ir.primitives import EFFECTS
 from axiswise.ir.types import PTR
 
@@ -49,32 +49,25 @@ def written_operands(kernel: Kernel) -> set[Value]:
     return {operand.pointer for operand in kernel.operands if operand.pointer in written}
 
 
-@dataclass
-class Usage:
-    """`passes` counts the loops that go over an operand; a nested loop counts as many."""
-
-    written: bool = False
-    passes: int = 0
+def nesting(loops: Sequence[Loop]) -> int:
+    """How deep these nested loops are, counting a sweep as one."""
+    return sum(not loop.sweep for loop in loops) + any(loop.sweep for loop in loops)
 
 
-_MANY_PASSES = 100
+def count_passes(kernel: Kernel) -> list[int]:
+    """How often loops go over each operand. Any nest of loops counts as more than once."""
+    passes: dict[Value, int] = {operand.pointer: 0 for operand in kernel.operands}
+    seen: set[tuple[Value, Loop]] = set()
 
-
-def operand_usage(kernel: Kernel) -> list[Usage]:
-    usage: dict[Value, Usage] = {operand.pointer: Usage() for operand in kernel.operands}
-
-    def visit(region: Region, depth: int, seen: set[Value]) -> None:
+    def visit(region: Region, loops: list[Loop]) -> None:
         for statement in region:
-            if isinstance(statement, Op):
-                if statement.name in ("load", "store") and (pointer := statement.args[0]) in usage:
-                    usage[pointer].written |= statement.name == "store"
-                    if depth and pointer not in seen:
-                        usage[pointer].passes += 1 if depth == 1 else _MANY_PASSES
-                        seen.add(pointer)
-            elif isinstance(statement, (Loop, Fill)):
-                visit(statement.body, depth + 1, set())
-            elif not isinstance(statement, (Jump, Fail)):
-                visit(statement.body, depth, seen)
+            if not isinstance(statement, (Op, Jump, Fail)):
+                visit(statement.body, [*loops, statement] if isinstance(statement, Loop) else loops)
+            elif isinstance(statement, Op) and statement.name in ("load", "store"):
+                pointer = statement.args[0]
+                if pointer in passes and loops and (nesting(loops) > 1 or (pointer, loops[0]) not in seen):
+                    passes[pointer] += nesting(loops)
+                    seen.add((pointer, loops[0]))
 
-    visit(kernel.body, 0, set())
-    return list(usage.values())
+    visit(kernel.body, [])
+    return list(passes.values())

@@ -102,7 +102,7 @@ class _Narrower(Rewriter):
     def loop(self, old: Loop) -> None:
         params = [Var(self.type_of(param)) for param in old.params]
         inits, trips = self.converted(old.inits, params), old.trips and self.value(old.trips)
-        new = Loop(self.define(old.index), params, inits, [], [*params], trips, old.brief)
+        new = Loop(self.define(old.index), params, inits, [], [*params], trips, old.brief, old.sweep)
         outer, self.out = self.out, new.body
         self.widen(old.params, params)
         self.inline(old.body)

@@ -68,7 +68,8 @@ class Block:
 class Loop:
     """Repeats `body` until it jumps out. `index` counts the rounds from 0, and never passes `trips`.
 
-    A `brief` loop visits an array once, so it ends soon without listening for Ctrl-C.
+    A `brief` loop visits an array once, so it ends soon without listening for Ctrl-C. Nested loops that
+    `sweep` make one pass between them.
     """
 
     index: Var
@@ -78,6 +79,7 @@ class Loop:
     nexts: list[Value]
     trips: Value | None = None
     brief: bool = False
+    sweep: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -95,8 +95,8 @@ class Rewriter:
         trips = old.trips and self.value(old.trips)
         index, params = self.define(old.index), [self.define(param) for param in old.params]
         body = self.region(old.body)
-        nexts = [*params] if is_closed(body) else [self.value(value) for value in old.nexts]
-        self.out.append(Loop(index, params, inits, body, nexts, trips, old.brief))
+        nexts: list[Value] = [*params] if is_closed(body) else [self.value(value) for value in old.nexts]
+        self.out.append(Loop(index, params, inits, body, nexts, trips, old.brief, old.sweep))
 
     def fill(self, old: Fill) -> None:
         length, index = self.value(old.length), self.define(old.index)

@@ -148,15 +148,16 @@ class _Simplifier(Rewriter):
             jump.args = [args[position] for args in kept]
 
     def loop(self, old: Loop) -> None:
-        carried = []
+        changing = Loop(old.index, [], [], old.body, [], old.trips, old.brief, old.sweep)
         for param, init, following in zip(old.params, old.inits, old.nexts, strict=True):
             if following in (param, init):
                 self.values[param] = self.value(init)
             else:
-                carried.append((param, init, following))
-        params, inits, nexts = ([entry[i] for entry in carried] for i in range(3))
+                changing.params.append(param)
+                changing.inits.append(init)
+                changing.nexts.append(following)
         self.writes += any(isinstance(s, Op) and s.name in EFFECTS for s in walk(old.body))
-        super().loop(Loop(old.index, params, inits, old.body, nexts, old.trips, old.brief))  # type: ignore[arg-type]
+        super().loop(changing)
 
     def fill(self, old: Fill) -> None:
         super().fill(old)

@@ -79,7 +79,7 @@ class Uniformity:
         return False
 
     def _split(self, groups: list[frozenset[Block]], context: _Context) -> None:
-        """Follows groups of lanes outward, each given by the blocks it may reach, until they are one again."""
+        """Follows groups of lanes outward, each given by the blocks it may reach, until they reunite."""
 
         for enclosing, after in reversed(context):
             groups = [group for group in groups if group]

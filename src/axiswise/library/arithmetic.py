@@ -9,7 +9,7 @@ from axiswise.library.transcendental.power import float_power
 
 @elementwise(np.fmod)
 def fmod(a: Number, b: Number) -> Number:
-    """Exact. Each round takes off as much of the quotient as a float holds, so one is nearly always enough."""
+    """Exact. Each round takes off as much of the quotient as a float holds, so one usually does."""
     if a.dtype.kind != "f":
         return primitive("rem", a, b)
     most = 2.0**50 if a.dtype == np.float64 else 2.0**21

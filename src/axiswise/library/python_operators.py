@@ -23,10 +23,10 @@ def _unary(symbol: str, t: "Tracer", value: Value) -> Value:
     return operators.unary(t, symbol, value)
 
 
-for _symbol, (_function, _, _) in operators.BINARY.items():
-    native(_function)(partial(_binary, _symbol))
-for _symbol, (_negation, _) in operators.UNARY.items():
-    native(_negation)(partial(_unary, _symbol))
+for _symbol, _binary_row in operators.BINARY.items():
+    native(_binary_row[0])(partial(_binary, _symbol))
+for _symbol, _unary_row in operators.UNARY.items():
+    native(_unary_row[0])(partial(_unary, _symbol))
 native(operator.getitem)(indexing.get_item)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_WORK = 10_000  # NumPy's exact test can take exponential time.
+_MOST_WORK: Any = 10_000  # NumPy's exact test can take exponential time.
 
 
 def overlap(a: NDArray[Any], b: NDArray[Any]) -> bool:

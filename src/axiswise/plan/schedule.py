@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from axiswise.ir.memory import Usage, operand_usage
-from axiswise.ir.nodes import Kernel, Op, walk
+from axiswise.ir.memory import count_passes
+from axiswise.ir.nodes import Kernel, Op, Value, walk
 from axiswise.ir.primitives import cost
 from axiswise.ir.uniformity import Uniformity
 from axiswise.plan.space import Layout, Space
@@ -25,7 +25,7 @@ _SHORT_FIBER = 1 << 10  # A gang that is mostly padding is quick enough up to th
 
 @dataclass(frozen=True)
 class Schedule:
-    """A gang is `parts` vectors of `width` lanes. `dense` promises a lone lane that every fiber is contiguous."""
+    """A gang is `parts` vectors of `width` lanes. `dense` promises a lone lane contiguous fibers."""
 
     width: int = 1
     parts: int = 1
@@ -40,7 +40,7 @@ class Schedule:
 class Profile:
     """What the planner needs to know about a kernel that has been optimised to run side by side."""
 
-    usage: list[Usage]
+    passes: list[int]
     gathered: frozenset[int]  # Operands that are indexed differently in each lane.
     size: int  # Varying operations.
     wide_share: float  # Of those, the share that is on 64-bit values.
@@ -53,7 +53,9 @@ def length_bound(longest: int) -> int:
 
 def profile(kernel: Kernel) -> Profile:
     varying = Uniformity(kernel).varying
-    positions = {operand.pointer: position for position, operand in enumerate(kernel.operands)}
+    positions: dict[Value, int] = {
+        operand.pointer: position for position, operand in enumerate(kernel.operands)
+    }
     work: Counter[bool] = Counter()
     gathered, slow_lines = set(), {}
     for op in walk(kernel.body):
@@ -64,14 +66,14 @@ def profile(kernel: Kernel) -> Profile:
         )
         reason = None
         if op.name in ("load", "store") and not varying.isdisjoint(op.args[:2]):
-            gathered.add(positions.get(op.args[0], -1))  # type: ignore[call-overload]
+            gathered.add(positions.get(op.args[0], -1))
             reason = f"a {'gather' if op.name == 'load' else 'scatter'}: the index differs from lane to lane"
         elif op.name in ("quot", "rem") and op.args[1] in varying:
             reason = "an integer division, which is done one lane at a time"
         if reason and op.line:
             slow_lines[op.line] = reason
     size = work.total()
-    return Profile(operand_usage(kernel), frozenset(gathered), size, work[True] / (size or 1), slow_lines)
+    return Profile(count_passes(kernel), frozenset(gathered), size, work[True] / (size or 1), slow_lines)
 
 
 def suits_lanes(space: Space, layouts: Sequence[Layout], vector_size: int) -> bool:
@@ -104,12 +106,12 @@ def gangs(kernel: Profile, space: Space, private: Sequence[Layout], vector_size:
     ]
 
 
-def is_direct(layout: Layout, lane_stride: int, usage: Usage, *, gathered: bool) -> bool:
+def is_direct(layout: Layout, lane_stride: int, passes: int, *, gathered: bool) -> bool:
     """Whether a gang can use an operand where it lies.
 
-    Rows that are far apart fall into few sets of the cache, so an operand that is revisited goes through a tile.
+    Rows that are far apart fall into few sets of the cache, so one that is revisited goes through a tile.
     """
-    return lane_stride == layout.item_size and not gathered and (usage.passes <= 1 or layout.rows <= 8)
+    return lane_stride == layout.item_size and not gathered and (passes <= 1 or layout.rows <= 8)
 
 
 def prefetch_path(layout: Layout, lane_stride: int, lanes: int, batch: int) -> tuple[int, int]:

@@ -108,7 +108,7 @@ def _operand(job: Word, context: Word, index: Word) -> tuple[Word, Word]:
 
 
 def _run_batch(w: Routine) -> None:
-    """`whole` says that the fibers are evenly spaced and fill their gangs. A failed batch is not copied out."""
+    """`whole` fibers are evenly spaced and fill their gangs. A failed batch is not copied out."""
     with w.function("run_batch", 5) as (job, context, position, count, whole):
         lanes = job[Job.LANES]
         gangs = (count + lanes - 1) // lanes

@@ -155,7 +155,7 @@ class Executor:
                 is_direct = position not in work.overwritten and planner.is_direct(
                     layout,
                     space.strides[position][-1],
-                    known.usage[position],
+                    known.passes[position],
                     gathered=position in known.gathered,
                 )
             access = Access.SHARED if operand.shared else Access(0) if operand.is_result else Access.COPY_IN

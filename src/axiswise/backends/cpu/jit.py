@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -60,7 +61,7 @@ def _session() -> Any:
 
 
 def _optimized(text: str, effort: Effort) -> Any:
-    """Code that is already in vectors needs none of LLVM's loop transformations, which take most of its time."""
+    """Code that is already in vectors needs none of LLVM's slow loop transformations."""
     machine = _machine()
     module = llvm.parse_assembly(text)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
@@ -93,9 +94,15 @@ class Library:
             for name in exports:
                 builder.export_symbol(name)
             self._tracker = builder.add_current_process().link(_session(), f"axiswise{next(_names)}")
+        weakref.finalize(self, _unload, self._tracker).atexit = False
 
     def __getitem__(self, name: str) -> int:
         return int(self._tracker[name])
+
+
+def _unload(tracker: Any) -> None:
+    with LOCK:
+        tracker.close()
 
 
 def assembly(text: str, effort: Effort) -> str:

@@ -7,7 +7,7 @@ not. Every lane holds a real fiber, since the driver pads a short gang with copi
 from axiswise.backends.cpu.layout import PAYLOAD, ROOM_OFFSET, VIEWS, Context, Slot, Status, View
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, literal, spell, suffix
-from axiswise.ir.memory import Origins
+from axiswise.ir.memory import Origins, nesting
 from axiswise.ir.nodes import Const, Fail, Kernel, Loop, Op, Operand, Value, is_closed, walk
 from axiswise.ir.ranges import Ranges
 from axiswise.ir.types import BOOL, F64, I32, I64, PTR, Type
@@ -41,12 +41,10 @@ class CpuKernel(Emitter):
             self.names[argument] = [w.cast(word, stored, argument.type, 1)]
         for position, operand in enumerate(kernel.operands):
             start = VIEWS + position * len(View)
-            self.views[operand.pointer] = {
-                field: w.let(
-                    f"load {'ptr' if field in (View.ADDRESS, View.AHEAD) else 'i64'}, ptr {self.word('%context', start + field)}"
-                )
-                for field in View
-            }
+            view = self.views[operand.pointer] = {}
+            for field in View:
+                kind = "ptr" if field in (View.ADDRESS, View.AHEAD) else "i64"
+                view[field] = w.let(f"load {kind}, ptr {self.word('%context', start + field)}")
         self.counter, self.status, self.exit, head = w.variable("i64"), w.variable("i64"), w.name(), w.name()
         w.do(f"store i64 0, ptr {self.counter}")
         w.go(head)
@@ -173,7 +171,7 @@ class CpuKernel(Emitter):
         return []
 
     def lane_addresses(self, pointer: Value, index: Value, type: Type) -> Parts:
-        """Scratch and tiles are within the budget, so 32 bits span them. A shared array may be of any size."""
+        """Scratch and tiles are within the budget, so 32 bits span them. A shared array may not be."""
         w, width, view = self.w, self.width, self.views.get(pointer)
         is_shared = view is not None and self.operands[pointer].shared
         count = I64 if is_shared else I32
@@ -213,12 +211,9 @@ class CpuKernel(Emitter):
 
     def prefetch(self, pointer: Value, index: Value, type: Type, *, is_write: bool) -> None:
         """The first loop over an operand fetches a later gang's share of it, one row in each round."""
-        if (
-            pointer not in self.views
-            or pointer in self.prefetched
-            or len(self.loops) != 1
-            or isinstance(index, Const)
-        ):
+        if pointer not in self.views or nesting(self.loops) != 1 or isinstance(index, Const):
+            return
+        if pointer in self.prefetched and not self.loops[0].sweep:  # Any part of a sweep may be its main one.
             return
         self.prefetched.add(pointer)
         view = self.views[pointer]

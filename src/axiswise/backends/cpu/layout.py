@@ -51,7 +51,7 @@ class Access(IntFlag):
 
 
 class Context(_Fields):
-    """One for each thread. The payload follows, then a `View` for each operand, then a `Slot` for each `alloc`."""
+    """One for each thread. Then come the payload, a `View` for each operand, a `Slot` for each `alloc`."""
 
     FUEL = auto()  # Counts down the rounds of loops until the next poll.
     JOB = auto()

@@ -8,7 +8,7 @@ from axiswise.ir.types import I64
 
 
 class Word:
-    """An integer or an address. Indexing it reads or writes the words of a record. Comparisons give 0 or 1."""
+    """An integer, or the address of a record whose words it indexes. Comparisons give 0 or 1."""
 
     def __init__(self, w: "Routine", name: str) -> None:
         self.w, self.name = w, name

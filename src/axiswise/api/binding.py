@@ -1,0 +1,113 @@
+"""Binds a call's arrays and numbers to a kernel, runs it, and turns a failure into Python's exception."""
+
+import struct
+from collections.abc import Sequence
+from math import gcd, prod
+from typing import Any
+
+import numpy as np
+
+from axiswise.api import explain
+from axiswise.api.call import Call
+from axiswise.api.options import thread_count
+from axiswise.api.outputs import Array, Shape
+from axiswise.api.specializations import specialize
+from axiswise.backends.cpu.executor import Failure, Report, Work
+from axiswise.frontend.results import WrongLength
+from axiswise.frontend.values import Array as Symbolic
+from axiswise.ir import nodes as ir
+from axiswise.plan.space import Layout
+
+Cores = Sequence[Shape | None]  # Each result's own shape, or None while that is unknown.
+
+
+class Binding:
+    """`arrays` are the inputs and then the captured arrays. `values` are the kernel's arguments."""
+
+    def __init__(self, call: Call, doubts: frozenset[str]) -> None:
+        specialization, objects = specialize(call.request(doubts), call.roots)
+        self.call, self.trace, self._executor = call, specialization.trace, specialization.executor
+        self.inputs = call.inputs
+        self.arrays = [source.array for source in self.inputs]
+        self.layouts = [
+            call.layout(source.array, has_fibers=source.kind == "fiber") for source in self.inputs
+        ]
+        self.values: dict[ir.Value, Any] = {
+            length: array.shape[-1] for length, array in zip(self.trace.lengths, self.arrays) if length
+        }
+        for argument, source in self.trace.scalars.items():
+            self.values[argument] = (float if argument.type.is_float else int)(objects[source])
+        for symbolic, source in self.trace.captured:
+            self._capture(symbolic, np.asarray(objects[source]))
+        self._was_compiled = False
+
+    def _capture(self, symbolic: Symbolic, array: Array) -> None:
+        unit = array.strides[0] if array.ndim == 1 else gcd(*array.strides) or 1
+        self.values.update(zip(symbolic.shape, array.shape))
+        if array.ndim > 1:
+            self.values.update(zip(symbolic.strides, (stride // unit for stride in array.strides)))
+        self.arrays.append(array)
+        self.layouts.append(Layout((0,) * len(self.call.shape), array.size, unit, array.itemsize))
+
+    def run(self, cores: Cores, targets: list[Array], overwritten: frozenset[int]) -> None:
+        layouts = [self.call.layout(target, has_fibers=bool(core)) for target, core in zip(targets, cores)]
+        work = self._work(cores, layouts, [target.ctypes.data for target in targets])
+        work.overwritten = overwritten
+        self._execute(work)
+
+    def rehearse(self, cores: Cores) -> None:
+        """Runs without writing anything, for the sake of the exception."""
+        nowhere = (0,) * len(self.call.shape)
+        sizes = [result.operand.element.size for result in self.trace.results]
+        layouts = [Layout(nowhere, prod(core or ()), size, size) for core, size in zip(cores, sizes)]
+        work = self._work(cores, layouts, [0] * len(cores))
+        work.dry = True
+        self._execute(work)
+
+    def _work(self, cores: Cores, layouts: list[Layout], addresses: list[int]) -> Work:
+        kernel = self.trace.kernel
+        for result, core in zip(self.trace.results, cores):
+            if result.length:
+                self.values[result.length] = -1 if core is None else prod(core)
+        return Work(
+            shape=self.call.shape,
+            addresses=[array.ctypes.data for array in self.arrays] + addresses,
+            layouts=(*self.layouts, *layouts),
+            arguments=[self.values[argument] for argument in kernel.arguments],
+            longest=max([self.values[length] for length in kernel.lengths], default=0),
+            threads=thread_count(),
+        )
+
+    def _execute(self, work: Work) -> None:
+        if 0 in work.shape:
+            return
+        report = self._executor.run(work)
+        self._was_compiled |= report.is_new
+        if explain.is_listening() and not work.dry:
+            explain.publish(self._record(report))
+        if report.failure:
+            raise self._exception(report.failure)
+
+    def _exception(self, failure: Failure) -> BaseException:
+        site = self.trace.sites[failure.site]
+        formats = "".join("d" if type.is_float else "q" if type.kind == "i" else "Q" for type in site.payload)
+        exception = site.exception(*struct.unpack_from(formats, failure.payload))
+        if isinstance(exception, WrongLength) and exception.expected >= 0:
+            lengths = f"{exception.returned} values here and {exception.expected} elsewhere"
+            exception = ValueError(f"results of unequal length: the function returned {lengths}")
+        unit = "element" if any(source.kind == "python" for source in self.inputs) else "fiber"
+        place = ", at {}:{}".format(*site.line) if site.line else ""
+        exception.add_note(f"axiswise: in {unit} {failure.index}{place}")
+        return exception
+
+    def _record(self, report: Report) -> explain.Record:
+        names = [f"input {i}" for i in range(len(self.arrays))]
+        names += [f"result {i}" for i in range(len(self.trace.results))]
+        notes = [f"{prod(self.call.shape)} calls over shape {self.call.shape}"]
+        if report.staged:
+            notes.append(f"through tiles: {', '.join(names[i] for i in report.staged)}")
+        notes += [f"slow: {file}:{line}: {why}" for (file, line), why in report.slow_lines.items()]
+        name, cache = explain.name_of(self.call.function), "miss" if self._was_compiled else "memory"
+        return explain.Record(
+            name, "cpu", report.lanes, report.threads, cache, notes, report.program.assembly
+        )
