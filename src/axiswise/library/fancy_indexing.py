@@ -1,0 +1,237 @@
+"""`x[key]` and `x[key] = value`, where the key holds masks or arrays of indices."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import combinations
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import arrays, indexing, numbers
+from axiswise.frontend.arrays import Shape
+from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import known
+from axiswise.frontend.primitives import as_primitive
+from axiswise.frontend.registry import native
+from axiswise.frontend.values import INT, NONE, Array, Scalar, Slice, Tuple, Value, is_none
+from axiswise.ir import nodes as ir
+from axiswise.library.masks import pack, unpack
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+_WHOLE = Slice(NONE, NONE, NONE)
+
+
+@native("fancy read")
+def read(t: "Tracer", array: Array, keys: Tuple) -> Value:
+    if mask := _sole_mask(t, array, keys):
+        return t.invoke(pack, array, mask)
+    selection = _select(t, array, keys.items)
+    selection.check_bounds(t)
+    return arrays.tabulate(
+        t, selection.shape, lambda index: arrays.load(t, selection.view, selection.locate(t, index))
+    )
+
+
+@native("fancy write")
+def write(t: "Tracer", array: Array, keys: Tuple, value: Array | Scalar) -> Value:
+    """The keys and the value are copied, since they may be views of `array`. Fusion drops a needless copy."""
+    if mask := _sole_mask(t, array, keys):
+        is_itself = (mask.offset, mask.strides) == (array.offset, array.strides)
+        if _share_memory(value, array) or (_share_memory(mask, array) and not is_itself):
+            # Here NumPy reads as it writes, in runs that depend on the layout.
+            raise Unsupported("a write through a mask, from another view of the same array", "copy it first")
+        if isinstance(value, Scalar):
+            return write_where(t, replace(array, shape=mask.shape), mask, value)
+        if len(value.shape) > 1:
+            message = "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input"
+            t.fail(error(TypeError, f"{message}, input has {len(value.shape)} dimensions"))
+        if len(mask.shape) == 1:
+            return t.invoke(unpack, array, arrays.copy(t, mask), value)
+    selection = _select(t, array, tuple(arrays.copy(t, k) if isinstance(k, Array) else k for k in keys.items))
+    source = _fitted(t, arrays.copy(t, value), selection.shape) if isinstance(value, Array) else value
+    selection.check_bounds(t)
+
+    def store(index: Shape) -> None:
+        arrays.store(t, selection.view, selection.locate(t, index), _element(t, source, index))
+
+    _for_each(t, selection.shape, store)
+    return NONE
+
+
+def _share_memory(part: Array | Scalar, array: Array) -> bool:
+    return isinstance(part, Array) and part.pointer is array.pointer
+
+
+@as_primitive
+def write_where(t: "Tracer", target: Array, mask: Array | Scalar, value: Array | Scalar) -> Value:
+    """Broadcasts `value`, which has the target's dtype, and writes it where `mask` holds."""
+    flags, source = (
+        arrays.broadcast_to(t, arrays.copy(t, part), target.shape) if isinstance(part, Array) else part
+        for part in (mask, value)
+    )
+
+    def store(index: Shape) -> None:
+        flag, new, old = (_element(t, part, index).value for part in (flags, source, target))
+        arrays.store(t, target, index, Scalar(t.op("select", flag, new, old), target.dtype))
+
+    _for_each(t, target.shape, store)
+    return NONE
+
+
+@dataclass
+class _Selection:
+    """The key's slices give `view`, and each of `indices` then picks along one of its axes."""
+
+    view: Array
+    indices: dict[int, tuple[Array | Scalar, int]]  # By the view's axis, with the axis that messages name.
+    common: Shape  # What the indices broadcast to.
+    start: int  # Where `common` comes in the result's shape.
+
+    @property
+    def shape(self) -> Shape:
+        rest = tuple(length for axis, length in enumerate(self.view.shape) if axis not in self.indices)
+        return rest[: self.start] + self.common + rest[self.start :]
+
+    def check_bounds(self, t: "Tracer") -> None:
+        """In a pass of its own, so that the selection cannot fail and may fuse."""
+        for axis, (indices, named) in () if t.unchecked else self.indices.items():
+            refusal = error(IndexError, f"index {{}} is out of bounds for axis {named} with size {{}}")
+            _check_each(t, indices, self.view.shape[axis], refusal)
+
+    def locate(self, t: "Tracer", index: Shape) -> Shape:
+        """The view's index for one of the result's."""
+        stop = self.start + len(self.common)
+        located = list(index[: self.start] + index[stop:])
+        for axis, (indices, _) in self.indices.items():
+            position = _position(t, indices, index[self.start : stop])
+            wrapped = t.op("add", position, self.view.shape[axis])
+            located.insert(axis, t.op("select", t.op("lt", position, 0), wrapped, position))
+        return tuple(located)
+
+
+def _select(t: "Tracer", array: Array, keys: tuple[Value, ...]) -> _Selection:
+    used = sum(map(_axes_taken, keys))
+    if used > len(array.shape):
+        message = f"array is {len(array.shape)}-dimensional, but {used} were indexed"
+        t.fail(error(IndexError, f"too many indices for array: {message}"))
+    if sum(known(key) is Ellipsis for key in keys) > 1:
+        t.fail(error(IndexError, "an index can only have a single ellipsis ('...')"))
+    basic: list[Value] = []
+    indices: dict[int, tuple[Array | Scalar, int]] = {}
+    for key in keys:
+        axis = sum(not is_none(part) for part in basic)
+        if known(key) is Ellipsis:
+            basic += [_WHOLE] * (len(array.shape) - used)
+        elif _is_basic(key):
+            basic.append(key)
+        else:
+            for named, part in enumerate(_as_indices(t, key, array, axis), axis):
+                indices[len(basic)] = part, named
+                basic.append(_WHOLE)
+    common = _common_shape(t, [part.shape for part, _ in indices.values() if isinstance(part, Array)])
+    for axis, (part, named) in indices.items():
+        indices[axis] = arrays.stretch(t, part, common) if isinstance(part, Array) else part, named
+    # The indices' axes stay in place if nothing comes between them in the key, and otherwise go first.
+    places = [place for place, key in enumerate(keys) if not _is_basic(key)]
+    start = min(indices) if places[-1] - places[0] < len(places) else 0
+    return _Selection(cast(Array, indexing.get_item(t, array, Tuple(tuple(basic)))), indices, common, start)
+
+
+def _is_mask(key: Value) -> bool:
+    return isinstance(key, Array) and key.dtype.kind == "b"
+
+
+def _is_basic(key: Value) -> bool:
+    return isinstance(key, Slice) or is_none(key) or known(key) is Ellipsis
+
+
+def _axes_taken(key: Value) -> int:
+    if _is_mask(key):
+        return len(cast(Array, key).shape)
+    return int(isinstance(key, Slice) or not _is_basic(key))
+
+
+def _sole_mask(t: "Tracer", array: Array, keys: Tuple) -> Array | None:
+    """The key, if it is one mask over all of the axes."""
+    mask = cast(Array, keys.items[0])
+    if len(keys.items) > 1 or not _is_mask(mask) or len(mask.shape) != len(array.shape):
+        return None
+    _check_mask(t, mask, array, 0)
+    return mask
+
+
+def _check_mask(t: "Tracer", mask: Array, array: Array, first_axis: int) -> None:
+    """NumPy lets an empty mask fit any axis."""
+    for axis, length in enumerate(mask.shape, first_axis):
+        message = (
+            f"boolean index did not match indexed array along axis {axis}; "
+            "size of axis is {} but size of corresponding boolean axis is {}"
+        )
+        wrong = t.op("and", t.op("ne", length, array.shape[axis]), t.op("ne", length, 0))
+        t.fail_if(wrong, error(IndexError, message), array.shape[axis], length)
+
+
+def _as_indices(t: "Tracer", key: Value, array: Array, axis: int) -> tuple[Array | Scalar, ...]:
+    if not isinstance(key, Array):
+        if any(option.dtype.kind not in "iu" for option in numbers.possibilities(t, key)):
+            raise Unsupported("a bool or a float as an array's index", "use int() of it")
+        return (Scalar(numbers.as_index(t, key), INT),)
+    if _is_mask(key):
+        _check_mask(t, key, array, axis)
+        return cast(tuple[Array, ...], cast(Tuple, t.invoke(np.nonzero, key)).items)
+    if key.dtype.kind not in "iu":
+        t.fail(error(IndexError, "arrays used as indices must be of integer (or boolean) type"))
+    return (key,)
+
+
+def _common_shape(t: "Tracer", shapes: list[Shape]) -> Shape:
+    message = "shape mismatch: indexing arrays could not be broadcast together with shapes "
+    refusal = error(IndexError, message + "".join(f"{_template(shape)} " for shape in shapes))
+    for first, second in combinations(shapes, 2):
+        for a, b in zip(first[::-1], second[::-1], strict=False):
+            wrong = t.op("and", _cannot_stretch(t, a, b), t.op("ne", b, 1))
+            t.fail_if(wrong, refusal, *(length for shape in shapes for length in shape))
+    return reduce(lambda a, b: arrays.common_shape(t, a, b), shapes)
+
+
+def _fitted(t: "Tracer", value: Array, shape: Shape) -> Array:
+    message = (
+        f"shape mismatch: value array of shape {_template(value.shape)} "
+        f"could not be broadcast to indexing result of shape {_template(shape)}"
+    )
+    for have, want in zip(value.shape[::-1], shape[::-1], strict=False):
+        t.fail_if(_cannot_stretch(t, have, want), error(ValueError, message), *value.shape, *shape)
+    return arrays.broadcast_to(t, value, shape)
+
+
+def _cannot_stretch(t: "Tracer", have: ir.Value, want: ir.Value) -> ir.Value:
+    return t.op("and", t.op("ne", have, want), t.op("ne", have, 1))
+
+
+def _template(shape: Shape) -> str:
+    return "({},)" if len(shape) == 1 else f"({','.join(['{}'] * len(shape))})"
+
+
+def _check_each(
+    t: "Tracer", indices: Array | Scalar, length: ir.Value, refusal: Callable[..., BaseException]
+) -> None:
+    if isinstance(indices, Scalar):
+        indexing.checked(t, indices.value, length, refusal)
+    else:
+        _for_each(t, indices.shape, lambda i: indexing.checked(t, _position(t, indices, i), length, refusal))
+
+
+def _element(t: "Tracer", source: Array | Scalar, index: Shape) -> Scalar:
+    return arrays.load(t, source, index) if isinstance(source, Array) else source
+
+
+def _position(t: "Tracer", indices: Array | Scalar, index: Shape) -> ir.Value:
+    return numbers.cast_to(t, _element(t, indices, index), INT).value
+
+
+def _for_each(t: "Tracer", shape: Shape, body: Callable[[Shape], object]) -> None:
+    t.repeat(arrays.size(t, shape), lambda flat: body(arrays.unravel(t, flat, shape)))

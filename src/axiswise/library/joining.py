@@ -1,0 +1,167 @@
+"""Joining arrays into one, and splitting one into views."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend.dtypes import known
+from axiswise.frontend.primitives import Vector, constant, primitive, unsupported
+from axiswise.frontend.registry import implements, native, unchecked
+from axiswise.frontend.values import Slice, Value, is_none
+from axiswise.library.along import checked_axis, flattened
+from axiswise.library.conditions import as_operand
+from axiswise.library.views import counting, replaced, section
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+_MOST_PIECES = 64  # Each is a value of its own, and a loop over them is unrolled.
+
+
+@unchecked
+def joined(parts: Any, axis: int, dtype: Any) -> Vector:
+    """`np.concatenate`, for a checked axis and parts whose other lengths agree."""
+    total = 0
+    for part in parts:
+        total += part.shape[axis]
+    result, start = np.empty(replaced(parts[0].shape, axis, total), dtype), 0
+    for part in parts:
+        section(result, axis, start, part.shape[axis])[...] = part
+        start += part.shape[axis]
+    return result
+
+
+def _parts(arrays: Any) -> tuple[Any, ...]:
+    if not isinstance(arrays, (tuple, list)):
+        unsupported("joining something other than a list or a tuple of arrays")
+    return (*arrays,)
+
+
+@implements(np.concatenate)
+def concatenate(arrays: Any, /, axis: Any = 0, *, dtype: Any = None) -> Vector:
+    if len(_parts(arrays)) == 0:
+        raise ValueError("need at least one array to concatenate")
+    if axis is None:
+        return _joined_flat(_parts(arrays), dtype)
+    parts = [np.asarray(part) for part in _parts(arrays)]
+    if parts[0].ndim == 0:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    axis = checked_axis(axis, parts[0].ndim)
+    for number, part in enumerate(parts):
+        _require_fit(parts[0], part, number, axis)
+    return joined(parts, axis, _joined_dtype(parts, dtype))
+
+
+def _require_fit(first: Vector, part: Vector, number: int, axis: int) -> None:
+    if part.ndim != first.ndim:
+        raise ValueError(
+            "all the input arrays must have same number of dimensions, but the array at index 0 has "
+            f"{first.ndim} dimension(s) and the array at index {number} has {part.ndim} dimension(s)"
+        )
+    for other in counting(first.ndim):
+        if other != axis and part.shape[other] != first.shape[other]:
+            raise ValueError(
+                "all the input array dimensions except for the concatenation axis must match exactly, but "
+                f"along dimension {other}, the array at index 0 has size {first.shape[other]} and the array "
+                f"at index {number} has size {part.shape[other]}"
+            )
+
+
+def _joined_dtype(parts: Any, dtype: Any) -> Any:
+    if dtype is None:
+        return np.result_type(*parts)
+    for part in parts:
+        if not np.can_cast(np.asarray(part).dtype, dtype, "same_kind"):
+            unsupported("joining arrays as another kind of number", "use astype")
+    return np.dtype(dtype)
+
+
+def _joined_flat(items: tuple[Any, ...], dtype: Any) -> Vector:
+    """Here a Python number adopts the type of the arrays."""
+    dtype = _joined_dtype([as_operand(item) for item in items], dtype)
+    return joined([flattened(np.asarray(item, dtype)) for item in items], 0, dtype)
+
+
+@implements(np.append)
+def append(arr: Any, values: Any, axis: Any = None) -> Vector:
+    return concatenate((np.asarray(arr), np.asarray(values)), axis)
+
+
+@implements(np.hstack)
+def hstack(tup: Any, *, dtype: Any = None) -> Vector:
+    parts = [np.atleast_1d(part) for part in _parts(tup)]
+    return concatenate(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype)
+
+
+@implements(np.vstack)
+def vstack(tup: Any, *, dtype: Any = None) -> Vector:
+    return concatenate([np.atleast_2d(part) for part in _parts(tup)], dtype=dtype)
+
+
+@implements(np.column_stack)
+def column_stack(tup: Any) -> Vector:
+    return concatenate([np.atleast_1d(p)[:, None] if np.ndim(p) < 2 else p for p in _parts(tup)], 1)
+
+
+@implements(np.stack)
+def stack(arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Vector:
+    parts = [np.asarray(part) for part in _parts(arrays)]
+    if len(parts) == 0:
+        raise ValueError("need at least one array to stack")
+    for part in parts:
+        if part.ndim != parts[0].ndim or part.shape != parts[0].shape:
+            raise ValueError("all input arrays must have the same shape")
+    axis = checked_axis(axis, parts[0].ndim + 1)
+    return joined([np.expand_dims(part, axis) for part in parts], axis, _joined_dtype(parts, dtype))
+
+
+@native("np.r_")
+def r_(t: "Tracer", *items: Value) -> Value:
+    def expanded(item: Value) -> Value:
+        if isinstance(known(item), str) or (isinstance(item, Slice) and is_none(item.stop)):
+            raise Unsupported("a directive or an open slice in `np.r_`", "use np.concatenate")
+        if not isinstance(item, Slice):
+            return item
+        bounds = (item.stop, item.start) if is_none(item.start) else (item.start, item.stop)
+        return t.invoke(np.arange, *bounds, item.step)
+
+    return t.invoke(_joined_items, *map(expanded, items))
+
+
+def _joined_items(*items: Any) -> Vector:
+    dtype = np.result_type(*[as_operand(item) for item in items])
+    return concatenate([np.atleast_1d(np.asarray(item, dtype)) for item in items])
+
+
+@implements(np.array_split)
+def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[Vector]:
+    if not isinstance(ary, np.ndarray):
+        unsupported("splitting something other than an array", "use np.asarray")
+    axis = _axis_to_split(ary, axis)
+    if not np.isscalar(indices_or_sections):
+        cuts, before = (0, *indices_or_sections, None), (slice(None),) * axis
+        return [ary[(*before, slice(start, stop))] for start, stop in zip(cuts, cuts[1:])]
+    count = int(constant(indices_or_sections, "a number of sections"))
+    if count <= 0:
+        raise ValueError("number sections must be larger than 0.")
+    if count > _MOST_PIECES:
+        unsupported("a split into this many pieces", "reshape or slice instead")
+    size, extra = primitive("quot", ary.shape[axis], count), primitive("rem", ary.shape[axis], count)
+    return [
+        section(ary, axis, i * size + primitive("min", i, extra), size + int(i < extra))
+        for i in counting(count)
+    ]
+
+
+def _axis_to_split(ary: Any, axis: Any) -> int:
+    if not -np.ndim(ary) <= constant(axis, "an axis") < np.ndim(ary):
+        raise IndexError("tuple index out of range")
+    return int(checked_axis(axis, np.ndim(ary)))
+
+
+@implements(np.split)
+def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[Vector]:
+    if np.isscalar(indices_or_sections) and np.shape(ary)[_axis_to_split(ary, axis)] % indices_or_sections:
+        raise ValueError("array split does not result in an equal division")
+    return array_split(ary, indices_or_sections, axis)

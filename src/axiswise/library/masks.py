@@ -1,0 +1,76 @@
+"""Packing the elements that a mask selects, and spreading values back over them."""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Vector, map_elements, primitive, tabulate, unsupported
+from axiswise.frontend.registry import implements, unchecked
+from axiswise.library.along import flattened
+
+
+@unchecked
+def pack(values: Vector, mask: Vector) -> Vector:
+    """`values[mask]`, for a mask that is no longer than `values`.
+
+    Every value is stored, and the next one overwrites it unless it is wanted. So there is no branch to
+    mispredict, and a target without scatters needs no test for each lane.
+    """
+    values, mask = flattened(values), flattened(mask)
+    kept = np.empty(len(mask), values.dtype)
+    count = 0
+    for i in range(len(mask)):
+        kept[count] = values[i]
+        count += int(mask[i])
+    return kept[:count]
+
+
+@unchecked
+def unpack(target: Vector, mask: Vector, values: Vector) -> None:
+    """`target[mask] = values`, for a mask that is no longer than `target` and is not a view of it."""
+    count = 0
+    for flag in mask:
+        count += int(flag)
+    if (len(values) != count) & (len(values) != 1):
+        raise ValueError(
+            f"NumPy boolean array indexing assignment cannot assign {len(values)} input values "
+            f"to the {count} output values where the mask is true"
+        )
+    # Real memory: fused, a value would be computed in every round that any lane needs one.
+    stored = np.empty(len(values), values.dtype)
+    stored[...] = values
+    position, step = 0, int(len(values) != 1)
+    for i in range(len(mask)):
+        if mask[i]:
+            target[i] = stored[position]
+            position += step
+
+
+@implements(np.flatnonzero)
+@unchecked
+def flatnonzero(a: Any) -> Vector:
+    flat = flattened(a)
+    return pack(tabulate(len(flat), lambda i: np.intp(i)), np.asarray(flat, bool))
+
+
+@implements(np.nonzero, np.ndarray.nonzero)
+def nonzero(a: Any) -> tuple[Vector, ...]:
+    array = np.asarray(a)
+    if array.ndim == 0:
+        unsupported("`np.nonzero` of a number", "test it with `if`")
+    positions = flatnonzero(array)
+    indices: tuple[Vector, ...] = ()
+    for length in array.shape[:0:-1]:
+        indices = (_divided("rem", positions, length), *indices)
+        positions = _divided("quot", positions, length)
+    return (positions, *indices)
+
+
+def _divided(operation: str, positions: Vector, length: int) -> Vector:
+    return map_elements(lambda position: primitive(operation, position, length), positions)
+
+
+@implements(np.argwhere)
+def argwhere(a: Any) -> Vector:
+    indices = nonzero(a)
+    return indices[0][:, None] if len(indices) == 1 else np.stack(indices, axis=1)

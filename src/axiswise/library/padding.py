@@ -1,0 +1,70 @@
+"""`np.pad`"""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Vector, primitive, rarely, select, unsupported
+from axiswise.frontend.registry import implements, unchecked
+from axiswise.library.rearranging import remapped, wrapped
+from axiswise.library.views import as_int, counting, replaced, section
+
+
+@implements(np.pad)
+def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Vector:
+    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap") or np.ndim(array) == 0:
+        unsupported("`np.pad` of a scalar, or with this mode", "use np.concatenate")
+    if mode != "constant" and constant_values is not None:
+        unsupported("`constant_values` with a mode that has no use for them", "leave them out")
+    result = np.asarray(array)
+    for axis in counting(result.ndim):
+        before, after = _pair(pad_width, axis, result.ndim)
+        if np.asarray(before).dtype.kind != "i" or np.asarray(after).dtype.kind != "i":
+            unsupported("a `pad_width` that is not of signed integers", "use int() of it")
+        fills = _pair(0 if constant_values is None else constant_values, axis, result.ndim)
+        result = _padded(result, axis, as_int(before), as_int(after), mode, fills)
+    return result
+
+
+def _pair(values: Any, axis: int, rank: int) -> tuple[Any, Any]:
+    """Broadcasts to a pair for each axis. Unlike `np.asarray`, it keeps the numbers out of memory."""
+    if np.isscalar(values):
+        return values, values
+    is_nested = np.ndim(values) == 2
+    if np.ndim(values) > 2 or (is_nested and rarely("pad", (len(values) != 1) & (len(values) != rank))):
+        unsupported("`np.pad` with other than one pair for each axis")
+    pair = values[select(len(values) == 1, 0, axis)] if is_nested else values
+    if rarely("pad", (len(pair) != 1) & (len(pair) != 2)):
+        unsupported("`np.pad` with other than one pair for each axis")
+    return pair[0], pair[-1]
+
+
+def _padded(a: Vector, axis: int, before: int, after: int, mode: str, fills: tuple[Any, Any]) -> Vector:
+    length = a.shape[axis]
+    if (before < 0) | (after < 0):
+        raise ValueError("index can't contain negative values")
+    if mode != "constant" and (length == 0) & ((before > 0) | (after > 0)):
+        raise ValueError(f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'")
+    result = np.empty(replaced(a.shape, axis, before + length + after), a.dtype)
+    section(result, axis, before, length)[...] = a
+    for start, width, fill in zip((0, before + length), (before, after), fills):
+        margin = np.asarray(fill) if mode == "constant" else _margin(a, axis, start - before, width, mode)
+        section(result, axis, start, width)[...] = margin
+    return result
+
+
+@unchecked
+def _margin(a: Vector, axis: int, start: int, width: int, mode: str) -> Vector:
+    return remapped(a, axis, primitive("max", width, 0), lambda i: _folded(start + i, a.shape[axis], mode))
+
+
+@unchecked
+def _folded(position: int, length: int, mode: str) -> Any:
+    """The element that `mode` puts at a position outside the array."""
+    if mode == "edge":
+        return select(position < 0, 0, length - 1)
+    if mode == "wrap":
+        return wrapped(position, length)
+    mirrored = 2 * length - (2 if mode == "reflect" else 1)  # What a position and its image add up to.
+    phase = wrapped(position, mirrored if mode == "reflect" else mirrored + 1)
+    return select(phase < length, phase, mirrored - phase)

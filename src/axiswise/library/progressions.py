@@ -1,0 +1,209 @@
+"""Arrays of evenly spaced numbers, and other arrays that a rule fills.
+
+Lengths are worked out without branches, so that they are known before the kernel runs.
+"""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from axiswise.frontend import numbers
+from axiswise.frontend.dtypes import known
+from axiswise.frontend.primitives import (
+    Number,
+    Vector,
+    as_primitive,
+    is_constant,
+    primitive,
+    rarely,
+    select,
+    tabulate,
+    unsupported,
+)
+from axiswise.frontend.registry import implements, unchecked
+from axiswise.frontend.values import Value, python_int
+from axiswise.library.creation import checked_shape
+from axiswise.library.views import as_int
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+
+@as_primitive
+def _at_least_zero(t: "Tracer", count: Value) -> Value:
+    """An array's length stays the same value, so that shapes made from it are seen to match."""
+    number = numbers.as_index(t, count)
+    return python_int(number if number in t.lengths else t.op("max", number, 0))
+
+
+@as_primitive
+def _as_element(t: "Tracer", value: Value, dtype: Value) -> Value:
+    """What `array[i] = value` stores."""
+    return numbers.assign(t, value, np.dtype(known(dtype)))
+
+
+@implements(np.arange)
+def arange(start: Number, stop: Number = None, step: Number = None, dtype: Any = None) -> Vector:
+    if stop is None:
+        start, stop = 0, start
+    if step is None:
+        step = 1
+    if not (np.isscalar(start) and np.isscalar(stop) and np.isscalar(step)):
+        unsupported("`np.arange` with an array for a bound", "pass its item")
+    natural = np.result_type(np.intp, np.asarray(start), np.asarray(stop), np.asarray(step))
+    dtype = natural if dtype is None else np.dtype(dtype)
+    if dtype.kind not in "iuf":
+        unsupported("`np.arange` of this dtype", "use astype")
+    count = checked_shape(_count_steps(stop - start, step))[0]
+    if isinstance(start, int) and isinstance(step, int) and dtype == np.intp:
+        return _integers(count, start, step)
+    # NumPy converts the first two elements, and goes on by their difference in the array's own type.
+    first = _as_element(start, dtype) if dtype.kind == "f" or count > 0 else dtype.type(0)
+    second = _as_element(start + step, dtype) if dtype.kind == "f" or count > 1 else first
+    return _continued(count, first, second)
+
+
+def _count_steps(span: Number, step: Number) -> int:
+    if isinstance(span, int) and isinstance(step, int):
+        if is_constant(step) and step == 1:
+            return int(_at_least_zero(span))
+        if step == 0:
+            raise ZeroDivisionError("division by zero")
+        if rarely("arange", abs(span) > 2**52):
+            unsupported("`np.arange` over a span that a float cannot hold", "use range")
+        return len(range(0, span, step))
+    steps = np.float64(span / step)
+    if steps != steps:
+        raise ValueError("arange: cannot compute length")
+    if abs(steps) >= 2.0**63:
+        raise ValueError("Maximum allowed size exceeded")
+    has_underflowed = (steps == 0) & (span != 0) & (np.copysign(1, steps) > 0)
+    return int(_at_least_zero(np.int64(np.ceil(steps)) + has_underflowed))
+
+
+@unchecked
+def _integers(count: int, start: int, step: int) -> Vector:
+    return tabulate(count, lambda i: np.intp(start + i * step))
+
+
+@unchecked
+def _continued(count: int, first: Number, second: Number) -> Vector:
+    working = np.float32 if first.dtype == np.float16 else first.dtype.type
+    origin, step = working(first), working(second) - working(first)
+
+    def element(i: int) -> Number:
+        value = first.dtype.type(origin + working(np.intp(i)) * step)
+        return select(i > 1, value, select(i == 0, first, second)) if first.dtype.kind == "f" else value
+
+    return tabulate(count, element)
+
+
+@implements(np.linspace)
+def linspace(
+    start: Number,
+    stop: Number,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+) -> Any:
+    if not (np.isscalar(start) and np.isscalar(stop)):
+        unsupported("`np.linspace` between arrays", "broadcast np.linspace(0, 1, num) against them")
+    if as_int(num) < 0:
+        raise ValueError(f"Number of samples, {num}, must be non-negative.")
+    working = np.result_type(start, stop, 1.0)
+    if working.kind != "f":
+        unsupported("`np.linspace` of bfloat16", "convert the ends to float32")
+    count = checked_shape(num)[0]
+    intervals = count - 1 if endpoint else count
+    first, last = working.type(start), working.type(stop)
+    divisor = working.type(primitive("max", intervals, 1))
+    step = (last - first) / divisor
+    values = _spaced(count, first, last, divisor, select(bool(endpoint) & (count > 1), count - 1, -1))
+    if dtype is not None:
+        values = (np.floor(values) if np.dtype(dtype).kind in "iu" else values).astype(dtype)
+    return (values, step if intervals > 0 else np.nan) if retstep else values
+
+
+@unchecked
+def _spaced(count: int, first: Number, last: Number, divisor: Number, end: int) -> Vector:
+    span = last - first
+    step = span / divisor
+
+    def element(i: int) -> Number:
+        position = first.dtype.type(np.intp(i))
+        # A step that has underflowed is applied as a fraction of the span.
+        offset = position / divisor * span if step == 0 else position * step
+        return select(i == end, last, offset + first)
+
+    return tabulate(count, element)
+
+
+@implements(np.logspace)
+def logspace(
+    start: Number, stop: Number, num: int = 50, endpoint: bool = True, base: Number = 10.0
+) -> Vector:
+    if type(base) not in (int, float):
+        unsupported("`np.logspace` with a base that is not a Python number", "use np.power")
+    return np.power(base, linspace(start, stop, num, endpoint))
+
+
+@implements(np.fromiter)
+def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1) -> Vector:
+    items = []
+    if as_int(count) != 0:
+        for item in iter:
+            items.append(_as_element(item, np.dtype(dtype)))
+            if len(items) == count:
+                break
+    if len(items) < count:
+        raise ValueError(f"iterator too short: Expected {count} but iterator had only {len(items)} items.")
+    return np.array(items, np.dtype(dtype))
+
+
+@implements(np.eye)
+@unchecked
+def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Vector:
+    diagonal = as_int(k)
+    return tabulate(
+        checked_shape((N, N if M is None else M)), lambda i, j: np.dtype(dtype).type(j - i == diagonal)
+    )
+
+
+@implements(np.identity)
+def identity(n: int, dtype: Any = None) -> Vector:
+    return eye(n, dtype=dtype)
+
+
+@implements(np.triu_indices)
+def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Vector, Vector]:
+    return _band(n, n if m is None else m, as_int(k), None)
+
+
+@implements(np.tril_indices)
+def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Vector, Vector]:
+    return _band(n, n if m is None else m, None, as_int(k))
+
+
+@unchecked
+def _band(n: int, m: int, lowest: int | None, highest: int | None) -> tuple[Vector, Vector]:
+    """The rows and columns of a matrix's elements between two diagonals."""
+    height, width = checked_shape((_at_least_zero(n), _at_least_zero(m)))
+    # Limited to the diagonals that exist, so that nothing below can overflow.
+    first = -height if lowest is None else max(-height, min(lowest, width))
+    last = width if highest is None else max(-height, min(highest, width))
+
+    def columns_of(row: int) -> range:
+        return range(max(row + first, 0), min(row + last + 1, width))
+
+    count = 0
+    for row in range(height):
+        count += len(columns_of(row))
+    rows, columns = np.empty(count, np.intp), np.empty(count, np.intp)
+    position = 0
+    for row in range(height):
+        for column in columns_of(row):
+            rows[position], columns[position] = row, column
+            position += 1
+    return rows, columns

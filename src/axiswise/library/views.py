@@ -1,0 +1,176 @@
+"""Views that reorder, add, drop or repeat axes."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.stride_tricks import sliding_window_view as numpy_sliding_window_view
+
+from axiswise.frontend import arrays, numbers
+from axiswise.frontend.dtypes import known
+from axiswise.frontend.primitives import Vector, as_primitive, is_constant, primitive, rarely, unsupported
+from axiswise.frontend.registry import implements, static
+from axiswise.frontend.values import Array, Value, python_int
+from axiswise.ir import nodes as ir
+from axiswise.library.along import checked_axis
+from axiswise.library.creation import checked_shape
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
+
+
+def replaced(items: tuple[Any, ...], at: int, item: Any) -> tuple[Any, ...]:
+    return (*items[:at], item, *items[at + 1 :])
+
+
+@static
+def counting(count: int) -> tuple[int, ...]:
+    """`range(count)`, for a loop that is unrolled."""
+    return tuple(range(count))
+
+
+@as_primitive
+def section(t: "Tracer", a: Array, axis: Value, start: Value, length: Value) -> Value:
+    """A view of `length` elements along a checked `axis`. They must all lie within `a`."""
+    at = known(axis)
+    offset = t.op("add", a.offset, t.op("mul", numbers.as_index(t, start), a.strides[at]))
+    return replace(a, offset=offset, shape=replaced(a.shape, at, numbers.as_index(t, length)))
+
+
+@as_primitive
+def _rearranged(t: "Tracer", a: Array, axes: Value) -> Value:
+    """A view with the given axes of `a`, and a new one for each None. Those left out must have length 1."""
+    shape = tuple(ir.ONE if axis is None else a.shape[axis] for axis in known(axes))
+    strides = tuple(ir.ZERO if axis is None else a.strides[axis] for axis in known(axes))
+    view = replace(a, shape=shape, strides=strides)
+    return view if shape else arrays.load(t, view, ())
+
+
+@static
+def _checked_axes(axes: Any, rank: int, name: str | None = None) -> tuple[int, ...]:
+    return normalize_axis_tuple(range(rank) if axes is None else axes, rank, name)
+
+
+@static
+def _reversal(axes: tuple[int, ...], rank: int) -> tuple[slice, ...]:
+    return tuple(slice(None, None, -1 if axis in axes else None) for axis in range(rank))
+
+
+@implements(np.flip)
+def flip(m: Any, axis: Any = None) -> Vector:
+    m = np.asarray(m)
+    return m[_reversal(_checked_axes(axis, m.ndim), m.ndim)]
+
+
+@implements(np.flipud)
+def flipud(m: Any) -> Vector:
+    if np.ndim(m) < 1:
+        raise ValueError("Input must be >= 1-d.")
+    return flip(m, 0)
+
+
+@implements(np.fliplr)
+def fliplr(m: Any) -> Vector:
+    if np.ndim(m) < 2:
+        raise ValueError("Input must be >= 2-d.")
+    return flip(m, 1)
+
+
+@static
+def _order_after(move: Any, rank: int, first: Any, second: Any) -> tuple[int, ...]:
+    """NumPy moves the axes of an empty array whose lengths are their own numbers."""
+    return tuple(move(np.empty(range(rank)), first, second).shape)
+
+
+@implements(np.moveaxis)
+def moveaxis(a: Vector, source: Any, destination: Any) -> Vector:
+    return _rearranged(_with_axes(a), _order_after(np.moveaxis, np.ndim(a), source, destination))
+
+
+@implements(np.swapaxes, np.ndarray.swapaxes)
+def swapaxes(a: Vector, axis1: int, axis2: int) -> Vector:
+    return _rearranged(_with_axes(a), _order_after(np.swapaxes, np.ndim(a), axis1, axis2))
+
+
+def _with_axes(a: Any) -> Vector:
+    if np.ndim(a) == 0:
+        unsupported("an axis of a scalar")
+    return np.asarray(a)
+
+
+@static
+def _with_new_axes(axes: Any, rank: int) -> tuple[int | None, ...]:
+    total = rank + np.size(axes)
+    new, old = normalize_axis_tuple(axes, total), iter(range(rank))
+    return tuple(None if axis in new else next(old) for axis in range(total))
+
+
+@implements(np.expand_dims)
+def expand_dims(a: Any, axis: Any) -> Vector:
+    return _rearranged(np.atleast_1d(a), _with_new_axes(axis, np.ndim(a)))
+
+
+@implements(np.atleast_2d)
+def atleast_2d(a: Any) -> Vector:
+    return np.atleast_1d(a)[None] if np.ndim(a) < 2 else np.asarray(a)
+
+
+@implements(np.squeeze, np.ndarray.squeeze)
+def squeeze(a: Any, axis: Any = None) -> Vector:
+    a = np.asarray(a)
+    if a.ndim == 0 and axis is None:
+        return a
+    candidates, kept = _checked_axes(axis, _with_axes(a).ndim), []
+    for number, length in enumerate(a.shape):
+        if _is_among(number, candidates) and axis is not None:
+            if length != 1:
+                raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
+        elif axis is not None or not is_constant(length) or length != 1:
+            if axis is None and rarely("squeeze", length == 1):
+                unsupported("`squeeze` of an axis whose length is 1 only at run time", "name the axis")
+            kept.append(number)
+    return _rearranged(a, tuple(kept))
+
+
+@static
+def _is_among(axis: int, axes: tuple[int, ...]) -> bool:
+    return axis in axes
+
+
+@implements(np.ascontiguousarray)
+def ascontiguousarray(a: Any, dtype: Any = None) -> Vector:
+    """Like `ravel`, it is a view for some layouts and a copy for others."""
+    array = np.atleast_1d(np.asarray(a, dtype))
+    return np.ravel(array) if array.ndim == 1 else np.ravel(array).reshape(array.shape)
+
+
+@as_primitive
+def _windows(t: "Tracer", a: Array, axis: Value, count: Value, width: Value) -> Value:
+    at = known(axis)
+    shape = (*replaced(a.shape, at, numbers.as_index(t, count)), numbers.as_index(t, width))
+    return replace(a, shape=shape, strides=(*a.strides, a.strides[at]), read_only=arrays.READ_ONLY)
+
+
+@implements(numpy_sliding_window_view)
+def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Vector:
+    x = np.asarray(x)
+    widths = (window_shape,) if np.isscalar(window_shape) else window_shape
+    if (axis is None and x.ndim != 1) or rarely("windows", len(widths) != 1):
+        unsupported("a sliding window over several axes", "slide along one axis at a time")
+    width = as_int(widths[0])
+    if width < 0:
+        raise ValueError("`window_shape` cannot contain negative values")
+    axis = checked_axis(0 if axis is None else axis, x.ndim)
+    if width > x.shape[axis]:
+        raise ValueError("window shape cannot be larger than input array shape")
+    width = primitive("max", width, 0)
+    view = _windows(x, axis, primitive("max", x.shape[axis] - width + 1, 0), width)
+    checked_shape(view.shape)  # A copy of it must have a size that fits.
+    return view
+
+
+@as_primitive
+def as_int(t: "Tracer", value: Value) -> Value:
+    """As `operator.index`."""
+    return python_int(numbers.as_index(t, value))
