@@ -1,17 +1,26 @@
-"""The exact functions of `math`. The others are in `transcendental`."""
+"""The exact functions of `math` on floats. The others are in `transcendental` and `integers`."""
 
 import math
+import sys
+from collections.abc import Iterable
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number
-from axiswise.frontend.registry import implements
+from axiswise.frontend.primitives import Number, fma, rarely, select, unsupported
+from axiswise.frontend.registry import implements, static
+from axiswise.library.refusals import raise_as
+from axiswise.library.transcendental.pairs import exact_product, exact_sum
+from axiswise.library.transcendental.roots import euclidean_norm
+
+
+def _double(x: Number) -> Number:
+    return np.float64(float(x))
 
 
 @implements(math.sqrt)
 def sqrt(x: Number) -> float:
     if x < 0:
-        raise ValueError("math domain error")
+        raise_as(math.sqrt, x)
     return float(np.sqrt(float(x)))
 
 
@@ -43,3 +52,148 @@ def floor(x: Number) -> int:
 @implements(math.ceil)
 def ceil(x: Number) -> int:
     return int(x) if isinstance(x, int) else int(np.ceil(float(x)))
+
+
+@static
+def _can_truncate(kind: type) -> bool:
+    return hasattr(kind, "__trunc__")
+
+
+@implements(math.trunc)
+def trunc(x: Number, /) -> int:
+    if not _can_truncate(type(x)):
+        unsupported("`math.trunc` of a value that has no `__trunc__`", "use int()")
+    return int(x)
+
+
+@implements(math.copysign)
+def copysign(x: Number, y: Number, /) -> float:
+    return float(np.copysign(_double(x), _double(y)))
+
+
+@implements(math.degrees)
+def degrees(x: Number, /) -> float:
+    return float(np.degrees(_double(x)))
+
+
+@implements(math.radians)
+def radians(x: Number, /) -> float:
+    return float(np.radians(_double(x)))
+
+
+def _has_no_remainder(x: Number, y: Number) -> Number:
+    return (np.isinf(x) | (y == 0)) & (x == x) & (y == y)
+
+
+@implements(math.fmod)
+def fmod(x: Number, y: Number, /) -> float:
+    a, b = _double(x), _double(y)
+    if _has_no_remainder(a, b):
+        raise_as(math.fmod, a, b)
+    return float(np.fmod(a, b))
+
+
+@implements(math.remainder)
+def remainder(x: Number, y: Number, /) -> float:
+    """What is left over two steps also says whether the quotient is even, which settles a tie."""
+    a, step = _double(x), abs(_double(y))
+    if _has_no_remainder(a, step):
+        raise_as(math.remainder, a, step)
+    rest = np.fmod(abs(a), 2 * step)
+    is_odd = rest >= step
+    rest = select(is_odd, rest - step, rest)
+    rounds_up = (rest > step - rest) | ((rest == step - rest) & is_odd)
+    return float(select(rounds_up, rest - step, rest) * np.copysign(1.0, a))
+
+
+@implements(math.modf)
+def modf(x: Number, /) -> tuple[float, float]:
+    fraction, whole = np.modf(_double(x))
+    return float(fraction), float(whole)
+
+
+@implements(math.frexp)
+def frexp(x: Number, /) -> tuple[float, int]:
+    fraction, exponent = np.frexp(_double(x))
+    return float(fraction), int(exponent)
+
+
+@implements(math.ldexp)
+def ldexp(x: Number, i: int, /) -> float:
+    if not isinstance(i, int):
+        raise_as(math.ldexp, x, i)
+    result = np.ldexp(_double(x), np.int64(i))
+    if np.isinf(result) & np.isfinite(_double(x)):
+        raise_as(math.ldexp, x, i)
+    return float(result)
+
+
+@implements(math.nextafter)
+def nextafter(x: Number, y: Number, /) -> float:
+    return float(np.nextafter(_double(x), _double(y)))
+
+
+@implements(math.ulp)
+def ulp(x: Number, /) -> float:
+    size = abs(_double(x))
+    largest_gap = math.ldexp(1.0, 971)  # Below the largest float, which has no neighbour above.
+    return float(select(np.isinf(size), size, np.minimum(np.spacing(size), largest_gap)))
+
+
+@implements(math.isclose)
+def isclose(a: Number, b: Number, *, rel_tol: Number = 1e-9, abs_tol: Number = 0.0) -> bool:
+    x, y, relative, absolute = _double(a), _double(b), _double(rel_tol), _double(abs_tol)
+    if (relative < 0) | (absolute < 0):
+        raise ValueError("tolerances must be non-negative")
+    gap = abs(y - x)
+    is_near = (gap <= abs(relative * x)) | (gap <= abs(relative * y)) | (gap <= absolute)
+    return bool((x == y) | (is_near & np.isfinite(x) & np.isfinite(y)))
+
+
+@implements(math.dist)
+def dist(p: Iterable[Number], q: Iterable[Number], /) -> float:
+    first, second = tuple(p), tuple(q)
+    if len(first) != len(second):
+        raise ValueError("both points must have the same number of dimensions")
+    if len(first) == 0:
+        return 0.0
+    return float(euclidean_norm([float(a) - float(b) for a, b in zip(first, second)]))
+
+
+if sys.version_info >= (3, 13):
+
+    @implements(math.fma)
+    def fused_multiply_add(x: Number, y: Number, z: Number, /) -> float:
+        a, b, c = _double(x), _double(y), _double(z)
+        result = fma(a, b, c)
+        is_invalid = np.isnan(result) & (a == a) & (b == b) & (c == c)
+        if is_invalid | (np.isinf(result) & np.isfinite(a) & np.isfinite(b) & np.isfinite(c)):
+            raise_as(math.fma, a, b, c)
+        return float(result)
+
+
+def sumprod(p: Iterable[Number], q: Iterable[Number], /) -> Number:
+    """Python adds products that involve its own floats in triple precision, and others as they come."""
+    first, second = tuple(p), tuple(q)
+    if len(first) != len(second):
+        raise ValueError("Inputs are not the same length")
+    plain, floats = 0, 0
+    high = low = tiny = np.float64(0)
+    for a, b in zip(first, second):
+        plain += a * b
+        if type(a * b) is float:
+            product, product_error = exact_product(_double(a), _double(b))
+            high, high_error = exact_sum(high, product)
+            low, low_error = exact_sum(low, product_error)
+            low, carry_error = exact_sum(low, high_error)
+            tiny, floats = tiny + low_error + carry_error, floats + 1
+    if rarely("mixed products", 0 < floats < len(first)):
+        unsupported("`math.sumprod` of a mix of Python's floats and other numbers")
+    if floats == 0 or not np.isfinite(high):
+        return plain
+    total, error = exact_sum(low, high)
+    return float(tiny + error + total)
+
+
+if sys.version_info >= (3, 12):
+    implements(math.sumprod)(sumprod)

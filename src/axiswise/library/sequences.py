@@ -1,15 +1,31 @@
 """The methods of lists, tuples and dicts."""
 
 import operator
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from axiswise.errors import Unsupported
 from axiswise.frontend import indexing, iteration, lists
-from axiswise.frontend.primitives import Vector, gang_any, gang_max, with_all_room
+from axiswise.frontend.dtypes import constant
+from axiswise.frontend.primitives import (
+    Vector,
+    as_primitive,
+    gang_any,
+    gang_max,
+    is_constant,
+    primitive,
+    rarely,
+    select,
+    unsupported,
+    with_all_room,
+)
 from axiswise.frontend.registry import implements, native, unchecked
-from axiswise.frontend.values import NONE, UNBOUND, Value
+from axiswise.frontend.values import NONE, UNBOUND, Captured, Items, Keywords, Tuple, Value
+from axiswise.library.refusals import raise_as
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -38,6 +54,152 @@ def extend(t: "Tracer", target: Value, iterable: Value) -> Value:
     more = lists.new_list(t, iteration.collect(t, iterable))
     iteration.iterate(t, more, lambda value: lists.append(t, target, value))
     return NONE
+
+
+@as_primitive
+def _become(t: "Tracer", target: Value, source: Value) -> Value:
+    """`target[:] = source`, for a `source` that nothing else holds."""
+    lists.replace_contents(t, target, lists.contents_of(t, source))
+    return NONE
+
+
+@as_primitive
+def _drop_last(t: "Tracer", target: Value) -> Value:
+    contents = lists.contents_of(t, target)
+    if isinstance(contents, Items):
+        lists.replace_contents(t, target, Items(contents.items[:-1]))
+    else:
+        lists.replace_contents(t, target, replace(contents, length=t.op("sub", contents.length, 1)))
+    return NONE
+
+
+def _is_fixed(items: list[Any], position: int) -> bool:
+    """Whether the list can change at `position` while it stays a row of separate values."""
+    return bool(is_constant(len(items)) and is_constant(position))
+
+
+@unchecked
+def _delete(items: list[Any], position: int) -> None:
+    if _is_fixed(items, position):
+        _become(items, items[:position] + items[position + 1 :])
+        return
+    for i in range(position, len(items) - 1):
+        items[i] = items[i + 1]
+    _drop_last(items)
+
+
+@implements(list.pop)
+def pop(items: list[Any], index: int = -1, /) -> Any:
+    position = operator.index(index)
+    if len(items) == 0:
+        raise IndexError("pop from empty list")
+    if not -len(items) <= position < len(items):
+        raise IndexError("pop index out of range")
+    item = items[position]
+    if is_constant(position) and position == -1:
+        _drop_last(items)
+    else:
+        _delete(items, _clipped(position, len(items)))
+    return item
+
+
+@unchecked
+def _clipped(index: int, length: int) -> int:
+    """As a bound of a slice."""
+    return int(select(index < 0, primitive("max", index + length, 0), primitive("min", index, length)))
+
+
+@implements(list.insert)
+def insert(items: list[Any], index: int, item: Any, /) -> None:
+    position = _clipped(operator.index(index), len(items))
+    if _is_fixed(items, position):
+        _become(items, items[:position] + [item] + items[position:])
+        return
+    items.append(item)
+    for i in range(len(items) - 1, position, -1):
+        items[i] = items[i - 1]
+    items[position] = item
+
+
+def _require_comparable(wanted: Any) -> None:
+    """Python finds a NaN by its identity, which a compiled number does not have."""
+    if rarely("a search for NaN", wanted != wanted):
+        unsupported("a search of a list or tuple for NaN", "use np.isnan")
+
+
+def _find(items: Sequence[Any], wanted: Any, start: int, stop: int) -> int:
+    _require_comparable(wanted)
+    for i, item in enumerate(items):
+        if start <= i < stop and item == wanted:
+            return i
+    return -1
+
+
+def _search_nothing(kind: type, wanted: Any) -> None:
+    kind().index(wanted)
+
+
+@implements(list.index, tuple.index)
+def index(items: Sequence[Any], value: Any, start: int = 0, stop: int = sys.maxsize, /) -> int:
+    first, last = _clipped(operator.index(start), len(items)), _clipped(operator.index(stop), len(items))
+    position = _find(items, value, first, last)
+    if position < 0:
+        raise_as(_search_nothing, list if isinstance(items, list) else tuple, value)
+    return position
+
+
+@implements(list.remove)
+def remove(items: list[Any], value: Any, /) -> None:
+    position = _find(items, value, 0, len(items))
+    if position < 0:
+        raise ValueError("list.remove(x): x not in list")
+    _delete(items, position)
+
+
+@implements(list.count, tuple.count)
+def count(items: Sequence[Any], value: Any, /) -> int:
+    _require_comparable(value)
+    matches = 0
+    for item in items:
+        matches += bool(item == value)
+    return matches
+
+
+@implements(list.reverse)
+def reverse(items: list[Any]) -> None:
+    _become(items, items[::-1])
+
+
+@implements(list.copy)
+def copy(items: list[Any]) -> list[Any]:
+    return list(items)
+
+
+@implements(list.clear)
+def clear(items: list[Any]) -> None:
+    _become(items, [])
+
+
+def _entries(t: "Tracer", mapping: Value) -> Keywords:
+    entries = t.captures.entries(mapping) if isinstance(mapping, Captured) else mapping
+    if not isinstance(entries, Keywords):
+        raise Unsupported("the entries of this mapping")
+    return entries
+
+
+@native(dict.keys)
+def keys(t: "Tracer", mapping: Value) -> Value:
+    return constant(_entries(t, mapping).names)
+
+
+@native(dict.values)
+def values(t: "Tracer", mapping: Value) -> Value:
+    return Tuple(_entries(t, mapping).items)
+
+
+@implements(dict.items)
+def items_of(mapping: dict[Any, Any]) -> tuple[tuple[Any, Any], ...]:
+    return tuple(zip(mapping.keys(), mapping.values()))
 
 
 @native(dict.get)

@@ -1,0 +1,127 @@
+"""`np.interp`, bit for bit.
+
+The search probes the same points as NumPy's, so even sample points that are out of order, or NaN, give its
+answer. It starts beside the last interval found, which makes ascending queries cost O(1) each.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Number, Vector, primitive, select, unsupported
+from axiswise.frontend.registry import implements, static, unchecked
+from axiswise.library.refusals import raise_as
+
+_MOST_SCANNED = 4
+_NEARBY = 8
+
+
+@static
+def _needs_points_for_no_queries() -> bool:
+    try:
+        np.interp([], [], [])
+    except ValueError:
+        return True
+    return False
+
+
+@implements(np.interp)
+@unchecked
+def interp(x: Any, xp: Any, fp: Any, left: Number = None, right: Number = None, period: Number = None) -> Any:
+    queries, points, values = np.asarray(x), np.asarray(xp), np.asarray(fp)
+    if points.ndim != 1 or values.ndim != 1:
+        unsupported("`np.interp` with sample points that are not 1-D")
+    if period is not None and period == 0:
+        raise ValueError("period must be a non-zero value")
+    is_needed = _needs_points_for_no_queries() | (queries.size > 0)
+    if (len(points) != len(values)) | ((len(points) == 0) & is_needed):
+        raise_as(np.interp, queries, points, values, None, None, period)
+    if period is not None:
+        points, values = _one_period(points, values, abs(period))
+        queries, left, right = np.asarray(queries, np.float64) % abs(period), None, None
+    if queries.ndim == 0:
+        return _interpolate(np.float64(queries), points, values, _ends(points, values, left, right), 0)[0]
+    out = np.empty(queries.shape, np.float64)
+    if out.size:
+        flat, flat_out = (queries, out) if out.ndim == 1 else (queries.reshape(-1), out.reshape(-1))
+        ends, interval = _ends(points, values, left, right), 0
+        for i in range(len(flat)):
+            flat_out[i], interval = _interpolate(np.float64(flat[i]), points, values, ends, interval)
+    return out
+
+
+def _one_period(points: Vector, values: Vector, period: Number) -> tuple[Vector, Vector]:
+    """The points within one period in order, with a neighbour from the periods on either side."""
+    phases = np.asarray(points, np.float64) % period
+    order = np.argsort(phases)
+    phases, values = phases[order], values[order]
+    return (
+        np.concatenate((phases[-1:] - period, phases, phases[:1] + period)),
+        np.concatenate((values[-1:], values, values[:1])),
+    )
+
+
+@unchecked
+def _ends(points: Vector, values: Vector, left: Number, right: Number) -> tuple[Number, ...]:
+    """The first and last points, and the answers beyond them."""
+    if np.ndim(0 if left is None else left) or np.ndim(0 if right is None else right):
+        unsupported("an array as `left` or `right`")
+    below, above = values[0] if left is None else left, values[-1] if right is None else right
+    return np.float64(points[0]), np.float64(points[-1]), np.float64(below), np.float64(above)
+
+
+@unchecked
+def _interpolate(
+    x: Number, points: Vector, values: Vector, ends: tuple[Number, ...], guess: int
+) -> tuple[Number, int]:
+    """The value at `x`, and the guess for the next search."""
+    first, last, below, above = ends
+    if x > last:
+        return above, len(points)
+    if x < first:
+        return below, 0
+    if (x != x) & (len(points) > 1):
+        return x, guess
+    i = _interval(x, points, guess)
+    if i < 0:  # Only points out of order lead here.
+        return below, 0
+    after = primitive("min", i + 1, len(points) - 1)
+    x0, x1 = np.float64(points[i]), np.float64(points[after])
+    y0, y1 = np.float64(values[i]), np.float64(values[after])
+    slope = (y1 - y0) / (x1 - x0)
+    y = slope * (x - x0) + y0
+    y = select(y != y, slope * (x - x1) + y1, y)  # An infinite end spoils only the line drawn from it.
+    return select((i == after) | (x == x0) | ((y != y) & (y0 == y1)), y0, y), i
+
+
+@unchecked
+def _interval(x: Number, points: Vector, guess: int) -> int:
+    """The index of the last point that is at most `x`."""
+    count = len(points)
+    if count <= _MOST_SCANNED:
+        for i in range(1, count):
+            if not x >= np.float64(points[i]):
+                return i - 1
+        return count - 1
+    low, high = _bracket(x, points, primitive("max", primitive("min", guess, count - 3), 1))
+    while low < high:
+        middle = (low + high) >> 1
+        is_after = x >= np.float64(points[middle])
+        low, high = select(is_after, middle + 1, low), select(is_after, high, middle)
+    return low - 1
+
+
+@unchecked
+def _bracket(x: Number, points: Vector, guess: int) -> tuple[int, int]:
+    """Bounds on the index of the first point beyond `x`."""
+    if x < np.float64(points[guess]):
+        if not x < np.float64(points[guess - 1]):
+            return guess, guess
+        is_near = guess > _NEARBY and x >= np.float64(points[guess - _NEARBY])
+        return select(is_near, guess - _NEARBY, 0), guess - 1
+    if x < np.float64(points[guess + 1]):
+        return guess + 1, guess + 1
+    if x < np.float64(points[guess + 2]):
+        return guess + 2, guess + 2
+    is_near = guess + _NEARBY + 1 < len(points) and x < np.float64(points[guess + _NEARBY])
+    return guess + 2, select(is_near, guess + _NEARBY, len(points))

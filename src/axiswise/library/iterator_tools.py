@@ -1,0 +1,93 @@
+"""`functools.reduce`, and the common parts of `itertools`."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import constant, unsupported
+from axiswise.frontend.registry import implements
+
+_ABSENT = object()
+_MOST_NESTED_LOOPS = 4
+
+
+@implements(functools.reduce)
+def reduce(function: Callable[[Any, Any], Any], iterable: Iterable[Any], initial: Any = _ABSENT, /) -> Any:
+    total = initial
+    for item in iterable:
+        total = item if total is _ABSENT else function(total, item)
+    if total is _ABSENT:
+        raise TypeError("reduce() of empty iterable with no initial value")
+    return total
+
+
+@implements(itertools.accumulate)
+def accumulate(
+    iterable: Iterable[Any], func: Callable[[Any, Any], Any] | None = None, *, initial: Any = None
+) -> Iterator[Any]:
+    total = _ABSENT if initial is None else initial
+    if initial is not None:
+        yield initial
+    for item in iterable:
+        total = item if total is _ABSENT else total + item if func is None else func(total, item)
+        yield total
+
+
+@implements(itertools.pairwise)
+def pairwise(iterable: Iterable[Any], /) -> Iterator[tuple[Any, Any]]:
+    previous = _ABSENT
+    for item in iterable:
+        if previous is not _ABSENT:
+            yield previous, item
+        previous = item
+
+
+@implements(itertools.chain)
+def chain(*iterables: Iterable[Any]) -> Iterator[Any]:
+    for iterable in iterables:
+        for item in iterable:  # noqa: UP028
+            yield item
+
+
+def _pool(iterable: Any) -> Sequence[Any]:
+    """The items as they are now. Those of a range, and the row views of a matrix, cannot change."""
+    is_fixed = isinstance(iterable, range) or (isinstance(iterable, np.ndarray) and iterable.ndim > 1)
+    return iterable if is_fixed else tuple(iterable)  # type: ignore[no-any-return]
+
+
+def _loop_count(count: int) -> int:
+    loops: int = constant(count, "a size of combinations")
+    if not 0 <= loops <= _MOST_NESTED_LOOPS:
+        unsupported("combinations or products of this many items", "write the loops out")
+    return loops
+
+
+@implements(itertools.combinations)
+def combinations(iterable: Iterable[Any], r: int) -> Iterator[tuple[Any, ...]]:
+    return _combinations(_pool(iterable), _loop_count(r), 0)
+
+
+def _combinations(pool: Sequence[Any], size: int, start: int) -> Iterator[tuple[Any, ...]]:
+    if size == 0:
+        yield ()
+        return
+    for i in range(start, len(pool)):
+        for rest in _combinations(pool, size - 1, i + 1):
+            yield (pool[i], *rest)
+
+
+@implements(itertools.product)
+def product(*iterables: Iterable[Any], repeat: int = 1) -> Iterator[tuple[Any, ...]]:
+    return _product(tuple([_pool(iterable) for iterable in iterables]) * _loop_count(repeat))
+
+
+def _product(pools: tuple[Sequence[Any], ...]) -> Iterator[tuple[Any, ...]]:
+    if not pools:
+        yield ()
+        return
+    for item in pools[0]:
+        for rest in _product(pools[1:]):
+            yield (item, *rest)

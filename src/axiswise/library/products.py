@@ -1,0 +1,164 @@
+"""Products of vectors and small matrices, and norms."""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.dtypes import is_half
+from axiswise.frontend.primitives import Number, Vector, constant, rarely, tabulate, unsupported
+from axiswise.frontend.registry import implements, static, unchecked
+from axiswise.library.creation import checked_shape
+from axiswise.library.refusals import raise_as
+
+
+@static
+def accumulator_type(dtype: Any) -> Any:
+    """The type in which products are formed and added."""
+    return np.dtype(np.float32) if is_half(dtype) else dtype
+
+
+@unchecked
+def sum_of_products(a: Vector, b: Vector) -> Number:
+    """For two 1-D arrays of one length."""
+    dtype = np.result_type(a, b)
+    wide = accumulator_type(dtype).type
+    products = tabulate(len(a), lambda i: wide(a[i]) * wide(b[i]))
+    return np.any(products) if dtype == np.bool_ else dtype.type(np.sum(products, dtype=wide) + 0)
+
+
+@unchecked
+def _row_products(function: Any, a: Vector, b: Vector, b_rows: Vector) -> Any:
+    """Each row of `a` times each of `b_rows`, which is `b` or its transpose. A vector is one row."""
+    if a.ndim not in (1, 2) or b.ndim not in (1, 2):
+        unsupported("a matrix product of other than 1-D and 2-D arrays")
+    if a.shape[-1] != b_rows.shape[-1]:
+        raise_as(function, a, b)
+    if a.ndim == b.ndim == 1:
+        return sum_of_products(a, b)
+    out = np.empty(checked_shape(a.shape[:-1] + b_rows.shape[:-1]), np.result_type(a, b))
+    for i in range(len(out)):
+        if out.ndim == 1:
+            out[i] = sum_of_products(a[i], b) if a.ndim == 2 else sum_of_products(a, b_rows[i])
+        else:
+            for j in range(len(b_rows)):
+                out[i, j] = sum_of_products(a[i], b_rows[j])
+    return out
+
+
+@implements(np.dot, np.ndarray.dot)
+def dot(a: Any, b: Any) -> Any:
+    x, y = np.asarray(a), np.asarray(b)
+    if x.ndim == 0 or y.ndim == 0:
+        unsupported("`np.dot` with a scalar", "use `*`")
+    return _row_products(np.dot, x, y, y.T)
+
+
+@implements(np.inner)
+def inner(a: Any, b: Any, /) -> Any:
+    x, y = np.asarray(a), np.asarray(b)
+    return _row_products(np.inner, x, y, y)
+
+
+@implements(np.matmul, np.linalg.matmul)
+def matmul(x1: Any, x2: Any, /) -> Any:
+    x, y = np.asarray(x1), np.asarray(x2)
+    return _row_products(np.matmul, x, y, y.T)
+
+
+@implements(np.vdot)
+def vdot(a: Any, b: Any, /) -> Number:
+    x, y = np.reshape(a, -1), np.reshape(b, -1)
+    return _row_products(np.vdot, x, y, y)
+
+
+@implements(np.vecdot, np.linalg.vecdot)
+def vecdot(x1: Any, x2: Any, /) -> Any:
+    x, y = np.asarray(x1), np.asarray(x2)
+    if x.ndim > 1 and y.ndim > 1:
+        unsupported("`np.vecdot` of two matrices", "use `(a * b).sum(axis=-1)`")
+    return _row_products(np.vecdot, x, y, y)
+
+
+def _with_ranks(function: Any, x: Vector, y: Vector, ranks: tuple[int, int]) -> Vector:
+    if (x.ndim, y.ndim) != ranks:
+        unsupported("a product of stacks of matrices and vectors")
+    return _row_products(function, x, y, y.T)
+
+
+if hasattr(np, "matvec"):  # From NumPy 2.2.
+
+    @implements(np.matvec)
+    def matvec(x1: Any, x2: Any, /) -> Vector:
+        return _with_ranks(np.matvec, np.asarray(x1), np.asarray(x2), (2, 1))
+
+    @implements(np.vecmat)
+    def vecmat(x1: Any, x2: Any, /) -> Vector:
+        return _with_ranks(np.vecmat, np.asarray(x1), np.asarray(x2), (1, 2))
+
+
+@implements(np.outer)
+def outer(a: Any, b: Any) -> Vector:
+    return np.reshape(a, -1)[:, None] * np.reshape(b, -1)
+
+
+@implements(np.cross)
+@unchecked
+def cross(a: Any, b: Any) -> Vector:
+    u, v = np.asarray(a), np.asarray(b)
+    if u.ndim == 0 or v.ndim == 0:
+        raise_as(np.cross, u, v)
+    if rarely("a cross product in the plane", (u.shape[-1] == 2) | (v.shape[-1] == 2)):
+        unsupported("`np.cross` of 2-vectors", "write `a[0] * b[1] - a[1] * b[0]`")
+    if (u.shape[-1] != 3) | (v.shape[-1] != 3):
+        raise_as(np.cross, u, v)
+    parts = [u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
+    out = np.empty((*parts[0].shape, 3), parts[0].dtype)
+    for i, part in enumerate(parts):
+        out[..., i] = part
+    return out
+
+
+@implements(np.linalg.norm)
+def norm(x: Any, ord: Any = None, axis: int | None = None, keepdims: bool = False) -> Any:
+    values, order = np.asarray(x), constant(ord, "the order of a norm")
+    if not np.issubdtype(values.dtype, np.floating):
+        values = values.astype(np.float64)
+    if axis is None and (order is None or (order, values.ndim) in ((2, 1), ("fro", 2))):
+        flat = values if values.ndim == 1 else values.reshape(-1)
+        length = np.sqrt(sum_of_products(flat, flat))
+        return np.full((1,) * values.ndim, length) if keepdims else length
+    if isinstance(order, str) or isinstance(axis, tuple) or (axis is None and values.ndim != 1):
+        return _matrix_norm(values, order, axis, keepdims)
+    return _vector_norm(abs(values), order, axis, keepdims)
+
+
+def _vector_norm(sizes: Vector, order: Number, axis: int | None, keepdims: bool) -> Any:
+    if order is None or order == 2:
+        return np.sqrt(np.sum(sizes * sizes, axis=axis, keepdims=keepdims))
+    if order == np.inf:
+        if _refuses_empty_maximum():
+            return np.max(sizes, axis=axis, keepdims=keepdims)
+        return np.max(sizes, axis=axis, keepdims=keepdims, initial=0)
+    if order == -np.inf:
+        return np.min(sizes, axis=axis, keepdims=keepdims)
+    if order == 0:
+        return np.sum((sizes != 0).astype(sizes.dtype), axis=axis, keepdims=keepdims)
+    if order == 1:
+        return np.sum(sizes, axis=axis, keepdims=keepdims)
+    exponent = sizes.dtype.type(order)
+    return np.sum(sizes**exponent, axis=axis, keepdims=keepdims) ** (1 / exponent)
+
+
+@static
+def _refuses_empty_maximum() -> bool:
+    try:
+        np.linalg.norm(np.empty(0), np.inf)
+    except ValueError:
+        return True
+    return False
+
+
+def _matrix_norm(matrix: Vector, order: Any, axis: Any, keepdims: bool) -> Number:
+    if matrix.ndim != 2 or axis is not None or keepdims or order not in (1, np.inf):
+        unsupported("this matrix norm")
+    return _vector_norm(np.sum(abs(matrix), axis=0 if order == 1 else 1), np.inf, None, False)
