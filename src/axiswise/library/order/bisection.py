@@ -4,9 +4,13 @@ Each pass counts the keys below three thresholds, which settles two more bits of
 reads, and in order, so it vectorises along one fiber as well as across many.
 """
 
-from axiswise.frontend.primitives import Number, Vector, primitive, select, side_by_side
+from axiswise.frontend.primitives import Number, Vector, gang_max, primitive, select, side_by_side
 from axiswise.frontend.registry import unchecked
 from axiswise.library.order.keys import greatest, least
+
+# Later passes read only the candidates once those are this much fewer than the rows. Moving one is a scatter.
+_THINNING_IN_LANES = 64
+_THINNING_ALONE = 16
 
 
 @unchecked
@@ -22,11 +26,9 @@ def keys_at_rank(keys: Vector, rank: int) -> tuple[Number, Number]:
 
 @unchecked
 def _key_at_rank(keys: Vector, rank: int) -> Number:
+    """The answer is among the first `rows` keys, and within four steps of `low`."""
     rows, low = len(keys), least(keys.dtype)
-    before, through = (
-        0,
-        rows,
-    )  # Of the first `rows` keys, those below the answer's interval, and up to its end.
+    before, through = 0, rows  # How many of those keys are below that interval, and how many not above it.
     for shift in range(8 * keys.itemsize - 2, -1, -2):
         step = primitive("shl", keys.dtype.type(1), shift)
         first, second, third = low + step, low + step + step, low + step + step + step
@@ -35,22 +37,24 @@ def _key_at_rank(keys: Vector, rank: int) -> Number:
             key = keys[i]
             a, b, c = a + int(key < first), b + int(key < second), c + int(key < third)
         low = select(c <= rank, third, select(b <= rank, second, select(a <= rank, first, low)))
-        if not side_by_side():
-            before = select(c <= rank, c, select(b <= rank, b, select(a <= rank, a, before)))
-            through = select(a > rank, a, select(b > rank, b, select(c > rank, c, through)))
-            if 16 * (through - before) < rows:
-                rows = through = _move_to_front(keys, rows, low, low + (step - 1))
-                rank, before = rank - before, 0
+        before = select(c <= rank, c, select(b <= rank, b, select(a <= rank, a, before)))
+        through = select(a > rank, a, select(b > rank, b, select(c > rank, c, through)))
+        candidates = through - before
+        kept = gang_max(candidates)
+        if kept * (_THINNING_IN_LANES if side_by_side() else _THINNING_ALONE) < rows:
+            _move_to_front(keys, rows, low, low + (step - 1))
+            rows, rank, before = kept, rank - before, 0
+            for i in range(rows):  # A lane with fewer candidates keeps some other keys too.
+                before += int(keys[i] < low)
+            rank, through = rank + before, before + candidates
     return low
 
 
 @unchecked
-def _move_to_front(keys: Vector, rows: int, low: Number, high: Number) -> int:
-    """The keys from `low` to `high`, of which it gives the count."""
+def _move_to_front(keys: Vector, rows: int, low: Number, high: Number) -> None:
     count = 0
     for i in range(rows):
         key = keys[i]
         if (low <= key) & (key <= high):
             keys[i], keys[count] = keys[count], key
             count += 1
-    return count

@@ -18,11 +18,13 @@ from axiswise.frontend.primitives import (
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
 from axiswise.library.creation import checked_shape
-from axiswise.library.order.keys import is_float
-from axiswise.library.order.searching import count_leading, insertion_point, sorts_before
+from axiswise.library.order.keys import bit_length, is_float, leading
+from axiswise.library.order.searching import insertion_point, sorts_before
 from axiswise.library.order.sorting import sorting_order, taken
 
-_MOST_COMPARED_BINS = 48  # In lanes, a gather and a scatter cost about as much as this many comparisons.
+# In lanes, a pass that gathers and scatters costs about as much as this many that do not.
+_MOST_COUNTING_PASSES = 8
+_MOST_WEIGHING_PASSES = 16
 _MOST_HALF_FLOAT_BINS = 128  # With more, NumPy's 16-bit estimate of a bin may be too rough for it to correct.
 
 
@@ -30,10 +32,15 @@ _MOST_HALF_FLOAT_BINS = 128  # With more, NumPy's 16-bit estimate of a bin may b
 def _tally(indices: Vector, weights: Any, length: int) -> Vector:
     """The count or the sum of weights at each index, which must all be from 0 to below `length`."""
     rows = gang_max(length)
-    totals = np.empty(rows + 3, np.int64 if weights is None else np.float64)
-    if side_by_side() and rows <= _MOST_COMPARED_BINS:
-        for first in range(0, rows, 4):
-            _tally_four(indices, weights, first, totals)
+    totals = np.empty(rows, np.int64 if weights is None else np.float64)
+    if weights is None and side_by_side() and rows <= _MOST_COUNTING_PASSES * _fields_in_word(indices):
+        _count_in_fields(indices, totals)
+    elif weights is not None and side_by_side() and rows <= _MOST_WEIGHING_PASSES:
+        for index in range(rows):
+            total = 0.0
+            for i in range(len(indices)):
+                total = select(np.int32(indices[i]) == np.int32(index), total + float(weights[i]), total)
+            totals[index] = total
     else:
         for index in range(rows):
             totals[index] = 0
@@ -43,15 +50,29 @@ def _tally(indices: Vector, weights: Any, length: int) -> Vector:
 
 
 @unchecked
-def _tally_four(indices: Vector, weights: Any, first: int, totals: Vector) -> None:
-    a = b = c = d = 0 if weights is None else 0.0
-    for i in range(len(indices)):
-        index, weight = np.int32(indices[i]), 1 if weights is None else float(weights[i])
-        a = select(index == np.int32(first), a + weight, a)
-        b = select(index == np.int32(first + 1), b + weight, b)
-        c = select(index == np.int32(first + 2), c + weight, c)
-        d = select(index == np.int32(first + 3), d + weight, d)
-    totals[first], totals[first + 1], totals[first + 2], totals[first + 3] = a, b, c, d
+def _field_width(indices: Vector) -> int:
+    return bit_length(gang_max(len(indices)) | 1)
+
+
+@unchecked
+def _fields_in_word(indices: Vector) -> Number:
+    return primitive("quot", 64, _field_width(indices))
+
+
+@unchecked
+def _count_in_fields(indices: Vector, counts: Vector) -> None:
+    """A pass counts several indices at once, in fields of one word that are just wide enough."""
+    width, fields, first = _field_width(indices), _fields_in_word(indices), 0
+    while first < len(counts):
+        word = np.uint64(0)
+        for i in range(len(indices)):
+            field = np.uint32(indices[i]) - np.uint32(first)
+            one = primitive("shl", np.uint64(1), np.uint64(field * np.uint32(width)))
+            word = select(field < np.uint32(fields), word + one, word)
+        for index in range(first, primitive("min", first + fields, len(counts))):
+            counts[index] = np.int64(word) & ((1 << width) - 1)
+            word = primitive("shr", word, np.uint64(width))
+        first += fields
 
 
 @implements(np.bincount)
@@ -169,15 +190,23 @@ def _checked_limits(limits: Any) -> tuple[Number, Number]:
 @unchecked
 def _equal_bins(x: Vector, edges: Vector, first: Number, last: Number, weights: Any) -> Vector:
     """Values outside go to one more bin, which is then dropped."""
-    count, inner = len(edges) - 1, edges[1:-1]
+    count = len(edges) - 1
 
-    def bin_of(value: Number) -> int:
-        rounded = edges.dtype.type(value)
-        index = count_leading(inner, lambda edge: edge <= rounded)
-        return select((value >= first) & (value <= last), index, count)  # type: ignore[no-any-return]
+    def bin_of(value: Number) -> Number:
+        return select((value >= first) & (value <= last), _equal_bin(edges.dtype.type(value), edges), count)
 
-    totals = _tally(map_elements(bin_of, x), weights, count + 1)[:count]
+    totals = leading(_tally(map_elements(bin_of, x), weights, count + 1), count)
     return totals if weights is None else totals.astype(weights.dtype)
+
+
+@unchecked
+def _equal_bin(value: Number, edges: Vector) -> Number:
+    """Division comes within one of it, and the edges as they were rounded decide."""
+    last, start = len(edges) - 2, np.float64(edges[0])
+    estimate = (value - start) / (edges[last + 1] - start) * (last + 1)
+    index = primitive("min", primitive("max", int(np.int64(estimate)), 0), last)
+    is_lower, is_higher = (value < edges[index]) & (index > 0), (value >= edges[index + 1]) & (index < last)
+    return index - int(is_lower) + int(is_higher)
 
 
 @unchecked
@@ -198,7 +227,7 @@ def _given_edges(bins: Any) -> Vector:
 @unchecked
 def _given_bins(x: Vector, edges: Vector) -> Vector:
     """Values outside go to one more bin, which is then dropped."""
-    lower, common = edges[:-1], np.promote_types(x.dtype, edges.dtype).type
+    lower, common = edges[:-1], np.result_type(x.dtype, edges.dtype).type
     count = len(lower)
     last = common(edges[count]) if count else common(0)
 
@@ -206,7 +235,7 @@ def _given_bins(x: Vector, edges: Vector) -> Vector:
         index = np.int64(insertion_point(lower, value, True)) - 1
         return select((index < 0) | sorts_before(last, common(value)), count, index)
 
-    return _tally(map_elements(bin_of, x), None, count + 1)[:count]
+    return leading(_tally(map_elements(bin_of, x), None, count + 1), count)
 
 
 @unchecked

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from axiswise.frontend import dtypes
-from axiswise.frontend.primitives import Number, Vector, gang_max, primitive
+from axiswise.frontend.primitives import Number, Vector, gang_max, primitive, tabulate
 from axiswise.frontend.registry import static, unchecked
 
 
@@ -37,6 +37,12 @@ def greatest(dtype: Any) -> Number:
 @static
 def _count_of_negative_nans(dtype: Any) -> Number:
     return ~np.array(-np.inf, dtype).view(key_type(dtype))[()]
+
+
+@unchecked
+def bit_length(bits: Number) -> int:
+    """64 if it is negative."""
+    return 64 - int(primitive("leading_zeros", np.int64(bits)))
 
 
 def _mirror_negatives(bits: Number) -> Number:
@@ -73,6 +79,16 @@ def padded(count: int, dtype: Any) -> Vector:
     for i in range(rows - gang_max(rows - count), rows + 1):
         keys[i] = greatest(dtype)
     return keys
+
+
+def leading(array: Vector, count: int) -> Vector:
+    """`array[:count]` for a count that is in range, with a length that the compiler knows to be `count`."""
+    return tabulate(count, lambda i: _element(array, i))
+
+
+@unchecked
+def _element(array: Vector, i: int) -> Number:
+    return array[i]
 
 
 @unchecked

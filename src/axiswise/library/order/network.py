@@ -80,7 +80,11 @@ def _sorted_four(rows: tuple[Row, ...]) -> tuple[Row, ...]:
 
 
 def _ordered(a: Row, b: Row) -> tuple[Row, Row]:
-    keys = primitive("min", a[0], b[0]), primitive("max", a[0], b[0])
+    lesser = primitive("min", a[0], b[0])
+    keys = (
+        lesser,
+        a[0] ^ b[0] ^ lesser,
+    )  # With AVX-512 that is one instruction, on a port that `max` cannot use.
     if len(a) == 1:
         return (keys[0],), (keys[1],)
     swap = (b[0] < a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))

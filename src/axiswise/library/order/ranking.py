@@ -12,7 +12,7 @@ from axiswise.library.order.sorting import sort_keys
 Ranking = tuple[Vector, bool, Any]  # Padded keys, whether they are sorted, and the values' dtype.
 
 # A network takes about log2(n)**2 / 2 operations a key, and a bisection about two for each bit.
-_SORTED_ROWS_IN_LANES = 32  # Times the square of a key's bytes.
+_SORTED_ROWS_IN_LANES = 64  # Times the square of a key's bytes.
 _SORTED_ROWS_ALONE = 64
 _MOST_BISECTIONS_ALONE = 4
 

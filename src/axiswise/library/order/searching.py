@@ -17,6 +17,7 @@ from axiswise.frontend.primitives import (
 )
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
+from axiswise.library.order.keys import bit_length
 from axiswise.library.order.sorting import sorted_values
 
 # Up to these lengths, comparing with every entry is quicker than halving, which gathers in lanes.
@@ -38,7 +39,7 @@ def count_leading(row: Vector, holds: Callable[[Number], Number]) -> int:
         for i in range(length):
             count += int(holds(row[i]))
         return count
-    step = 1 << (63 - primitive("leading_zeros", longest))
+    step = 1 << (bit_length(longest) - 1)
     while step > 0:
         if length > 0:
             probe = primitive("min", count + step, length)
@@ -48,7 +49,7 @@ def count_leading(row: Vector, holds: Callable[[Number], Number]) -> int:
 
 
 def insertion_point(row: Vector, value: Number, is_right: bool) -> int:
-    common = np.promote_types(row.dtype, value.dtype).type
+    common = np.result_type(row.dtype, value.dtype).type
     wanted = common(value)
     if is_right:
         return count_leading(row, lambda entry: ~sorts_before(wanted, common(entry)))

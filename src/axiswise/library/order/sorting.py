@@ -8,18 +8,17 @@ import numpy as np
 from axiswise.frontend import lists
 from axiswise.frontend.dtypes import constant as as_value
 from axiswise.frontend.primitives import (
-    Number,
     Vector,
     as_primitive,
+    map_elements,
     rarely,
     side_by_side,
-    tabulate,
     unsupported,
 )
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.frontend.values import NONE, Value
 from axiswise.library.along import checked_axis, flattened, map_along
-from axiswise.library.order.keys import from_key, is_float, key_type, keys_of, padded, to_tying_key
+from axiswise.library.order.keys import from_key, is_float, key_type, keys_of, leading, padded, to_tying_key
 from axiswise.library.order.network import Columns, sort_by_network
 from axiswise.library.order.radix import sort_by_radix
 
@@ -38,15 +37,10 @@ def sort_keys(columns: Columns, sorted_bits: int = 0) -> None:
         sort_by_radix(columns, sorted_bits)
 
 
-@unchecked
-def _value_at(keys: Vector, i: int, dtype: Any) -> Number:
-    return from_key(keys[i], dtype)
-
-
 def sorted_values(x: Vector) -> Vector:
     keys, dtype = keys_of(x)[0], x.dtype
     sort_keys((keys,))
-    return tabulate(len(x), lambda i: _value_at(keys, i, dtype))
+    return map_elements(lambda key: from_key(key, dtype), leading(keys, len(x)))
 
 
 @unchecked
@@ -76,7 +70,7 @@ def sorting_order(x: Vector) -> Vector:
         for i in range(count):
             keys[i], positions[i] = to_tying_key(x[i]), i
         sort_keys((keys, positions))
-        return positions[:count]
+        return leading(positions, count)
     if rarely("a sort of billions", count >= 1 << _POSITION_BITS):
         unsupported("an argsort of 2**32 values or more")
     for i in range(count):
@@ -84,7 +78,7 @@ def sorting_order(x: Vector) -> Vector:
         signed = np.int64(key) - (1 << 31) if key.dtype == np.uint32 else np.int64(key)
         keys[i] = signed * (1 << _POSITION_BITS) + i
     sort_keys((keys,), _POSITION_BITS)
-    return keys[:count] & ((1 << _POSITION_BITS) - 1)
+    return leading(keys, count) & ((1 << _POSITION_BITS) - 1)
 
 
 @static
