@@ -31,11 +31,13 @@ def _key(value: Number, for_nan: Number) -> Number:
     return select(value != value, for_nan, _flip_negatives(wide.view(for_nan.dtype)))
 
 
-def float_extreme(ufunc: np.ufunc, x: Vector) -> Number:
+def float_extreme(ufunc: np.ufunc, x: Vector, start: Number | None) -> Number:
     """The reduction by maximum, minimum, fmax or fmin, with -0.0 below 0.0."""
     greatest, skips_nans = ufunc is np.maximum or ufunc is np.fmax, ufunc is np.fmax or ufunc is np.fmin
     best = _last_key(x.dtype, not greatest)
     for_nan = best if skips_nans else _last_key(x.dtype, greatest)
+    if start is not None:
+        best = _key(start, for_nan)
     for value in x:
         best = (np.maximum if greatest else np.minimum)(best, _key(value, for_nan))
     result = _flip_negatives(best).view(np.float64 if x.itemsize == 8 else np.float32)

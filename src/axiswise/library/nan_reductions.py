@@ -42,8 +42,9 @@ def nancumprod(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
 
 
 def _nan_extreme(ufunc: np.ufunc, a: Any, axis: Any, keepdims: Any, initial: Any) -> Any:
-    if initial is not ABSENT and not isinstance(a, np.ndarray):  # NumPy has other rules for NaNs then.
-        unsupported("`initial` in np.nanmax or np.nanmin of a list", "make it an array")
+    # For what is not an array, NumPy has other rules in these two cases.
+    if not isinstance(a, np.ndarray) and (initial is not ABSENT or np.asarray(a).dtype.name == "bfloat16"):
+        unsupported("np.nanmax or np.nanmin of a list, with `initial` or of bfloat16", "make it an array")
     return reduce(ufunc, a, axis, keepdims=keepdims, initial=initial)
 
 

@@ -27,7 +27,7 @@ def _corrected(total: float, lost: float) -> float:
 
 @implements(sum)
 def sum_(iterable: Iterable[Any], /, start: Any = 0) -> Any:
-    """From 3.12, CPython keeps what rounding loses for as long as it adds its own numbers to its own float."""
+    """From 3.12, CPython keeps what rounding loses, while the total and the items are Python's own."""
     total, lost = start, 0.0
     compensates = _COMPENSATES_FLOATS and type(start) is not bool
     for item in iterable:

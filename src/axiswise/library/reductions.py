@@ -11,6 +11,7 @@ from axiswise.library.extremes import float_extreme
 from axiswise.library.summation import pairwise_sum
 
 ABSENT = object()  # To NumPy, `initial=None` does not mean the default.
+_EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 
 # NumPy itself says what type a reduction has, where it starts, and which calls are errors.
 
@@ -41,13 +42,9 @@ def _working_dtype(ufunc: np.ufunc, dtype: Any) -> Any:
 def _routine(ufunc: np.ufunc, dtype: Any) -> str:
     if dtype.kind in "biu":
         return "fold"
-    return (
-        "sum"
-        if ufunc is np.add
-        else "extreme"
-        if ufunc in (np.maximum, np.minimum, np.fmax, np.fmin)
-        else "fold"
-    )
+    if ufunc is np.add:
+        return "sum"
+    return "extreme" if ufunc in _EXTREMES else "fold"
 
 
 @unchecked
@@ -56,8 +53,7 @@ def _fold(ufunc: np.ufunc, x: Vector, start: Number | None) -> Number:
     if _routine(ufunc, x.dtype) == "sum":
         return start + pairwise_sum(x)
     if _routine(ufunc, x.dtype) == "extreme":
-        result = float_extreme(ufunc, x)
-        return result if start is None else ufunc(start, result)
+        return float_extreme(ufunc, x, start)
     result = x[0] if start is None else start
     for i in range(1 if start is None else 0, len(x)):
         result = ufunc(result, x[i])
@@ -103,7 +99,7 @@ def _as_element(value: Number, dtype: Any) -> Number:
 
 def _masked(ufunc: np.ufunc, a: Vector, where: Any, start: Number | None) -> Vector:
     """`a`, with a value that changes nothing in the places that `where` leaves out."""
-    if ufunc is np.maximum or ufunc is np.minimum or ufunc is np.fmax or ufunc is np.fmin:
+    if ufunc in _EXTREMES:
         neutral = start
     else:
         neutral = _identity(ufunc, a.dtype)

@@ -76,7 +76,7 @@ def _block_sum(x: Vector, sums: Vector, start: int, stop: int, first_loose: int)
 def _by_halves(block_sum: Callable[[int, int], Number], span: int, dtype: Any) -> Number:
     """Walks the tree of halves from left to right. Bit k of `path` is set if it went right at depth k.
 
-    A left half rounds its groups of eight down and a right half rounds them up, so the path gives a node's size.
+    A left half rounds its groups of eight down and a right half up, so the path gives a node's size.
     """
     left_sums = np.empty(_MOST_HALVINGS, dtype)
     start = depth = path = 0
