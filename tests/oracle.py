@@ -211,10 +211,11 @@ def error_note(error):
     """The noun, the index, the file's name and the line in the note on a kernel's exception."""
     notes = [note for note in getattr(error, "__notes__", ()) if note.startswith("axiswise:")]
     assert len(notes) == 1, f"{error!r} should have one note from axiswise"
-    match = re.match(r"axiswise: in (fiber|element) \(([\d, ]*)\), at (.+?):(\d+)", notes[0])
+    match = re.match(r"axiswise: in (fiber|element) \(([\d, ]*)\)(?:, at (.+?):(\d+))?", notes[0])
     assert match, f"unreadable note: {notes[0]}"
     noun, index, file, line = match.groups()
-    return noun, tuple(int(i) for i in re.findall(r"\d+", index)), Path(file).name, int(line)
+    place = (Path(file).name, int(line)) if file else (None, None)  # NumPy's own function as `func1d`.
+    return noun, tuple(int(i) for i in re.findall(r"\d+", index)), *place
 
 
 def _assert_raises_like(run, expected, noun, index, message):

@@ -124,7 +124,7 @@ def test_python_sums(case):
     Direct(np.std, kwargs={"ddof": 1}),
     Direct(np.nanstd, 0, kwargs={"keepdims": True}),
     Direct(np.average, kwargs={"weights": np.arange(9)}),
-    Direct(np.nanargmax, special=False),
+    Direct(np.nanargmax, raises=ValueError),
     Direct(np.nanargmin, special=False),
     Direct(math.fsum, special=False),
 )
