@@ -1,12 +1,10 @@
 """Chooses how many fibers run side by side, which operands go through tiles, and how work is shared out."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from axiswise.ir.memory import count_passes
-from axiswise.ir.nodes import Kernel, Op, Value, walk
-from axiswise.ir.primitives import cost
+from axiswise.ir.nodes import Block, Kernel, Loop, Op, Region, Value, When
 from axiswise.ir.uniformity import Uniformity
 from axiswise.plan.space import Layout, Space
 
@@ -43,7 +41,7 @@ class Profile:
     passes: list[int]
     gathered: frozenset[int]  # Operands that are indexed differently in each lane.
     size: int  # Varying operations.
-    wide_share: float  # Of those, the share that is on 64-bit values.
+    wide_share: float  # Of the work, the share that is on 64-bit values.
     slow_lines: dict[tuple[str, int], str]
 
 
@@ -53,17 +51,11 @@ def length_bound(longest: int) -> int:
 
 def profile(kernel: Kernel) -> Profile:
     varying = Uniformity(kernel).varying
-    positions: dict[Value, int] = {
-        operand.pointer: position for position, operand in enumerate(kernel.operands)
-    }
-    work: Counter[bool] = Counter()
-    gathered, slow_lines = set(), {}
-    for op in walk(kernel.body):
-        if not isinstance(op, Op) or (op.result not in varying and varying.isdisjoint(op.args)):
-            continue
-        work[any(value.type.bits == 64 for value in (op.result, *op.args) if value in varying)] += (
-            cost(op.name) > 0
-        )
+    positions: dict[Value, int] = {operand.pointer: i for i, operand in enumerate(kernel.operands)}
+    ops = [(op, w) for op, w in _weighted(kernel.body, 1.0) if not varying.isdisjoint((op.result, *op.args))]
+    gathered, slow_lines, wide = set(), {}, 0.0
+    for op, weight in ops:
+        wide += weight * any(value.type.bits == 64 and value in varying for value in (op.result, *op.args))
         reason = None
         if op.name in ("load", "store") and not varying.isdisjoint(op.args[:2]):
             gathered.add(positions.get(op.args[0], -1))
@@ -72,8 +64,18 @@ def profile(kernel: Kernel) -> Profile:
             reason = "an integer division, which is done one lane at a time"
         if reason and op.line:
             slow_lines[op.line] = reason
-    size = work.total()
-    return Profile(count_passes(kernel), frozenset(gathered), size, work[True] / (size or 1), slow_lines)
+    total = sum(weight for _, weight in ops) or 1
+    return Profile(count_passes(kernel), frozenset(gathered), len(ops), wide / total, slow_lines)
+
+
+def _weighted(region: Region, weight: float) -> Iterator[tuple[Op, float]]:
+    """Each operation, with a guess at how often it runs."""
+    for statement in region:
+        if isinstance(statement, Op):
+            yield statement, weight
+        elif isinstance(statement, (Loop, When, Block)):
+            factor = 16 if isinstance(statement, Loop) else 0.25 if isinstance(statement, When) else 1
+            yield from _weighted(statement.body, weight * factor)
 
 
 def suits_lanes(space: Space, layouts: Sequence[Layout], vector_size: int) -> bool:
