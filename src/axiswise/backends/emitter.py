@@ -121,9 +121,7 @@ class Emitter(ABC):
         union = mask[0]
         for part in mask[1:]:
             union = self.w.primitive("or", BOOL, BOOL, (union, part), self.width)
-        return self.w.call(
-            "i1", f"llvm.vector.reduce.or.{suffix(BOOL, self.width)}", (spell(BOOL, self.width), union)
-        )
+        return self.w.any_true(union, self.width)
 
     def _next_stop(self, target: _Stop | None = None) -> str:
         return next(stop.label for stop in reversed(self._stops) if stop.may_wait or stop is target)

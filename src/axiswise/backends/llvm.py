@@ -170,8 +170,26 @@ class FunctionWriter:
             negates = self.let(f"icmp eq {kind} {b}, {literal(Const(type, -1), width)}")
             overflows = self.let(f"and {spell(BOOL, width)} {lowest}, {negates}")
             traps = self.let(f"or {spell(BOOL, width)} {traps}, {overflows}")
+        is_constant, b = not b.startswith("%"), self.select(traps, one, b, type, width)
         instruction = ("s" if type.kind == "i" else "u") + ("div" if name == "quot" else "rem")
-        return self.let(f"{instruction} {kind} {a}, {self.select(traps, one, b, type, width)}")
+        if width == 1 or is_constant:
+            return self.let(f"{instruction} {kind} {a}, {b}")
+        # No processor divides vectors of integers, but doubles give the same quotient below 2**53.
+        ratio = self.primitive("div", F64, F64, [self.cast(v, type, F64, width) for v in (a, b)], width)
+        result = self.cast(ratio, F64, type, width)
+        if name == "rem":
+            result = self.let(f"sub {kind} {a}, {self.let(f'mul {kind} {result}, {b}')}")
+        if type.bits < 64:
+            return result
+        slot, size = self.variable(kind), self.primitive("abs", type, type, [a], width)
+        self.do(f"store {kind} {result}, ptr {slot}")
+        is_large = self.primitive("ge", BOOL, U64, [size, literal(Const(U64, 1 << 53), width)], width)
+        with self.only_if(self.any_true(is_large, width), UNLIKELY):
+            self.do(f"store {kind} {self.let(f'{instruction} {kind} {a}, {b}')}, ptr {slot}")
+        return self.let(f"load {kind}, ptr {slot}")
+
+    def any_true(self, flags: str, width: int) -> str:
+        return self.call("i1", f"llvm.vector.reduce.or.{suffix(BOOL, width)}", (spell(BOOL, width), flags))
 
     def cast(self, value: str, source: Type, target: Type, width: int) -> str:
         if target is BOOL:

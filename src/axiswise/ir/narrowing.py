@@ -1,10 +1,10 @@
-"""Uses the integer ranges: settles what they decide, and does varying int64 work in int32 where it fits.
+"""Does varying int64 work in int32 where its range fits.
 
 That halves the registers that a counter takes, and spares conversions that AVX2 and NEON lack.
 """
 
-from axiswise.ir.nodes import Block, Const, Jump, Kernel, Loop, Op, Value, Var, is_closed
-from axiswise.ir.primitives import COMPARISONS, IMPURE
+from axiswise.ir.nodes import Block, Jump, Kernel, Loop, Op, Value, Var, is_closed
+from axiswise.ir.primitives import COMPARISONS
 from axiswise.ir.ranges import Ranges
 from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.types import BOOL, I32, I64, Type
@@ -30,30 +30,8 @@ _NARROWABLE = frozenset(
 )
 
 
-def settle_ranges(kernel: Kernel, longest: int) -> Kernel:
-    return _Settler(Ranges(kernel, longest)).rewrite(kernel)
-
-
 def narrow_integers(kernel: Kernel, longest: int) -> Kernel:
     return _Narrower(Ranges(kernel, longest), Uniformity(kernel)).rewrite(kernel)
-
-
-class _Settler(Rewriter):
-    def __init__(self, ranges: Ranges) -> None:
-        super().__init__()
-        self.ranges = ranges
-
-    def op(self, old: Op) -> None:
-        low, high = self.ranges[old.result]
-        if old.result.type is BOOL and low == high and old.name not in IMPURE:
-            self.values[old.result] = Const(BOOL, bool(low))
-            return
-        if old.name in ("min", "max"):
-            for small, large in (old.args, old.args[::-1]):
-                if self.ranges[small][1] <= self.ranges[large][0]:
-                    self.values[old.result] = self.value(small if old.name == "min" else large)
-                    return
-        super().op(old)
 
 
 class _Narrower(Rewriter):

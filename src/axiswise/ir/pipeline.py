@@ -1,10 +1,11 @@
 """The passes, in order."""
 
 from axiswise.ir.allocation import allocate_scratch
+from axiswise.ir.bounds import settle_tests
 from axiswise.ir.dead_code import remove_dead_code
 from axiswise.ir.forwarding import forward_results
 from axiswise.ir.fusion import fuse_arrays
-from axiswise.ir.narrowing import narrow_integers, settle_ranges
+from axiswise.ir.narrowing import narrow_integers
 from axiswise.ir.nodes import Const, Kernel, Op
 from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.simplify import simplify
@@ -14,11 +15,11 @@ from axiswise.ir.types import I64
 def optimize(kernel: Kernel, *, side_by_side: bool, longest: int) -> Kernel:
     """Prepares the front end's kernel for the emitter. The result is valid for arrays up to `longest`."""
     kernel = _tidy(_ScheduleResolver(side_by_side).rewrite(kernel))
-    kernel = _tidy(settle_ranges(kernel, longest))
+    kernel = _tidy(settle_tests(kernel, longest))
     kernel = forward_results(kernel)
     kernel = fuse_arrays(kernel)
     kernel = _tidy(allocate_scratch(kernel))
-    kernel = _tidy(settle_ranges(kernel, longest))
+    kernel = _tidy(settle_tests(kernel, longest))
     return _tidy(narrow_integers(kernel, longest))
 
 

@@ -56,14 +56,11 @@ def profile(kernel: Kernel) -> Profile:
     gathered, slow_lines, wide = set(), {}, 0.0
     for op, weight in ops:
         wide += weight * any(value.type.bits == 64 and value in varying for value in (op.result, *op.args))
-        reason = None
         if op.name in ("load", "store") and not varying.isdisjoint(op.args[:2]):
             gathered.add(positions.get(op.args[0], -1))
-            reason = f"a {'gather' if op.name == 'load' else 'scatter'}: the index differs from lane to lane"
-        elif op.name in ("quot", "rem") and op.args[1] in varying:
-            reason = "an integer division, which is done one lane at a time"
-        if reason and op.line:
-            slow_lines[op.line] = reason
+            if op.line:
+                kind = "gather" if op.name == "load" else "scatter"
+                slow_lines[op.line] = f"a {kind}: the index differs from lane to lane"
     total = sum(weight for _, weight in ops) or 1
     return Profile(count_passes(kernel), frozenset(gathered), len(ops), wide / total, slow_lines)
 
