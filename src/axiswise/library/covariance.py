@@ -6,6 +6,7 @@ import numpy as np
 
 from axiswise.frontend.primitives import Vector, gang_max, rarely, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
+from axiswise.library.creation import checked_shape
 from axiswise.library.products import sum_of_products
 
 
@@ -52,7 +53,7 @@ def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: in
     rows = _deviations(first, first[:0] if y is None else _as_rows(y, rowvar))
     freedom = np.float64(rows.shape[1]) - ((0 if bias else 1) if ddof is None else ddof)
     factor = 1 / np.maximum(freedom, 0.0)
-    out = np.empty((len(rows), len(rows)), np.float64)
+    out = np.empty(checked_shape((len(rows), len(rows))), np.float64)
     for i in range(len(rows)):
         for j in range(i + 1):
             out[i, j] = out[j, i] = sum_of_products(rows[i], rows[j]) * factor

@@ -1,19 +1,31 @@
 """`np.interp`, bit for bit.
 
 The search probes the same points as NumPy's, so even sample points that are out of order, or NaN, give its
-answer. It starts beside the last interval found, which makes ascending queries cost O(1) each.
+answer. It starts beside the last interval found, which makes ascending queries cost O(1) each. Side by side
+every probe is a gather, so there a short table that is in order is mostly scanned instead.
 """
 
 from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector, primitive, select, unsupported
+from axiswise.frontend.primitives import (
+    Number,
+    Vector,
+    gang_any,
+    gang_max,
+    primitive,
+    select,
+    side_by_side,
+    unsupported,
+)
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.refusals import raise_as
 
 _MOST_SCANNED = 4
 _NEARBY = 8
+_MOST_LANDMARKS = 16  # Reading this many points in all lanes costs about one gather.
+_LONGEST_SKIMMED = 512
 
 
 @static
@@ -40,13 +52,13 @@ def interp(x: Any, xp: Any, fp: Any, left: Number = None, right: Number = None, 
         points, values = _one_period(points, values, abs(period))
         queries, left, right = np.asarray(queries, np.float64) % abs(period), None, None
     if queries.ndim == 0:
-        return _interpolate(np.float64(queries), points, values, _ends(points, values, left, right), 0)[0]
+        return _interpolate(np.float64(queries), points, values, _ends(points, values, left, right), 0, 0)[0]
     out = np.empty(queries.shape, np.float64)
     if out.size:
         flat, flat_out = (queries, out) if out.ndim == 1 else (queries.reshape(-1), out.reshape(-1))
-        ends, interval = _ends(points, values, left, right), 0
+        ends, stride, interval = _ends(points, values, left, right), _landmark_stride(points), 0
         for i in range(len(flat)):
-            flat_out[i], interval = _interpolate(np.float64(flat[i]), points, values, ends, interval)
+            flat_out[i], interval = _interpolate(np.float64(flat[i]), points, values, ends, stride, interval)
     return out
 
 
@@ -72,7 +84,7 @@ def _ends(points: Vector, values: Vector, left: Number, right: Number) -> tuple[
 
 @unchecked
 def _interpolate(
-    x: Number, points: Vector, values: Vector, ends: tuple[Number, ...], guess: int
+    x: Number, points: Vector, values: Vector, ends: tuple[Number, ...], stride: int, guess: int
 ) -> tuple[Number, int]:
     """The value at `x`, and the guess for the next search."""
     first, last, below, above = ends
@@ -82,7 +94,7 @@ def _interpolate(
         return below, 0
     if (x != x) & (len(points) > 1):
         return x, guess
-    i = _interval(x, points, guess)
+    i = _skim(x, points, stride) if stride else _interval(x, points, guess)
     if i < 0:  # Only points out of order lead here.
         return below, 0
     after = primitive("min", i + 1, len(points) - 1)
@@ -92,6 +104,35 @@ def _interpolate(
     y = slope * (x - x0) + y0
     y = select(y != y, slope * (x - x1) + y1, y)  # An infinite end spoils only the line drawn from it.
     return select((i == after) | (x == x0) | ((y != y) & (y0 == y1)), y0, y), i
+
+
+@unchecked
+def _landmark_stride(points: Vector) -> int:
+    """A power of two for `_skim`, the same in all lanes, or 0 if that does not apply."""
+    longest = gang_max(len(points))
+    if not side_by_side() or longest > _LONGEST_SKIMMED:
+        return 0
+    is_ordered = np.True_
+    for i in range(1, len(points)):
+        is_ordered &= points[i - 1] <= points[i]
+    stride = 1
+    while stride * _MOST_LANDMARKS < longest:
+        stride *= 2
+    return int(select(gang_any(not is_ordered), 0, stride))
+
+
+@unchecked
+def _skim(x: Number, points: Vector, stride: int) -> int:
+    """`_interval`, for points in order: counts the landmarks passed, then bisects up to the next."""
+    found, landmark = 0, stride
+    while landmark < len(points):
+        found = select(x >= np.float64(points[landmark]), landmark, found)
+        landmark += stride
+    while stride > 1:
+        stride >>= 1
+        probe = primitive("min", found + stride, len(points) - 1)
+        found = select(x >= np.float64(points[probe]), probe, found)
+    return found
 
 
 @unchecked

@@ -55,7 +55,7 @@ def chain(*iterables: Iterable[Any]) -> Iterator[Any]:
 def _pool(iterable: Any) -> Sequence[Any]:
     """The items as they are now. Those of a range, and the row views of a matrix, cannot change."""
     is_fixed = isinstance(iterable, range) or (isinstance(iterable, np.ndarray) and iterable.ndim > 1)
-    return iterable if is_fixed else tuple(iterable)  # type: ignore[no-any-return]
+    return iterable if is_fixed else tuple(iterable)
 
 
 def _loop_count(count: int) -> int:

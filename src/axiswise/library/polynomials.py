@@ -17,6 +17,7 @@ from axiswise.frontend.primitives import (
     unsupported,
 )
 from axiswise.frontend.registry import implements, unchecked
+from axiswise.library.creation import checked_shape
 from axiswise.library.products import sum_of_products
 from axiswise.library.refusals import raise_as
 
@@ -86,7 +87,7 @@ def _require_full_rank(has_full_rank: bool) -> None:
 @unchecked
 def _design(xs: Vector, ys: Vector, weights: Vector, terms: int) -> tuple[Vector, bool]:
     """The weighted powers of x, lowest first, and then y, one to a row; and whether y is finite."""
-    columns = np.empty((terms + 1, gang_max(len(xs))), np.float64)[:, : len(xs)]
+    columns = np.empty(checked_shape((terms + 1, gang_max(len(xs)))), np.float64)[:, : len(xs)]
     is_finite = np.True_
     for i in range(len(xs)):
         power = np.float64(1)

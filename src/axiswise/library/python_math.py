@@ -157,7 +157,7 @@ def dist(p: Iterable[Number], q: Iterable[Number], /) -> float:
         raise ValueError("both points must have the same number of dimensions")
     if len(first) == 0:
         return 0.0
-    return float(euclidean_norm([float(a) - float(b) for a, b in zip(first, second)]))
+    return float(euclidean_norm(tuple(float(a) - float(b) for a, b in zip(first, second))))
 
 
 if sys.version_info >= (3, 13):
