@@ -44,6 +44,7 @@ def test_progressions(case):
     Case("np.stack([x, y[y > 0]])", raises=ValueError),
     Case("np.concatenate([x, 1])", raises=ValueError),
     Case("*np.array_split(x, 3), *np.split(x, [2, -1]), *np.array_split(x[None], 2, axis=1)"),
+    Case("*np.split(x, cuts), np.tile(x, cuts), np.pad(x, cuts)", names={"cuts": [1, 2]}),
     Case("a, b = np.split(x, 2); a += b; x", raises=ValueError),
     Direct(np.append, [1, 2]),
 )
@@ -109,7 +110,7 @@ def test_windows_are_read_only():
     "function",
     [
         lambda x, k: np.arange(k, len(x)),
-        lambda x, k: np.arange(0, len(x), k / 4),
+        lambda x, k: np.arange(0, len(x), k * 0.25),
         lambda x, k: np.linspace(x[0], x[-1], k),
         lambda x, k: np.concatenate((x, x[k:], [0])),
         lambda x, k: np.pad(x, (k, 1), "reflect"),

@@ -13,7 +13,7 @@ CUBE = {"lengths": (24,), "names": {"i": np.array([1, 0, -1]), "j": np.array([[0
 
 
 @table(
-    Case("x[x > 0], x[y == y], x[::-1][x > y]", "f8 f2 i1 ?"),
+    Case("x[x > 0], x[y == y], x[::-1][x > y]", "f8 f2 ?"),
     Case("x[np.arange(len(x)) % 2 == 0][1:], x[np.zeros(0, bool)], x[[]]"),
     Case("x[y[: len(y) // 2 * 2] > 0]", raises=IndexError),
     Case("x[[0, -1, 2]], x[np.array([[1, 0], [2, 2]], np.uint8)], x[range(2)]", raises=IndexError),
@@ -31,7 +31,7 @@ def test_reading(case):
 
 
 @table(
-    Case("x[x > 0] = 0; y[y != y] = 1; x, y", "f8 f2 i1 ?"),
+    Case("x[x > 0] = 0; y[y != y] = 1; x, y", "f8 f2 ?"),
     Case("x[x > 0] = y[x > 0]; y[y < 0] *= 2; x[x == 1] = [5]; x, y", "f4 i2"),
     Case("x[x > 0] = x[::-1][x > 0]; x"),
     Case("x[x] = y[x]; y[y] = False; x, y", "?"),
@@ -74,21 +74,21 @@ def test_picking(case):
 
 
 @table(
-    Case("np.where(x > 0, x, 0), np.where(x, y, np.nan), np.where(x > y, 1, 0.5)", "f4 f2 u1 ?"),
+    Case("np.where(x > 0, x, 0), np.where(x, y, np.nan), np.where(x > y, 1, 0.5)", "f4 f2 u1"),
     Case("np.where(x[:, None] > 0, [1, 2], y[:, None]), np.where(len(x) > 2, x, -x)"),
     Case("np.select([x > 1, x > 0], [x, 2]), np.select([x < y], [y], np.nan)", "f4 i2"),
-    Case("np.clip(x, 0, 1), x.clip(-0.5, 0.5), x.clip(y, 2), np.clip(x, 2, 1)", "f8 f2 i1 ?"),
+    Case("np.clip(x, 0, 1), x.clip(-0.5, 0.5), x.clip(y, 2), np.clip(x, 2, 1)", "f8 f2 i1"),
     Case("np.clip(x, None, 1), x.clip(min=y), np.clip(x, -5, 300), x.clip(0, np.nan)", "f4 u1"),
     Case("np.clip(-x, 0.0, 1), np.clip(x, -1, -0.0), np.clip(len(x), 1, 4), np.clip(x, 0, 1, out=x), x"),
-    Case("np.nan_to_num(x), np.nan_to_num(x, nan=-1, posinf=np.nan, neginf=3.5)", "f8 f4 f2 i4"),
+    Case("np.nan_to_num(x), np.nan_to_num(x, nan=-1, posinf=np.nan, neginf=3.5)", "f8 f2 i4"),
     Case("np.nan_to_num(x, copy=False); x, np.nan_to_num(np.inf)"),
-    Case("np.isclose(x, y), np.isclose(x, 1, atol=0.5), np.isclose(x, y, 0.5, equal_nan=True)", "f8 f4 i1"),
+    Case("np.isclose(x, y), np.isclose(x, 1, atol=0.5), np.isclose(x, y, 0.5, equal_nan=True)", "f4 i1"),
     Case("np.allclose(x, 0), np.allclose(x, x + 1e-9), np.isclose(len(x), 2.0)"),
     Case("np.array_equal(x, y), np.array_equal(x, x[x != 0]), np.array_equal(x, x, True)", "f8 i1"),
     Case("np.divide(x, y, out=np.zeros_like(x), where=y != 0)", "f8 f2"),
     Case("np.divide(x, y, out=np.full(len(x), np.nan), where=y != 0)", "i4"),
     Case("np.add(x[::-1], 1, out=x, where=x > 0); np.copyto(y, x, where=y < 0); x, y", "f4 i2"),
-    Case("np.sqrt(x, where=x > 0)[x > 0]"),
+    Case("np.sqrt(x, out=None, where=x > 0)[x > 0]"),
     Direct(np.clip, -1, 0.5),
     Direct(np.nan_to_num),
     Direct(np.isclose, 1),

@@ -8,6 +8,7 @@ from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, s
 from axiswise.frontend.registry import implements, static
 from axiswise.library.along import flattened
 from axiswise.library.fancy_indexing import write_where
+from axiswise.library.views import unrolled
 
 _ABSENT = object()
 
@@ -50,8 +51,8 @@ def select_(condlist: Any, choicelist: Any, default: Any = 0) -> Vector:
         raise ValueError("list of cases must be same length as list of conditions")
     if len(condlist) == 0:
         raise ValueError("select with an empty condition list is not possible")
-    conditions = [np.asarray(condition) for condition in (*condlist,)]
-    choices = [as_operand(choice) for choice in (*choicelist,)]
+    conditions = [np.asarray(condition) for condition in unrolled(*condlist)]
+    choices = [as_operand(choice) for choice in unrolled(*choicelist)]
     dtype = np.result_type(*choices, as_operand(default))
     for number, condition in enumerate(conditions):
         if condition.dtype != np.bool_:
@@ -168,7 +169,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
 
 @implements("masked ufunc")
 def masked_ufunc(ufunc: Any, args: tuple[Any, ...], where: Any, out: Any = None, dtype: Any = None) -> Any:
-    """Every element is computed, and only the wanted ones are kept. Without `out` the others are unspecified."""
+    """Computes every element and keeps the wanted ones. Without `out` the others are unspecified."""
     result, mask = ufunc(*args, dtype=dtype), _as_mask(where)
     if isinstance(result, tuple) or (ufunc is np.power and result.dtype.kind == "i"):
         unsupported("`where` with this ufunc", "use np.where")  # A masked-out integer power must not raise.

@@ -45,7 +45,7 @@ def write(t: "Tracer", array: Array, keys: Tuple, value: Array | Scalar) -> Valu
             # Here NumPy reads as it writes, in runs that depend on the layout.
             raise Unsupported("a write through a mask, from another view of the same array", "copy it first")
         if isinstance(value, Scalar):
-            return write_where(t, replace(array, shape=mask.shape), mask, value)
+            return t.invoke(write_where, replace(array, shape=mask.shape), mask, value)
         if len(value.shape) > 1:
             message = "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input"
             t.fail(error(TypeError, f"{message}, input has {len(value.shape)} dimensions"))

@@ -11,7 +11,7 @@ from axiswise.frontend.registry import implements, native, unchecked
 from axiswise.frontend.values import Slice, Value, is_none
 from axiswise.library.along import checked_axis, flattened
 from axiswise.library.conditions import as_operand
-from axiswise.library.views import counting, replaced, section
+from axiswise.library.views import counting, replaced, section, unrolled
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -35,7 +35,7 @@ def joined(parts: Any, axis: int, dtype: Any) -> Vector:
 def _parts(arrays: Any) -> tuple[Any, ...]:
     if not isinstance(arrays, (tuple, list)):
         unsupported("joining something other than a list or a tuple of arrays")
-    return (*arrays,)
+    return unrolled(*arrays)
 
 
 @implements(np.concatenate)
@@ -123,6 +123,8 @@ def r_(t: "Tracer", *items: Value) -> Value:
             raise Unsupported("a directive or an open slice in `np.r_`", "use np.concatenate")
         if not isinstance(item, Slice):
             return item
+        if isinstance(known(item.step), complex):
+            raise Unsupported("an imaginary step in `np.r_`", "use np.linspace")
         bounds = (item.stop, item.start) if is_none(item.start) else (item.start, item.stop)
         return t.invoke(np.arange, *bounds, item.step)
 
@@ -140,7 +142,7 @@ def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[Vecto
         unsupported("splitting something other than an array", "use np.asarray")
     axis = _axis_to_split(ary, axis)
     if not np.isscalar(indices_or_sections):
-        cuts, before = (0, *indices_or_sections, None), (slice(None),) * axis
+        cuts, before = (0, *unrolled(*indices_or_sections), None), (slice(None),) * axis
         return [ary[(*before, slice(start, stop))] for start, stop in zip(cuts, cuts[1:])]
     count = int(constant(indices_or_sections, "a number of sections"))
     if count <= 0:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Vector, map_elements, primitive, tabulate, unsupported
+from axiswise.frontend.primitives import Vector, map_elements, primitive, select, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
 
@@ -28,22 +28,22 @@ def pack(values: Vector, mask: Vector) -> Vector:
 @unchecked
 def unpack(target: Vector, mask: Vector, values: Vector) -> None:
     """`target[mask] = values`, for a mask that is no longer than `target` and is not a view of it."""
+    last = primitive("max", len(values) - 1, 0)
+    # Real memory: fused, a value would be computed in every round in which any lane needs one.
+    stored = np.empty(last + 1, values.dtype)
+    for i in range(len(values)):
+        stored[i] = values[i]
     count = 0
-    for flag in mask:
-        count += int(flag)
+    for i in range(len(mask)):
+        is_wanted = mask[i]
+        # Stopping at the last value broadcasts a single one, and lets the lengths be compared afterwards.
+        target[i] = select(is_wanted, stored[primitive("min", count, last)], target[i])
+        count += int(is_wanted)
     if (len(values) != count) & (len(values) != 1):
         raise ValueError(
             f"NumPy boolean array indexing assignment cannot assign {len(values)} input values "
             f"to the {count} output values where the mask is true"
         )
-    # Real memory: fused, a value would be computed in every round that any lane needs one.
-    stored = np.empty(len(values), values.dtype)
-    stored[...] = values
-    position, step = 0, int(len(values) != 1)
-    for i in range(len(mask)):
-        if mask[i]:
-            target[i] = stored[position]
-            position += step
 
 
 @implements(np.flatnonzero)

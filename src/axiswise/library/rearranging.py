@@ -17,7 +17,7 @@ from axiswise.frontend.primitives import (
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import checked_axis, flattened
 from axiswise.library.creation import checked_shape
-from axiswise.library.views import as_int, counting, replaced, section
+from axiswise.library.views import as_int, counting, replaced, section, unrolled
 
 
 @unchecked
@@ -101,7 +101,8 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Vector:
     if np.asarray(obj).dtype == np.bool_:
         if np.ndim(obj) != 1 or len(obj) != length:
             raise ValueError(
-                f"boolean array argument obj to delete must be one dimensional and match the axis length of {length}"
+                "boolean array argument obj to delete must be one dimensional "
+                f"and match the axis length of {length}"
             )
         return arr[_along(axis, ~np.asarray(obj))]
     keep = np.ones(length, bool)
@@ -215,7 +216,7 @@ def _picked(a: Vector, axis: int, sources: Vector) -> Vector:
 
 @implements(np.tile)
 def tile(A: Any, reps: Any) -> Vector:
-    counts = (reps,) if np.isscalar(reps) else (*reps,)
+    counts = (reps,) if np.isscalar(reps) else unrolled(*reps)
     if len(counts) == 0:
         return np.array(A)
     result = np.atleast_1d(A)

@@ -9,7 +9,15 @@ from numpy.lib.stride_tricks import sliding_window_view as numpy_sliding_window_
 
 from axiswise.frontend import arrays, numbers
 from axiswise.frontend.dtypes import known
-from axiswise.frontend.primitives import Vector, as_primitive, is_constant, primitive, rarely, unsupported
+from axiswise.frontend.primitives import (
+    Vector,
+    as_primitive,
+    constant,
+    is_constant,
+    primitive,
+    rarely,
+    unsupported,
+)
 from axiswise.frontend.registry import implements, static
 from axiswise.frontend.values import Array, Value, python_int
 from axiswise.ir import nodes as ir
@@ -22,6 +30,11 @@ if TYPE_CHECKING:
 
 def replaced(items: tuple[Any, ...], at: int, item: Any) -> tuple[Any, ...]:
     return (*items[:at], item, *items[at + 1 :])
+
+
+def unrolled(*items: Any) -> tuple[Any, ...]:
+    """`unrolled(*sequence)` fixes the length of a list from outside, so that a loop over it is unrolled."""
+    return items
 
 
 @static
@@ -48,8 +61,8 @@ def _rearranged(t: "Tracer", a: Array, axes: Value) -> Value:
 
 
 @static
-def _checked_axes(axes: Any, rank: int, name: str | None = None) -> tuple[int, ...]:
-    return normalize_axis_tuple(range(rank) if axes is None else axes, rank, name)
+def _checked_axes(axes: Any, rank: int) -> tuple[int, ...]:
+    return normalize_axis_tuple(range(rank) if axes is None else axes, rank)
 
 
 @static
@@ -60,7 +73,7 @@ def _reversal(axes: tuple[int, ...], rank: int) -> tuple[slice, ...]:
 @implements(np.flip)
 def flip(m: Any, axis: Any = None) -> Vector:
     m = np.asarray(m)
-    return m[_reversal(_checked_axes(axis, m.ndim), m.ndim)]
+    return m[_reversal(_checked_axes(constant(axis, "an axis"), m.ndim), m.ndim)]
 
 
 @implements(np.flipud)
@@ -108,7 +121,7 @@ def _with_new_axes(axes: Any, rank: int) -> tuple[int | None, ...]:
 
 @implements(np.expand_dims)
 def expand_dims(a: Any, axis: Any) -> Vector:
-    return _rearranged(np.atleast_1d(a), _with_new_axes(axis, np.ndim(a)))
+    return _rearranged(np.atleast_1d(a), _with_new_axes(constant(axis, "an axis"), np.ndim(a)))
 
 
 @implements(np.atleast_2d)
@@ -121,7 +134,7 @@ def squeeze(a: Any, axis: Any = None) -> Vector:
     a = np.asarray(a)
     if a.ndim == 0 and axis is None:
         return a
-    candidates, kept = _checked_axes(axis, _with_axes(a).ndim), []
+    candidates, kept = _checked_axes(constant(axis, "an axis"), _with_axes(a).ndim), []
     for number, length in enumerate(a.shape):
         if _is_among(number, candidates) and axis is not None:
             if length != 1:
