@@ -1,6 +1,6 @@
 """The native code that is the same for every kernel: claiming work, staging tiles, scratch and polling."""
 
-from axiswise.backends.cpu.layout import ROOM_OFFSET, VIEWS, Access, Context, Job, Place, Slot, Status, View
+from axiswise.backends.cpu.layout import ROOM_OFFSET, VIEWS, Context, Job, Place, Slot, Status, Use, View
 from axiswise.backends.cpu.words import Routine, Variable, Word
 
 FUEL = 1 << 20  # Rounds between polls: a few milliseconds, so that retaking the GIL costs nothing.
@@ -85,19 +85,14 @@ def _lane_stride(job: Word, place: Word) -> Word:
 
 def _transfer(w: Routine) -> None:
     """Copies `count` fibers between an operand and its tile, one evenly spaced run at a time."""
-    with w.function("transfer", 6) as (job, place, view, position, count, inward):
+    with w.function("transfer", 6) as (job, place, view, position, count, copy):
         done, size = Variable(w, 0), place[Place.ITEM_SIZE]
         with w.forever() as end:
             w.leave_if(w.truth(done.get() >= count), end)
             run = _left_in_run(job, position + done.get()).at_most(count - done.get())
-            tile = view[View.TILE] + done.get() * size, view[View.ROW_STRIDE], size
-            array = (
-                w.run("locate", job, place, position + done.get()),
-                place[Place.ROW_STRIDE],
-                _lane_stride(job, place),
-            )
-            sides = [w.choose(inward, a, b) for a, b in zip(tile + array, array + tile, strict=True)]
-            w.run(place[Place.COPY], *sides, place[Place.ROWS], run)
+            tile = view[View.TILE] + done.get() * size, view[View.ROW_STRIDE]
+            array = w.run("locate", job, place, position + done.get()), place[Place.ROW_STRIDE]
+            w.run(copy, *tile, *array, _lane_stride(job, place), place[Place.ROWS], run)
             done.set(done.get() + run)
 
 
@@ -112,7 +107,7 @@ def _run_batch(w: Routine) -> None:
     with w.function("run_batch", 5) as (job, context, position, count, whole):
         lanes = job[Job.LANES]
         gangs = (count + lanes - 1) // lanes
-        in_place = w.choose(whole, Access.SHARED | Access.DIRECT, Access.SHARED)
+        least_use = w.choose(whole, Use.WHOLE, Use.ALL)
         with w.counting(job[Job.OPERAND_COUNT]) as index:
             place, view = _operand(job, context, index)
             address, size = w.run("locate", job, place, position), place[Place.ITEM_SIZE]
@@ -122,7 +117,7 @@ def _run_batch(w: Routine) -> None:
                 address + place[Place.AHEAD],
                 place[Place.AHEAD_STRIDE],
             )
-            with w.when((place[Place.ACCESS] & in_place).equals(0)):
+            with w.when(place[Place.USE] < least_use):
                 row_size = job[Job.BATCH].at_least(lanes) * size
                 with w.when(view[View.TILE].equals(0)):
                     slot = index * len(View) + (VIEWS + View.TILE)
@@ -133,19 +128,19 @@ def _run_batch(w: Routine) -> None:
                     row_size,
                     lanes * size,
                 )
-                with w.when(place[Place.ACCESS] & Access.COPY_IN):
-                    w.run("transfer", job, place, view, position, count, 1)
+                with w.when(place[Place.COPY_IN]):
+                    w.run("transfer", job, place, view, position, count, place[Place.COPY_IN])
                     with w.when(gangs * lanes > count):
                         padding = view[View.TILE] + count * size
-                        sides = padding, row_size, size, padding - size, row_size, 0
-                        w.run(place[Place.COPY], *sides, place[Place.ROWS], gangs * lanes - count)
+                        sides = padding, row_size, padding - size, row_size, 0
+                        w.run(place[Place.PAD], *sides, place[Place.ROWS], gangs * lanes - count)
         status = w.run(job[Job.KERNEL], job[Job.ARGUMENTS], context, gangs)
         with w.when(status):
             w.finish(status)
         with w.counting(job[Job.OPERAND_COUNT]) as index:
             place, view = _operand(job, context, index)
-            with w.when((place[Place.ACCESS] & (in_place | Access.COPY_OUT)).equals(Access.COPY_OUT)):
-                w.run("transfer", job, place, view, position, count, 0)
+            with w.when((place[Place.USE] < least_use) & (place[Place.COPY_OUT] > 0)):
+                w.run("transfer", job, place, view, position, count, place[Place.COPY_OUT])
 
 
 def _run_chunks(w: Routine) -> None:

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from axiswise.backends.cpu import jit
-from axiswise.backends.cpu.launch import Launch, Outcome, Span
-from axiswise.backends.cpu.layout import Access, Status
+from axiswise.backends.cpu.launch import Access, Launch, Outcome, Span
+from axiswise.backends.cpu.layout import Status, Use
 from axiswise.backends.cpu.program import Program, compile_kernel
 from axiswise.ir.memory import written_operands
 from axiswise.ir.nodes import Kernel
 from axiswise.ir.pipeline import optimize
-from axiswise.plan import schedule as planner
-from axiswise.plan.schedule import Profile, Schedule, Sharing
+from axiswise.plan.profile import Profile, profile
+from axiswise.plan.schedule import GANG_BUDGET, Plan, Role, Schedule, length_bound, plans
 from axiswise.plan.space import Layout, Space, arrange
+from axiswise.plan.streaming import Sharing, share
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Executor:
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
         written = written_operands(kernel)
-        self._written = [operand.pointer in written for operand in kernel.operands]
+        self._written = [operand.is_result or operand.pointer in written for operand in kernel.operands]
         self._optimized: dict[tuple[bool, int], Kernel] = {}
         self._profiles: dict[int, Profile] = {}
         self._programs: dict[tuple[Schedule, int], Program] = {}
@@ -76,7 +77,7 @@ class Executor:
 
     def profile(self, bound: int) -> Profile:
         if bound not in self._profiles:
-            self._profiles[bound] = planner.profile(self.optimized(bound, side_by_side=True))
+            self._profiles[bound] = profile(self.optimized(bound, side_by_side=True))
         return self._profiles[bound]
 
     def program(self, schedule: Schedule, bound: int) -> tuple[Program, bool]:
@@ -99,69 +100,59 @@ class Executor:
         return report
 
     def _run_in(self, space: Space, work: Work) -> Report:
-        bound, vector_size = planner.length_bound(work.longest), jit.processor().vector_size
-        private = [
-            layout
-            for layout, operand in zip(work.layouts, self.kernel.operands, strict=True)
-            if not operand.shared
-        ]
-        schedules = (
-            planner.gangs(self.profile(bound), space, private, vector_size)
-            if planner.suits_lanes(space, private, vector_size)
-            else []
-        )
-        attempts = [(schedule, work.threads, planner.GANG_BUDGET) for schedule in schedules]
-        lone = Schedule(
-            dense=all(layout.row_stride == layout.item_size or layout.rows <= 1 for layout in work.layouts)
-        )
-        if work.threads > 1 and not work.overwritten:
-            attempts.append((lone, work.threads, _physical_memory() // (2 * work.threads)))
-        attempts.append((lone, work.threads if work.overwritten else 1, _physical_memory()))
-        spans = [(0, space.size)]
-        for schedule, threads, budget in attempts:
-            program, is_new = self.program(schedule, bound)
-            accesses = self._accesses(space, work, schedule, bound)
-            launch = Launch(
-                program, schedule.lanes, space, work.addresses, work.layouts, accesses, work.arguments, budget
-            )
-            sharing = planner.share(space, private, schedule.lanes, threads)
-            staged = [i for i, access in enumerate(accesses) if not access & (Access.DIRECT | Access.SHARED)]
-            if staged and schedule.lanes == 1:
-                sharing = replace(sharing, batch=1)  # So that a staged fiber is contiguous.
-            outcome = _run_spans(launch, spans, sharing)
-            if outcome.status == Status.FAILED and schedule.lanes > 1:
-                outcome = _run_singly(launch, outcome, sharing.batch)
-            if outcome.status != Status.OUT_OF_SCRATCH:
-                report = Report(program, schedule.lanes, outcome.threads, is_new, staged)
-                report.slow_lines = self.profile(bound).slow_lines if schedule.lanes > 1 else {}
-                if outcome.status == Status.FAILED:
-                    index = space.index_of(outcome.unfinished[0][0] + outcome.gang)
-                    report.failure = Failure(index, outcome.site, outcome.payload)
-                return report
-            spans = outcome.unfinished
+        bound, spans = length_bound(work.longest), [(0, space.size)]
+        roles = [self._role(position, work) for position in range(len(work.layouts))]
+        for plan in plans(
+            lambda: self.profile(bound), space, work.layouts, roles, jit.processor().vector_size
+        ):
+            program, is_new = self.program(plan.schedule, bound)
+            lanes, accesses = plan.schedule.lanes, self._accesses(plan, dry=work.dry)
+            for threads, budget in _allowances(lanes, work):
+                launch = Launch(
+                    program, lanes, space, work.addresses, work.layouts, accesses, work.arguments, budget
+                )
+                sharing = share(space, work.layouts, plan, threads)
+                outcome = _run_spans(launch, spans, sharing)
+                if outcome.status == Status.FAILED and lanes > 1:
+                    outcome = _run_singly(launch, outcome, sharing.batch)
+                spans = outcome.unfinished
+                if outcome.status != Status.OUT_OF_SCRATCH:
+                    report = Report(program, lanes, outcome.threads, is_new, sorted(plan.staged))
+                    report.slow_lines = self.profile(bound).slow_lines if lanes > 1 else {}
+                    if outcome.status == Status.FAILED:
+                        report.failure = Failure(
+                            space.index_of(spans[0][0] + outcome.gang), outcome.site, outcome.payload
+                        )
+                    return report
         index = space.index_of(spans[0][0] + outcome.gang)
         raise MemoryError(f"fiber {index} needs more memory for its temporary arrays than this machine has")
 
-    def _accesses(self, space: Space, work: Work, schedule: Schedule, bound: int) -> list[Access]:
-        accesses = []
-        for position, (operand, layout) in enumerate(zip(self.kernel.operands, work.layouts, strict=True)):
-            is_written = self._written[position] or operand.is_result
-            if schedule.lanes == 1:
-                # A result that lies over an input must wait until the whole fiber has been read.
-                is_direct = not (operand.is_result and position in work.overwritten)
-            else:
-                # A failed gang is run again, so it must not have changed its inputs.
-                known = self.profile(bound)
-                is_direct = position not in work.overwritten and planner.is_direct(
-                    layout,
-                    space.strides[position][-1],
-                    known.passes[position],
-                    gathered=position in known.gathered,
-                )
-            access = Access.SHARED if operand.shared else Access(0) if operand.is_result else Access.COPY_IN
-            access |= Access.DIRECT if is_direct and not (work.dry and is_written) else 0
-            accesses.append(access | (Access.COPY_OUT if is_written and not work.dry else 0))
-        return accesses
+    def _role(self, position: int, work: Work) -> Role:
+        operand, is_overwritten = self.kernel.operands[position], position in work.overwritten
+        if operand.shared:
+            return Role.SHARED
+        if (work.dry and self._written[position]) or (operand.is_result and is_overwritten):
+            return Role.WITHHELD
+        return Role.OVERWRITTEN if is_overwritten else Role.SEPARATE
+
+    def _accesses(self, plan: Plan, *, dry: bool) -> list[Access]:
+        return [
+            Access(
+                Use.ALL if operand.shared else Use.NONE if position in plan.staged else Use.WHOLE,
+                copied_in=not operand.is_result,
+                copied_out=self._written[position] and not dry,
+            )
+            for position, operand in enumerate(self.kernel.operands)
+        ]
+
+
+def _allowances(lanes: int, work: Work) -> list[tuple[int, int]]:
+    """Threads, and bytes of scratch for each, to try in turn. A lone lane cannot redo what it overwrote."""
+    if lanes > 1:
+        return [(work.threads, GANG_BUDGET)]
+    if work.overwritten or work.threads == 1:
+        return [(work.threads, _physical_memory())]
+    return [(work.threads, _physical_memory() // (2 * work.threads)), (1, _physical_memory())]
 
 
 def _run_spans(launch: Launch, spans: list[Span], sharing: Sharing) -> Outcome:

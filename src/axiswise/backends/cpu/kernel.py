@@ -12,9 +12,14 @@ from axiswise.ir.nodes import Const, Fail, Kernel, Loop, Op, Operand, Value, is_
 from axiswise.ir.ranges import Ranges
 from axiswise.ir.types import BOOL, F64, I32, I64, PTR, Type
 from axiswise.plan.schedule import LONGEST_ARRAY, Schedule
+from axiswise.plan.streaming import CACHE_LINE
 
-_CACHE_LINE = 64
+_FEW_ROUNDS = 16
 _LONGEST_ON_STACK = 32  # LLVM can keep such an array in registers.
+
+
+def _is_tiny(loop: Loop) -> bool:
+    return isinstance(loop.trips, Const) and loop.trips.value <= _FEW_ROUNDS
 
 
 class CpuKernel(Emitter):
@@ -28,7 +33,7 @@ class CpuKernel(Emitter):
         )
         self.operands: dict[Value, Operand] = {operand.pointer: operand for operand in kernel.operands}
         self.views: dict[Value, dict[View, str]] = {}
-        self.prefetched: set[Value] = set()
+        self.prefetched: set[tuple[Value, Value | None]] = set()
         self.measured = Origins(kernel.body).touched(kernel.body, frozenset({"room"}))
         self.context_words = VIEWS + len(View) * len(kernel.operands)
 
@@ -94,7 +99,9 @@ class CpuKernel(Emitter):
 
     def is_short(self, loop: Loop) -> bool:
         """Such a loop pays its fuel in advance, and has no call in it to stop LLVM from vectorising it."""
-        if loop.trips is None or any(isinstance(inner, Loop) for inner in walk(loop.body)):
+        if loop.trips is None or any(
+            isinstance(inner, Loop) and not _is_tiny(inner) for inner in walk(loop.body)
+        ):
             return False
         return loop.brief or self.ranges[loop.trips][1] <= 4 * self.longest
 
@@ -104,7 +111,7 @@ class CpuKernel(Emitter):
         return fuel
 
     def before_loop(self, loop: Loop) -> None:
-        if loop.trips and self.is_short(loop):
+        if loop.trips and self.is_short(loop) and not _is_tiny(loop):
             self.burn(self.largest(loop.trips) if loop.trips not in self.varying else "64")
 
     def before_next_round(self, loop: Loop) -> None:
@@ -211,14 +218,18 @@ class CpuKernel(Emitter):
 
     def prefetch(self, pointer: Value, index: Value, type: Type, *, is_write: bool) -> None:
         """The first loop over an operand fetches a later gang's share of it, one row in each round."""
-        if pointer not in self.views or nesting(self.loops) != 1 or isinstance(index, Const):
+        depth = nesting(self.loops)
+        key = pointer, None if depth else index
+        if pointer not in self.views or depth != (not isinstance(index, Const)):
             return
-        if pointer in self.prefetched and not self.loops[0].sweep:  # Any part of a sweep may be its main one.
+        if key in self.prefetched and not (
+            depth and self.loops[0].sweep
+        ):  # Any part may be a sweep's main one.
             return
-        self.prefetched.add(pointer)
+        self.prefetched.add(key)
         view = self.views[pointer]
         row = self.advance(view[View.AHEAD], self.uniform(index), view[View.AHEAD_STRIDE])
-        for offset in range(0, self.lanes * type.size, _CACHE_LINE):
+        for offset in range(0, self.lanes * type.size, CACHE_LINE):
             line = self.w.let(f"getelementptr i8, ptr {row}, i64 {offset}")
             self.w.call("void", "llvm.prefetch.p0", ("ptr", line), ("i32", "0"), ("i32", "2"), ("i32", "1"))
 

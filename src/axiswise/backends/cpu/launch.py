@@ -4,14 +4,15 @@ import struct
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 
 from axiswise.backends.cpu import pool
 from axiswise.backends.cpu.driver import FUEL
-from axiswise.backends.cpu.layout import PAYLOAD, VIEWS, Access, Context, Job, Status
+from axiswise.backends.cpu.layout import PAYLOAD, VIEWS, Context, Job, Status, Use
 from axiswise.backends.cpu.program import Program, load_copy_routine, load_driver
-from axiswise.plan.schedule import Sharing, prefetch_path
+from axiswise.backends.cpu.tiles import Copy, Pattern, choose_copy
 from axiswise.plan.space import Layout, Space
+from axiswise.plan.streaming import Sharing, fibers_before_alignment, prefetch_path
 
 _FUEL_ALONE = 1 << 14  # About as long as waking a worker takes, several times over.
 Span = tuple[int, int]
@@ -27,6 +28,13 @@ class Outcome:
     gang: int = 0
     site: int = 0
     payload: bytes = b""
+
+
+@dataclass(frozen=True)
+class Access:
+    use: Use
+    copied_in: bool
+    copied_out: bool
 
 
 @dataclass
@@ -72,17 +80,15 @@ class Launch:
         job.extend(space.shape)
         starts[Job.OPERANDS] = len(job)
         for address, layout, access, strides in zip(
-            self.addresses, self.layouts, self.accesses, space.strides, strict=True
+            self.addresses, self.layouts, self.accesses, space.strides
         ):
-            in_place = access & (Access.SHARED if self.lanes > 1 else Access.SHARED | Access.DIRECT)
-            copy = 0 if in_place else load_copy_routine(layout.item_size)
-            ahead = prefetch_path(layout, strides[-1], self.lanes, sharing.batch)
-            job.extend(
-                (address, layout.rows, layout.row_stride, layout.item_size, access, copy, *ahead, *strides)
-            )
+            job.append(address)
+            job.extend(_place(layout, access, strides, self.lanes, sharing.batch))
         for position, start in starts.items():
             job[position] = job.buffer_info()[0] + 8 * start
         job[Job.NEXT] = job[Job.START] = span[0]
+        if not sharing.alone and self.lanes > 1 and span[0] == 0:
+            job[Job.NEXT] = -(-fibers_before_alignment(space, self.layouts, self.addresses) % sharing.chunk)
         job[Job.LIMIT] = job[Job.END] = span[1]
         job[Job.CHUNK], job[Job.BATCH], job[Job.LANES] = sharing.chunk, sharing.batch, self.lanes
         job[Job.KERNEL], job[Job.BUDGET] = self.program.address, self.budget
@@ -95,6 +101,22 @@ class Launch:
         )  # The extra line keeps threads apart.
         context[Context.FUEL], context[Context.JOB] = FUEL, job.buffer_info()[0]
         return context
+
+
+@lru_cache(maxsize=256)
+def _place(
+    layout: Layout, access: Access, strides: tuple[int, ...], lanes: int, batch: int
+) -> tuple[int, ...]:
+    """A `Place`, less its address."""
+    needs_tile = access.use < (Use.ALL if lanes > 1 else Use.WHOLE)
+    copies = (
+        access.copied_in and choose_copy(layout, strides[-1], outward=False),
+        access.copied_in and lanes > 1 and Copy(layout.item_size, Pattern.REPEATED),
+        access.copied_out and choose_copy(layout, strides[-1], outward=True),
+    )
+    routines = (load_copy_routine(copy) if needs_tile and copy else 0 for copy in copies)
+    ahead = prefetch_path(layout, strides[-1], lanes, batch)
+    return (layout.rows, layout.row_stride, layout.item_size, access.use, *routines, *ahead, *strides)
 
 
 def _run_together(job: "array[int]", contexts: list["array[int]"]) -> None:

@@ -1,6 +1,6 @@
 """The records that Python, the driver and kernels share. Every field is a 64-bit word."""
 
-from enum import IntEnum, IntFlag, auto
+from enum import IntEnum, auto
 
 from axiswise.ir.nodes import LARGEST_PAYLOAD
 
@@ -37,17 +37,20 @@ class Place(_Fields):
     ROWS = auto()
     ROW_STRIDE = auto()
     ITEM_SIZE = auto()
-    ACCESS = auto()
-    COPY = auto()  # The address of the routine that copies blocks of such items.
+    USE = auto()
+    COPY_IN = auto()  # The address of a routine of `tiles`, or 0.
+    PAD = auto()
+    COPY_OUT = auto()
     AHEAD = auto()  # How far to prefetch, in bytes from the gang's own address.
     AHEAD_STRIDE = auto()
 
 
-class Access(IntFlag):
-    DIRECT = auto()  # Whole gangs may use it where it lies.
-    SHARED = auto()  # All gangs do.
-    COPY_IN = auto()
-    COPY_OUT = auto()
+class Use(_Fields):
+    """Which batches use an operand where it lies, instead of in a tile."""
+
+    NONE = auto()
+    WHOLE = auto()  # Those whose fibers are evenly spaced and fill their gangs.
+    ALL = auto()
 
 
 class Context(_Fields):

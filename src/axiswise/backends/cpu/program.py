@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 
 from axiswise.backends.cpu import driver, jit
 from axiswise.backends.cpu.kernel import CpuKernel
-from axiswise.backends.cpu.tiles import copy_routine
+from axiswise.backends.cpu.tiles import Copy, copy_routine
 from axiswise.ir.nodes import Kernel
 from axiswise.plan.schedule import Schedule
 
@@ -30,8 +30,8 @@ def load_driver() -> Driver:
 
 
 @cache
-def load_copy_routine(item_size: int) -> int:
-    text = copy_routine(item_size, jit.processor().vector_size)
+def load_copy_routine(copy: Copy) -> int:
+    text = copy_routine(copy, jit.processor().vector_size)
     return _keep(jit.Library(text, "vectors", ["copy"], {}))["copy"]
 
 

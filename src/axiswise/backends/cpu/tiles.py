@@ -1,57 +1,90 @@
-"""The routine that copies a block of fibers into a tile or back, transposing it in registers if need be.
+"""The routines that copy a block of fibers into a tile or back, rearranging it in registers if need be.
 
-    copy(target, target_row, target_lane, source, source_row, source_lane, rows, lanes)
+    copy(tile, tile_row, array, array_row, array_lane, rows, lanes)
 
-Strides are in bytes. No access strays outside the block: a ragged edge is covered by moving the last vector
-or square back, so that it overlaps the one before.
+Strides are in bytes, and a tile's lanes are adjacent. No access strays outside the block: a ragged edge is
+covered by moving the last vector back, so that it overlaps the one before. A block that is too small for
+that goes item by item.
 """
 
+from dataclasses import dataclass
+from enum import Enum, auto
+
 from axiswise.backends.cpu.words import Routine, Word
+from axiswise.plan.space import Layout
 
 _SEGMENT = 16  # Bytes within which x86 shuffles are cheap.
+_MOST_PACKED_ROWS = 4
 
 
-def copy_routine(item_size: int, vector_size: int) -> str:
+class Pattern(Enum):
+    """How the array's side of a block lies."""
+
+    ADJACENT = auto()  # Lanes, as in the tile.
+    REVERSED = auto()
+    REPEATED = auto()  # One fiber for every lane.
+    PACKED = auto()  # Short fibers, back to back.
+    TRANSPOSED = auto()
+    SCATTERED = auto()
+
+
+@dataclass(frozen=True)
+class Copy:
+    item_size: int
+    pattern: Pattern
+    outward: bool = False
+    packed_rows: int = 0
+
+
+def choose_copy(layout: Layout, lane_stride: int, *, outward: bool) -> Copy:
+    size = layout.item_size
+    if pattern := {size: Pattern.ADJACENT, -size: Pattern.REVERSED}.get(lane_stride):
+        return Copy(size, pattern, outward)
+    if lane_stride == 0 and not outward:
+        return Copy(size, Pattern.REPEATED)
+    if layout.row_stride != size or layout.rows <= 1:
+        return Copy(size, Pattern.SCATTERED, outward)
+    if layout.rows <= _MOST_PACKED_ROWS and lane_stride == layout.rows * size:
+        return Copy(size, Pattern.PACKED, outward, layout.rows)
+    return Copy(size, Pattern.TRANSPOSED, outward)
+
+
+def copy_routine(copy: Copy, vector_size: int) -> str:
     w = Routine()
-    with w.function("copy", 8) as (
-        target,
-        target_row,
-        target_lane,
-        source,
-        source_row,
-        source_lane,
-        rows,
-        lanes,
-    ):
-        block = _Block(w, item_size, vector_size)
-        # One of the two is a tile, whose lanes are adjacent. Copying out is copying in with the axes swapped.
-        swap = target_row.equals(item_size) & (target_lane.equals(item_size).equals(0) | lanes.equals(1))
-        block.target, block.source = target, source
-        block.target_row, block.target_lane = (
-            w.choose(swap, target_lane, target_row),
-            w.choose(swap, target_row, target_lane),
-        )
-        block.source_row, block.source_lane = (
-            w.choose(swap, source_lane, source_row),
-            w.choose(swap, source_row, source_lane),
-        )
-        block.rows, block.lanes = w.choose(swap, lanes, rows), w.choose(swap, rows, lanes)
-        block.copy()
+    with w.function("copy", 7) as parameters:
+        _Writer(w, copy, vector_size, parameters).write()
     return w.module()
 
 
-class _Block:
-    target: Word
-    target_row: Word
-    target_lane: Word
-    source: Word
-    source_row: Word
-    source_lane: Word
-    rows: Word
-    lanes: Word
+@dataclass
+class _Side:
+    start: Word
+    row: Word | int
+    lane: Word | int
 
-    def __init__(self, w: Routine, item_size: int, vector_size: int) -> None:
-        self.w, self.size, self.vector_size = w, item_size, vector_size
+    def at(self, row: Word, lane: Word) -> Word:
+        return self.start + row * self.row + lane * self.lane
+
+
+class _Writer:
+    def __init__(self, w: Routine, copy: Copy, vector_size: int, parameters: list[Word]) -> None:
+        self.w, self.copy, self.size = w, copy, copy.item_size
+        self.count = vector_size // self.size
+        tile, tile_row, array, array_row, array_lane, self.rows, self.lanes = parameters
+        self.tile, self.array = _Side(tile, tile_row, self.size), _Side(array, array_row, array_lane)
+        self.source, self.target = (self.tile, self.array) if copy.outward else (self.array, self.tile)
+
+    def write(self) -> None:
+        w, pattern, side = self.w, self.copy.pattern, _SEGMENT // self.size
+        for count in dict.fromkeys((min(self.count, 16), side)):
+            if pattern is Pattern.TRANSPOSED:
+                self.transpose(side, count)
+            elif pattern is not Pattern.SCATTERED:
+                with w.when(self.lanes >= count):
+                    self.repack(count) if pattern is Pattern.PACKED else self.copy_rows(count)
+                    w.finish(0)
+        with w.counting(self.rows) as row, w.counting(self.lanes) as lane:
+            self.store(1, self.load(1, self.source.at(row, lane)), self.target.at(row, lane))
 
     def type(self, count: int) -> str:
         return f"<{count} x i{8 * self.size}>"
@@ -66,64 +99,86 @@ class _Block:
         mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
         return self.w.let(f"shufflevector {self.type(count)} {a}, {self.type(count)} {b}, {mask}")
 
-    def copy(self) -> None:
-        w, size = self.w, self.size
-        side, count = _SEGMENT // size, min(self.vector_size // size, 16)
-        with w.when(self.target_lane.equals(size)):
-            with w.when(self.source_lane.equals(size) & (self.lanes >= count)):
-                self.copy_rows(count, repeat=False)
-            with w.when(self.source_lane.equals(0) & (self.lanes >= count)):
-                self.copy_rows(count, repeat=True)
-            for width in dict.fromkeys((count, side)):
-                with w.when(self.source_row.equals(size) & (self.lanes >= width) & (self.rows >= side)):
-                    self.transpose(side, width)
-        with w.counting(self.rows) as row, w.counting(self.lanes) as lane:
-            item = self.load(1, self.source + row * self.source_row + lane * self.source_lane)
-            self.store(1, item, self.target + row * self.target_row + lane * self.target_lane)
+    def join(self, count: int, pieces: list[str]) -> str:
+        """One vector of a power of two of pieces."""
+        while len(pieces) > 1:
+            pairs = zip(pieces[::2], pieces[1::2], strict=True)
+            pieces, count = [self.shuffle(count, a, b, list(range(2 * count))) for a, b in pairs], 2 * count
+        return pieces[0]
 
-    def copy_rows(self, count: int, *, repeat: bool) -> None:
+    def copy_rows(self, count: int) -> None:
+        pattern = self.copy.pattern
         with self.w.counting(self.rows) as row, self.w.counting(self.lanes, count) as step:
-            offset, start = step.at_most(self.lanes - count) * self.size, self.source + row * self.source_row
-            items = (
-                self.shuffle(1, self.load(1, start), "poison", [0] * count)
-                if repeat
-                else self.load(count, start + offset)
+            lane = step.at_most(self.lanes - count)
+            direction = {Pattern.ADJACENT: 1, Pattern.REVERSED: -1, Pattern.REPEATED: 0}[pattern]
+            lowest = lane + (count - 1) * (direction < 0)
+            tile, array = (
+                self.tile.at(row, lane),
+                _Side(self.array.start, self.array.row, direction * self.size).at(row, lowest),
             )
-            self.store(count, items, self.target + row * self.target_row + offset)
-        self.w.finish(0)
+            source, target = (tile, array) if self.copy.outward else (array, tile)
+            picks = list(range(count))[::direction] if direction else [0] * count
+            loaded = count if direction else 1
+            self.store(count, self.shuffle(loaded, self.load(loaded, source), "poison", picks), target)
+
+    def repack(self, count: int) -> None:
+        rows = self.copy.packed_rows
+        with self.w.counting(self.lanes, count) as step:
+            lane = step.at_most(self.lanes - count)
+            array = self.array.start + lane * (rows * self.size)
+            tile_rows = [self.tile.start + lane * self.size]
+            for _ in range(rows - 1):
+                tile_rows.append(tile_rows[-1] + self.tile.row)
+            if self.copy.outward:
+                pieces = [self.load(count, row) for row in tile_rows] + ["poison"] * (
+                    _MOST_PACKED_ROWS - rows
+                )
+                picks = [i % rows * count + i // rows for i in range(rows * count)]
+                packed = self.shuffle(_MOST_PACKED_ROWS * count, self.join(count, pieces), "poison", picks)
+                self.store(rows * count, packed, array)
+            else:
+                packed = self.load(rows * count, array)
+                for first, row in enumerate(tile_rows):
+                    picks = list(range(first, rows * count, rows))
+                    self.store(count, self.shuffle(rows * count, packed, "poison", picks), row)
 
     def transpose(self, side: int, width: int) -> None:
-        """Takes `side` rows of `width` lanes at a time.
+        """Turns `side` items of `width` lines of the source into `side` vectors of the target.
 
-        Each vector is loaded as segments from several lanes, which costs no shuffle. What is left is one
+        Each vector is loaded as segments from several lines, which costs no shuffle. What is left is one
         small square in each segment, transposed by interleaving.
         """
-        w = self.w
-        with w.counting(self.lanes, width) as lane_step, w.counting(self.rows, side) as row_step:
-            lane, row = lane_step.at_most(self.lanes - width), row_step.at_most(self.rows - side)
-            corner = self.source + lane * self.source_lane + row * self.size
-            vectors = []
-            for first in range(side):
-                pieces, count = (
-                    [self.load(side, corner + self.source_lane * i) for i in range(first, width, side)],
-                    side,
-                )
-                while len(pieces) > 1:
-                    pairs = zip(pieces[::2], pieces[1::2], strict=True)
-                    pieces, count = (
-                        [self.shuffle(count, a, b, list(range(2 * count))) for a, b in pairs],
-                        2 * count,
-                    )
-                vectors += pieces
-            for _ in range(side.bit_length() - 1):
+        w, strides = self.w, (self.array.lane, self.tile.row)
+        (source_line, target_line), (lines, items) = (
+            (strides[::-1], (self.rows, self.lanes))
+            if self.copy.outward
+            else (strides, (self.lanes, self.rows))
+        )
+        with w.when((lines >= width) & (items >= side)):
+            with w.counting(lines, width) as line_step, w.counting(items, side) as item_step:
+                line, item = line_step.at_most(lines - width), item_step.at_most(items - side)
+                corner = self.source.start + item * self.size
                 vectors = [
-                    self.shuffle(width, vectors[i], vectors[i + side // 2], _interleaving(width, side, half))
-                    for i in range(side // 2)
-                    for half in (0, 1)
+                    self.join(
+                        side,
+                        [
+                            self.load(side, corner + (line + i) * source_line)
+                            for i in range(first, width, side)
+                        ],
+                    )
+                    for first in range(side)
                 ]
-            for i, vector in enumerate(vectors):
-                self.store(width, vector, self.target + (row + i) * self.target_row + lane * self.size)
-        w.finish(0)
+                for _ in range(side.bit_length() - 1):
+                    vectors = [
+                        self.shuffle(
+                            width, vectors[i], vectors[i + side // 2], _interleaving(width, side, half)
+                        )
+                        for i in range(side // 2)
+                        for half in (0, 1)
+                    ]
+                for i, vector in enumerate(vectors):
+                    self.store(width, vector, self.target.start + (item + i) * target_line + line * self.size)
+            w.finish(0)
 
 
 def _interleaving(width: int, side: int, half: int) -> list[int]:

@@ -1,0 +1,67 @@
+"""What the planner needs to know about a kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from axiswise.ir.memory import count_passes
+from axiswise.ir.nodes import Block, Kernel, Loop, Op, Region, Value, When, walk
+from axiswise.ir.uniformity import Uniformity
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    passes: list[int]
+    gathered: frozenset[int]  # Operands that are indexed differently in each lane.
+    size: int  # Varying operations.
+    wide_share: float  # Of the work, the share that is on 64-bit values.
+    vectorises_along: bool  # Whether it would also use SIMD on one fiber at a time.
+    slow_lines: dict[tuple[str, int], str]
+
+
+def profile(kernel: Kernel) -> Profile:
+    """Of a kernel that has been optimised to run side by side."""
+    uniformity = Uniformity(kernel)
+    varying = uniformity.varying
+    positions: dict[Value, int] = {operand.pointer: i for i, operand in enumerate(kernel.operands)}
+    ops = [(op, w) for op, w in _weighted(kernel.body, 1.0) if not varying.isdisjoint((op.result, *op.args))]
+    gathered, slow_lines, wide = set(), {}, 0.0
+    for op, weight in ops:
+        wide += weight * any(value.type.bits == 64 and value in varying for value in (op.result, *op.args))
+        if op.name in ("load", "store") and not varying.isdisjoint(op.args[:2]):
+            gathered.add(positions.get(op.args[0], -1))
+            if op.line:
+                kind = "gather" if op.name == "load" else "scatter"
+                slow_lines[op.line] = f"a {kind}: the index differs from lane to lane"
+    loops = [statement for statement in walk(kernel.body) if isinstance(statement, Loop)]
+    return Profile(
+        passes=count_passes(kernel),
+        gathered=frozenset(gathered),
+        size=len(ops),
+        wide_share=wide / (sum(weight for _, weight in ops) or 1),
+        vectorises_along=all(loop.sweep or _has_independent_rounds(loop, uniformity) for loop in loops),
+        slow_lines=slow_lines,
+    )
+
+
+def _weighted(region: Region, weight: float) -> Iterator[tuple[Op, float]]:
+    """Each operation, with a guess at how often it runs."""
+    for statement in region:
+        if isinstance(statement, Op):
+            yield statement, weight
+        elif isinstance(statement, (Loop, When, Block)):
+            factor = 16 if isinstance(statement, Loop) else 0.25 if isinstance(statement, When) else 1
+            yield from _weighted(statement.body, weight * factor)
+
+
+def _has_independent_rounds(loop: Loop, uniformity: Uniformity) -> bool:
+    """It carries no data from round to round, in variables or in memory. An outer loop may."""
+    inside = list(walk(loop.body))
+    if any(isinstance(statement, Loop) for statement in inside):
+        return True
+    accesses = [op for op in inside if isinstance(op, Op) and op.name in ("load", "store")]
+    stored = {op.args[0]: op.args[1] for op in accesses if op.name == "store"}
+    return (
+        uniformity.varying.isdisjoint([*loop.params, *(op.args[1] for op in accesses)])
+        and all(stored.get(op.args[0], op.args[1]) is op.args[1] for op in accesses)
+        and uniformity.waited_at.isdisjoint(uniformity.exits(loop))
+    )

@@ -1,0 +1,55 @@
+"""How fibers are dealt out to threads and to the kernel, and how their memory is fetched."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from axiswise.plan.schedule import Plan
+from axiswise.plan.space import Layout, Space
+
+CACHE_LINE = 64
+_BATCH_BYTES = 1 << 14  # Short fibers go to the kernel in batches of this size, which stay in L1.
+_CHUNK_BYTES = 1 << 23  # Threads that take a few huge pages each seldom fault on the same one.
+_MANY_FIBERS = 1 << 11
+_THREAD_BYTES = 1 << 18  # Less data than this is done before a second thread has woken.
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """Fibers for one call of the kernel, and for one claim by a thread. A small job starts `alone`."""
+
+    batch: int
+    chunk: int
+    threads: int
+    alone: bool
+
+
+def share(space: Space, layouts: Sequence[Layout], plan: Plan, threads: int) -> Sharing:
+    lanes = plan.schedule.lanes
+    fiber_bytes = sum(layout.rows * layout.item_size for layout in layouts if any(layout.strides)) or 1
+    gang_count = -(-space.size // lanes)
+    threads = min(threads, gang_count)
+    fair_share = max(gang_count // (16 * threads), 1)  # Small enough to even out fibers of unequal cost.
+    batch = lanes * min(max(_BATCH_BYTES // (fiber_bytes * lanes), 1), fair_share)
+    if lanes == 1 and plan.staged:
+        batch = 1  # So that a staged fiber is contiguous.
+    chunk = batch * max(min(_CHUNK_BYTES // fiber_bytes, fair_share * lanes) // batch, 1)
+    return Sharing(batch, chunk, threads, alone=space.size * fiber_bytes < _THREAD_BYTES)
+
+
+def prefetch_path(layout: Layout, lane_stride: int, lanes: int, batch: int) -> tuple[int, int]:
+    """From a gang's address to the data to prefetch, and on from there for each row."""
+    if abs(lane_stride) == layout.item_size:
+        return max(2 * lanes, batch) * lane_stride, layout.row_stride
+    if layout.row_stride == layout.item_size and lane_stride == layout.rows * layout.item_size:
+        return batch * lane_stride, lanes * layout.item_size  # The next batch is one block, taken in order.
+    return 0, 0
+
+
+def fibers_before_alignment(space: Space, layouts: Sequence[Layout], addresses: Sequence[int]) -> int:
+    """NumPy's arrays seldom start on a cache line. If these fibers go first, no later vector spans two."""
+    if space.size < _MANY_FIBERS or any(layout.rows > 4 * _MANY_FIBERS for layout in layouts):
+        return 0  # They take a gang and a tile of their own.
+    for layout, strides, address in zip(layouts, space.strides, addresses, strict=True):
+        if strides == (layout.item_size,) and (layout.rows == 1 or layout.row_stride % CACHE_LINE == 0):
+            return -address % CACHE_LINE // layout.item_size
+    return 0

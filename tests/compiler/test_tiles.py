@@ -1,0 +1,72 @@
+"""Every routine that copies fibers into a tile and back, at sizes around its vectors."""
+
+import numpy as np
+import pytest
+
+import axiswise as aw
+
+pytestmark = pytest.mark.usefixtures("strict")
+
+# Each makes a view of (fibers, rows) out of a larger array.
+PATTERNS = {
+    "adjacent": lambda base, fibers, rows: base[: fibers * rows].reshape(rows, fibers).T,
+    "reversed": lambda base, fibers, rows: base[: fibers * rows].reshape(rows, fibers).T[::-1],
+    "packed or transposed": lambda base, fibers, rows: base[: fibers * rows].reshape(fibers, rows),
+    "apart": lambda base, fibers, rows: base[: fibers * (rows + 3)].reshape(fibers, -1)[:, :rows],
+    "scattered": lambda base, fibers, rows: base[: 2 * fibers * rows : 2].reshape(fibers, rows),
+}
+
+
+def add_in_place(x, y):
+    for i in range(len(x)):
+        x[i] += y[i]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32, np.float64])
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_only_the_fibers_change(pattern, dtype):
+    rng = np.random.default_rng(0)
+    for fibers in (2, 5, 16, 17, 63, 130, 5003):
+        for rows in (1, 2, 3, 4, 5, 16, 17, 35):
+            base = rng.integers(0, 100, 2 * fibers * (rows + 3)).astype(dtype)
+            expected = base.copy()
+            y = np.broadcast_to(rng.integers(0, 100, rows).astype(dtype), (fibers, rows))
+            PATTERNS[pattern](expected, fibers, rows)[...] += y
+            aw.dim_apply(add_in_place, PATTERNS[pattern](base, fibers, rows), y, axis=1)
+            np.testing.assert_array_equal(base, expected, err_msg=f"{fibers} fibers of {rows}")
+
+
+@pytest.mark.parametrize("offset", range(0, 17, 5))
+def test_any_alignment(offset):
+    x = np.arange(80 * 4096 + 16, dtype=np.float32)[offset:][: 80 * 4096].reshape(80, 4096)
+    np.testing.assert_array_equal(aw.apply_along_axis(lambda v: v * 2, 0, x), x * 2)
+
+
+def test_long_fibers_stay_side_by_side_where_they_need_no_tile():
+    def last_rise(v):
+        found = 0
+        for i in range(1, len(v)):
+            found = i if v[i] > v[i - 1] else found
+        return found
+
+    x = np.random.default_rng(0).integers(0, 9, (2_000_000, 16), np.int8)
+    with aw.explain() as runs:
+        result = aw.apply_along_axis(last_rise, 0, x)
+    np.testing.assert_array_equal(result, len(x) - 1 - np.argmax((x[1:] > x[:-1])[::-1], axis=0))
+    assert runs[0].lanes > 1
+
+
+def test_a_while_loop_with_continue_keeps_its_counter_uniform():
+    def count_positive(v):
+        i = count = 0
+        while i < len(v):
+            i += 1
+            if v[i - 1] < 0:
+                continue
+            count += 1
+        return count
+
+    x = np.random.default_rng(0).normal(size=(20, 100))
+    with aw.explain() as runs:
+        np.testing.assert_array_equal(aw.apply_along_axis(count_positive, 0, x), (x >= 0).sum(axis=0))
+    assert "gather" not in str(runs)
