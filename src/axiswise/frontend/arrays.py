@@ -11,12 +11,13 @@ from axiswise.frontend.builder import WrongGuess, error
 from axiswise.frontend.dtypes import storage_type, zero
 from axiswise.frontend.values import Array, DType, Scalar, Value
 from axiswise.ir import nodes as ir
-from axiswise.ir.types import BOOL, I64, PTR
+from axiswise.ir.types import BOOL, F64, I64, PTR
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
 Shape = tuple[ir.Value, ...]
+_MOST_ELEMENTS = 1 << 40
 READ_ONLY = "assignment destination is read-only"  # The one reason that is NumPy's error and not a fallback.
 
 
@@ -24,12 +25,26 @@ def size(t: "Tracer", shape: Shape) -> ir.Value:
     return reduce(lambda a, b: t.op("mul", a, b), shape or (ir.ONE,))
 
 
+def require_affordable(t: "Tracer", shape: Shape) -> ir.Value:
+    """Fails if an array of this shape is beyond any machine, or its size would wrap. Returns that condition."""
+    total = reduce(lambda a, b: t.op("mul", a, b), (t.emit("cast", F64, length) for length in shape))
+    too_many = t.op("gt", shape[0] if len(shape) == 1 else total, _MOST_ELEMENTS)
+    t.fail_if(too_many, error(MemoryError, "Unable to allocate an array of {:.3g} elements"), total)
+    return too_many
+
+
+def _checked_size(t: "Tracer", shape: Shape) -> ir.Value:
+    if len(shape) > 1:
+        require_affordable(t, shape)
+    return size(t, shape)
+
+
 def dense_strides(t: "Tracer", shape: Shape) -> Shape:
     return tuple(size(t, shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 def allocate(t: "Tracer", shape: Shape, dtype: DType) -> Array:
-    pointer = t.emit("alloc", PTR, size(t, shape), zero(storage_type(dtype)))
+    pointer = t.emit("alloc", PTR, _checked_size(t, shape), zero(storage_type(dtype)))
     return Array(dtype, pointer, ir.ZERO, shape, dense_strides(t, shape))
 
 
@@ -86,7 +101,7 @@ def tabulate(t: "Tracer", shape: Shape, element: Callable[[Shape], Value]) -> Ar
         t.gather(body)
     t.state = state
     dtype, stored = made[0] if made else (I64.dtype, ir.ZERO)  # Without a type, every element fails.
-    fill = ir.Fill(ir.Var(PTR), size(t, shape), flat, region, stored)
+    fill = ir.Fill(ir.Var(PTR), _checked_size(t, shape), flat, region, stored)
     t.out.append(fill)
     return Array(dtype, fill.pointer, ir.ZERO, shape, dense_strides(t, shape))
 

@@ -10,7 +10,7 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import getitem
 from typing import Any
 
@@ -39,6 +39,7 @@ from axiswise.frontend.values import (
 )
 from axiswise.interop.ndarrays import as_array, is_plain
 from axiswise.ir import nodes as ir
+from axiswise.ir.primitives import evaluate_in
 from axiswise.ir.types import I64, PTR
 
 MISSING = UNBOUND.object
@@ -141,7 +142,7 @@ def form_of(thing: Any) -> object:
 
 
 def _exactly(thing: Any) -> object:
-    return (type(thing), repr(thing))
+    return np.asarray(thing).tobytes()
 
 
 def resolve(sources: list[Source], roots: Sequence[object]) -> list[Any] | None:
@@ -178,24 +179,31 @@ class Captures:
         return len(self.objects) - 1
 
     def pin(self, value: Value) -> Value:
-        """Makes a number from outside a constant, at the price of compiling again when it changes."""
+        """Makes a number that follows from captured ones a constant, at the price of compiling for each."""
         if isinstance(value, Tuple):
             return Tuple(tuple(map(self.pin, value.items)))
-        if not (isinstance(value, Scalar) and value.value in self.scalars):
-            return value
-        source = self.sources[self.scalars[value.value]]
-        thing = self.objects[self._add(source.parent, source.step, source.key, _exactly)]
-        return constant(thing[()] if isinstance(thing, np.ndarray) else thing)
+        return replace(value, value=self.pin_number(value.value)) if isinstance(value, Scalar) else value
 
-    def pin_length(self, length: ir.Value) -> ir.Value:
-        """As `pin`, for the length of a captured array or list."""
-        for array, index in self.arrays:
-            if array.shape[0] is length:
-                source = self.sources[index]
-                return ir.Const(
-                    I64, len(self.objects[self._add(source.parent, source.step, source.key, len)])
-                )
-        return length
+    def pin_number(self, number: ir.Value) -> ir.Value:
+        if isinstance(number, ir.Const) or not self.builder.is_invariant(number):
+            return number
+        lengths = {array.shape[0]: source for array, source in self.arrays}
+        inputs = [number]
+        for value in inputs:
+            producer = self.builder.producers.get(value)
+            inputs += [arg for arg in producer.args if arg not in inputs] if producer else []
+        arguments = [value for value in inputs if value in self.builder.arguments]
+        if not all(argument in self.scalars or argument in lengths for argument in arguments):
+            return number
+        known: dict[ir.Value, Any] = {}
+        for argument in arguments:
+            is_length = argument in lengths
+            source = self.sources[(lengths if is_length else self.scalars)[argument]]
+            thing = self.objects[
+                self._add(source.parent, source.step, source.key, len if is_length else _exactly)
+            ]
+            known[argument] = len(thing) if is_length else np.asarray(thing).item()
+        return ir.Const(number.type, evaluate_in(self.builder.prologue, known, [number])[number])
 
     def is_array(self, value: Value) -> bool:
         """Whether a number from outside is really a 0-d array."""

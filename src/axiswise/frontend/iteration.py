@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
 GENERATOR = "generator"
+_MOST_SPREAD = 64
 _FRESH, _USED = Static("fresh"), Static("used")
 
 
@@ -134,8 +135,9 @@ def iterate(t: "Tracer", iterable: Value, body: Callable[[Value], object]) -> Va
         for source, length in sequence.sources:
             _unresized(t, source, length)
 
-    if sequence.unrolled and isinstance(sequence.length, ir.Const):
-        for index in range(int(sequence.length.value)):
+    count = t.captures.pin_number(sequence.length) if t.unrolls() else sequence.length
+    if isinstance(count, ir.Const) and (sequence.unrolled or (t.unrolls() and count.value <= _MOST_SPREAD)):
+        for index in range(int(count.value)):
             one_round(ir.Const(I64, index))
     else:
         t.repeat(sequence.length, one_round, brief=sequence.in_memory or t.unchecked)
@@ -170,15 +172,12 @@ def unpack(t: "Tracer", iterable: Value, count: int) -> Tuple:
     return Tuple(tuple(sequence.get(ir.Const(I64, index)) for index in range(count)))
 
 
-_MOST_SPREAD = 64
-
-
 def spread(t: "Tracer", iterable: Value) -> tuple[Value, ...]:
     """The items of `*iterable` in a call, whose number must be known at compile time."""
     if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
         iterable = lists.new_list(t, collect(t, iterable))
     sequence = indexed(t, iterable)
-    length = t.captures.pin_length(sequence.length)
+    length = t.captures.pin_number(sequence.length)
     if not isinstance(length, ir.Const) or length.value > _MOST_SPREAD:
         raise Unsupported(
             "`*` on a sequence whose length is not known when compiling", "index its items instead"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers
-from axiswise.frontend.builder import error
+from axiswise.frontend.builder import WrongGuess, error
 from axiswise.frontend.values import (
     FLOAT,
     INT,
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 Contents = Items | Numbers
 SEQUENCES = (Tuple, List, Frozen)
+UNROLL = "unroll"  # The doubt under which short loops are unrolled, so that their lists may hold anything.
 
 
 def new_list(t: "Tracer", contents: Contents) -> List:
@@ -102,6 +103,8 @@ def item_type(t: "Tracer", parts: list[Contents]) -> tuple[DType, bool]:
             continue
         for value in part.items:
             if not isinstance(value, (Scalar, Choice)):
+                if UNROLL not in t.doubts:
+                    raise WrongGuess(UNROLL)
                 advice = "fill a NumPy array instead"
                 raise Unsupported(f"a list of run-time length that holds {describe(value)}", advice)
             samples += numbers.possibilities(t, value)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
 
 from axiswise.errors import Unsupported
+from axiswise.frontend import lists
 from axiswise.frontend.builder import Builder, Line, PathEnded, WrongGuess
 from axiswise.frontend.captures import Captures
 from axiswise.frontend.merging import Key, Merger, State, align_lists
@@ -74,6 +75,10 @@ class Tracer(Builder):
         """Whether the kernel may leave out the rare case `doubt`, and raise `WrongGuess` if it comes up."""
         self.guesses.add(doubt)
         return doubt not in self.doubts
+
+    def unrolls(self) -> bool:
+        """Whether the loop at hand is a user's, in a function that does not compile with its loops rolled."""
+        return lists.UNROLL in self.doubts and not (self.frames and self.frames[-1].is_library)
 
     def rarely(self, doubt: str, condition: ir.Value) -> ir.Value:
         """`condition`, or False until it has turned out to be true."""

@@ -1,13 +1,13 @@
 """The front end's entry: from a function and the kinds of its arguments to a kernel."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import getitem
 from typing import Any, Literal
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers
-from axiswise.frontend.builder import Line, Site
+from axiswise.frontend.builder import Line, Site, WrongGuess
 from axiswise.frontend.calls import Inliner
 from axiswise.frontend.captures import Source
 from axiswise.frontend.dtypes import native, storage_type
@@ -71,6 +71,8 @@ def trace(request: Request, roots: Sequence[object]) -> tuple[Trace, list[Any]]:
         t.operands.sort(key=lambda operand: operand.is_result)
         kernel = ir.Kernel(t.operands, t.arguments, frozenset(t.lengths), t.prologue + t.finish(t.out))
         verify(kernel)
+    except WrongGuess as guess:
+        return trace(replace(request, doubts=request.doubts | {guess.doubt}), roots)
     except Unsupported as refusal:
         refusal.location = refusal.location or t.line
         raise refusal.with_traceback(None) from None

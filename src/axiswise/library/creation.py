@@ -11,15 +11,12 @@ from axiswise.frontend.dtypes import constant, known
 from axiswise.frontend.primitives import Number, Vector, as_primitive, tabulate
 from axiswise.frontend.registry import implements, native, unchecked
 from axiswise.frontend.values import FLOAT, NONE, Array, Scalar, Tuple, Value, is_none, python_int
-from axiswise.ir import nodes as ir
-from axiswise.ir.types import F64
 from axiswise.library.scalars import dtype_argument
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
 _TRUE = constant(True)
-_MOST_ELEMENTS = 1 << 48  # More than any machine holds, and few enough that sizes cannot overflow.
 
 
 def lengths_argument(t: "Tracer", shape: Value) -> arrays.Shape:
@@ -35,12 +32,9 @@ def checked_shape(t: "Tracer", shape: Value) -> Value:
         raise Unsupported("a 0-d array", "use a plain variable")
     if len(lengths) == 1 and lengths[0] in t.lengths:
         return Tuple((python_int(lengths[0]),))
-    size: ir.Value = ir.Const(F64, 1.0)
     for length in lengths:
         t.fail_if(t.op("lt", length, 0), error(ValueError, "negative dimensions are not allowed"))
-        size = t.op("mul", size, t.emit("cast", F64, length))
-    too_many = t.op("gt", lengths[0] if len(lengths) == 1 else size, _MOST_ELEMENTS)
-    t.fail_if(too_many, error(MemoryError, "Unable to allocate an array of {:.3g} elements"), size)
+    too_many = arrays.require_affordable(t, lengths)
     # The same lengths, in a form whose bounds the compiler and the caller can rely on.
     return Tuple(tuple(python_int(t.op("select", too_many, 0, t.op("max", length, 0))) for length in lengths))
 
