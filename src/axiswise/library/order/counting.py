@@ -18,7 +18,7 @@ from axiswise.frontend.primitives import (
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
 from axiswise.library.creation import checked_shape
-from axiswise.library.order.keys import bit_length, is_float, leading
+from axiswise.library.order.keys import bit_length, is_float, leading, power_of_two
 from axiswise.library.order.searching import insertion_point, sorts_before
 from axiswise.library.order.sorting import sorting_order, taken
 
@@ -70,7 +70,7 @@ def _count_in_fields(indices: Vector, counts: Vector) -> None:
             one = primitive("shl", np.uint64(1), np.uint64(field * np.uint32(width)))
             word = select(field < np.uint32(fields), word + one, word)
         for index in range(first, primitive("min", first + fields, len(counts))):
-            counts[index] = np.int64(word) & ((1 << width) - 1)
+            counts[index] = np.int64(word) & (power_of_two(width) - 1)
             word = primitive("shr", word, np.uint64(width))
         first += fields
 

@@ -45,6 +45,11 @@ def bit_length(bits: Number) -> int:
     return 64 - int(primitive("leading_zeros", np.int64(bits)))
 
 
+def power_of_two(exponent: int) -> Number:
+    """`1 << exponent`, without Python's checks."""
+    return primitive("shl", 1, exponent)
+
+
 def _mirror_negatives(bits: Number) -> Number:
     """Between a sign with a magnitude and two's complement, in either direction."""
     return bits ^ (primitive("shr", bits, 8 * bits.itemsize - 1) & greatest(bits.dtype))

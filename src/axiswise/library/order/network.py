@@ -10,6 +10,7 @@ from typing import Any
 
 from axiswise.frontend.primitives import Vector, primitive, select
 from axiswise.frontend.registry import unchecked
+from axiswise.library.order.keys import bit_length, power_of_two
 
 Row = tuple[Any, ...]
 Columns = tuple[Vector, ...]
@@ -19,30 +20,34 @@ _CACHED_ROWS = 128  # This many rows of a gang stay in L1.
 
 @unchecked
 def sort_by_network(columns: Columns) -> None:
-    """Merges depth first, so that all but the widest passes find their rows in a cache."""
+    """Merges depth first, so that all but the widest passes find their rows in a cache.
+
+    No loop here carries a variable, which would have the compiler trace its body twice.
+    """
     rows = len(columns[0]) - 1
     for first in range(0, rows, 8):
         _sort_eight(columns, first)
     for chunk in range(0, rows, _CACHED_ROWS):
-        end, size = chunk + _CACHED_ROWS, 16
-        while size < 2 * rows and (end & (size - 1) == 0 or end >= rows):
-            for start in range(chunk & -size, _lesser(end, rows), _CACHED_ROWS):
-                _merge_from(columns, start, size)
-            size *= 2
+        end = primitive("min", chunk + _CACHED_ROWS, rows)
+        for level in range(4, bit_length(rows - 1) + 1):
+            size = power_of_two(level)
+            if (end < rows) & (end & (size - 1) != 0):
+                break  # Later chunks belong to this run.
+            for start in range(chunk & -size, end, _CACHED_ROWS):
+                _merge_from(columns, start, level)
 
 
 @unchecked
-def _merge_from(columns: Columns, start: int, size: int) -> None:
-    """Of the merges into runs of `size`, the passes that begin in the chunk at `start`."""
-    span = size
-    while span > 1:
+def _merge_from(columns: Columns, start: int, level: int) -> None:
+    """Of the merges into runs of `2**level`, the passes that begin in the chunk at `start`."""
+    for stages in range(level, 0, -3):
+        span = power_of_two(stages)
         if start & (span - 1) == 0:
-            end = _lesser(start + primitive("max", span, _CACHED_ROWS), len(columns[0]) - 1)
+            end = primitive("min", start + primitive("max", span, _CACHED_ROWS), len(columns[0]) - 1)
             stride = primitive("max", span >> 3, 1)
             for group in range(start >> 3, ((end + 8 * stride - 1) & -8 * stride) >> 3):
                 offset = group & (stride - 1)
-                _merge_eight(columns, 8 * (group - offset), offset, stride, span, span == size)
-        span >>= 3
+                _merge_eight(columns, 8 * (group - offset), offset, stride, span, stages == level)
 
 
 @unchecked
@@ -91,18 +96,14 @@ def _ordered(a: Row, b: Row) -> tuple[Row, Row]:
     return (keys[0], select(swap, b[1], a[1])), (keys[1], select(swap, a[1], b[1]))
 
 
-def _lesser(a: int, b: int) -> Any:
-    return primitive("min", a, b)
-
-
 @unchecked
 def _four_places(columns: Columns, first: int, stride: int) -> tuple[int, ...]:
     spare = len(columns[0]) - 1
     return (
-        _lesser(first, spare),
-        _lesser(first + stride, spare),
-        _lesser(first + 2 * stride, spare),
-        _lesser(first + 3 * stride, spare),
+        primitive("min", first, spare),
+        primitive("min", first + stride, spare),
+        primitive("min", first + 2 * stride, spare),
+        primitive("min", first + 3 * stride, spare),
     )
 
 

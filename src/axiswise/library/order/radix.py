@@ -8,7 +8,7 @@ import numpy as np
 
 from axiswise.frontend.primitives import Number, Vector, primitive, select
 from axiswise.frontend.registry import unchecked
-from axiswise.library.order.keys import bit_length, least
+from axiswise.library.order.keys import bit_length, least, power_of_two
 from axiswise.library.order.network import Columns, load_row, store_row
 
 _ROWS_FOR_WIDE_DIGITS = 1 << 12  # With fewer, clearing and summing the counters is most of a pass.
@@ -29,19 +29,18 @@ def sort_by_radix(columns: Columns, sorted_bits: int) -> None:
     top = primitive("min", bit_length(differing), 8 * keys.itemsize)
     bottom = top - (bit_length(rows) + _SPARE_BITS + width - 1) // width * width
     spares = tuple([np.empty(rows + 1, column.dtype) for column in columns])
-    while True:
-        is_final = bottom <= sorted_bits + width
+    for attempt in range(2):
+        is_final = (attempt == 1) | (bottom <= sorted_bits + width)
         _sort_by_bits(columns, spares, select(is_final, sorted_bits, bottom), top, width, differing)
         if is_final or _finish_by_insertion(columns):
             return
-        bottom = sorted_bits
 
 
 @unchecked
 def _sort_by_bits(
     columns: Columns, spares: Columns, bottom: int, top: int, width: int, differing: Number
 ) -> None:
-    rows, digits = len(columns[0]) - 1, 1 << width
+    rows, digits = len(columns[0]) - 1, power_of_two(width)
     source, target, is_away = columns, spares, False
     places = np.empty(digits, np.int64)
     for shift in range(bottom, top, width):

@@ -17,7 +17,7 @@ from axiswise.frontend.primitives import (
 )
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
-from axiswise.library.order.keys import bit_length
+from axiswise.library.order.keys import bit_length, power_of_two
 from axiswise.library.order.sorting import sorted_values
 
 # Up to these lengths, comparing with every entry is quicker than halving, which gathers in lanes.
@@ -39,7 +39,7 @@ def count_leading(row: Vector, holds: Callable[[Number], Number]) -> int:
         for i in range(length):
             count += int(holds(row[i]))
         return count
-    step = 1 << (bit_length(longest) - 1)
+    step = power_of_two(bit_length(longest) - 1)
     while step > 0:
         if length > 0:
             probe = primitive("min", count + step, length)
