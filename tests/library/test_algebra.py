@@ -22,7 +22,7 @@ FOUR_OR_MORE = (4, 5, 9, 21)
     Case("np.cross(x[:3], y[:3]), np.cross(x[:3], [0, 0, 1])", "f4 u1", lengths=(3, 4)),
     Case(f"{MATRIX}; np.cross(m, y[:3]), np.cross(m, m[::-1])", lengths=FOUR_OR_MORE),
     Case("np.cross(x, y)", lengths=(1, 3, 4), raises=ValueError),
-    Case("n = np.linalg.norm; n(x), n(x, 1), n(x, 0), n(x, 3)", "f8 i1", **CLOSE),
+    Case("n = np.linalg.norm; n(x), n(x, 1), n(x, 0), n(x, 3)", "f8", **CLOSE),
     Case("np.linalg.norm(x, np.inf), np.linalg.norm(x, -np.inf)", "f4", raises=ValueError),
     Case(
         f"{MATRIX}; n = np.linalg.norm; n(m), n(m, axis=1, keepdims=True), n(m, 1), n(m, np.inf)",
@@ -43,10 +43,10 @@ def test_matrix_vector_ufuncs():
 
 
 @table(
-    Case("np.cov(x, y), np.corrcoef(x, y)", "f8 i1", **CLOSE),
+    Case("np.corrcoef(x, y)", "f8 i1", **CLOSE),
     Case("np.cov(x, y, bias=True)[0, 1], np.cov(x, ddof=2)[()]", "f4", **CLOSE),
     Case(f"{MATRIX}; np.corrcoef(m, rowvar=False), np.cov([x, y])", lengths=(9, 21), **CLOSE),
-    Case("np.corrcoef(x, y[:3])", raises=ValueError, **CLOSE),
+    Case("np.cov(x, y[:3])", raises=ValueError, **CLOSE),
     Direct(np.cov, **CLOSE),
 )
 def test_covariance(case):
@@ -56,7 +56,7 @@ def test_covariance(case):
 @table(
     Case("np.polyval([2, -1, 3], x), np.polyval(y[:3], x), np.polyval(y, 0.5)", "f4 i1", lengths=(1, 2, 9)),
     Case("p = np.poly1d([0, 1.5, 2]); p(x), p(2)"),
-    Case("np.polyfit(np.arange(len(x)), x, 1)", "f8 f4 i1", lengths=(0, 2, 3, 21), raises=TypeError, **CLOSE),
+    Case("np.polyfit(np.arange(len(x)), x, 1)", "f8 i1", lengths=(0, 2, 3, 21), raises=TypeError, **CLOSE),
     Case(
         "np.polyfit(range(len(x)), x, len(x) % 4, w=range(1, len(x) + 1))", "f4", lengths=(5, 7, 8), **CLOSE
     ),

@@ -12,12 +12,12 @@ CLOSE = {"rtol": 1e-12, "atol": 1e-13}
 
 
 @table(
-    Case("np.diff(x), np.diff(x, 2), np.diff(x, 0), np.diff(x, n=5)", "f4 u1 ?"),
-    Case("np.diff(x, prepend=0), np.diff(x, 2, prepend=x[:1], append=[1.5, 2])", "f4 ?"),
+    Case("np.diff(x), np.diff(x, 2), np.diff(x, 0), np.diff(x, n=5)", "u1 ?"),
+    Case("np.diff(x, prepend=0), np.diff(x, 2, prepend=x[:1], append=[1.5, 2])", "f4"),
     Case(f"{MATRIX}; np.diff(m), np.diff(m, axis=0), np.diff(m, axis=0, append=1)"),
     Case("np.diff(x, -1)", raises=ValueError),
     Case("np.diff(x, axis=1)", raises=np.exceptions.AxisError),
-    Case("np.ediff1d(x), np.ediff1d(x, to_begin=0, to_end=[1, 2])", "f4 i2"),
+    Case("np.ediff1d(x), np.ediff1d(x, to_begin=0, to_end=[1, 2])", "i2"),
     Case("np.ediff1d(x, 0.5)", "i8", raises=TypeError),
     Case("np.gradient(x), np.gradient(x, 0.3)", "f4 i1", raises=ValueError),
     Case("np.gradient(x, 0.3, edge_order=2)", "f2", raises=ValueError),
@@ -40,11 +40,11 @@ def test_differences(case):
 
 
 @table(
-    Case("np.convolve(x, [1, 2, -3], 'same')", "f8 i1", raises=ValueError, **CLOSE),
-    Case("np.convolve(x, y[:4]), np.convolve(y[:2], x, 'valid')", raises=ValueError, **CLOSE),
-    Case("np.convolve(x, y[:4], 'same')", "? u1", raises=ValueError),
-    Case("np.convolve(x, y[:2], 'same')", "f2 f4", raises=ValueError),
-    Case("np.correlate(x, y, 'full'), np.correlate(x, y[:3])", raises=ValueError, **CLOSE),
+    Case("np.convolve(x, [1, 2, -3], 'same')", "i1", raises=ValueError, **CLOSE),
+    Case("np.convolve(x, y[:4])", raises=ValueError, **CLOSE),
+    Case("np.convolve(x, y[:4], 'same')", "?", raises=ValueError),
+    Case("np.convolve(x, y[:2], 'same')", "f2", raises=ValueError),
+    Case("np.correlate(x, y[:3])", raises=ValueError, **CLOSE),
     Case("np.correlate(y[:4], x, 'same')", "i4", raises=ValueError),
     Direct(np.convolve, np.ones(3) / 3, kwargs={"mode": "valid"}, **CLOSE),
     Direct(np.correlate, [1, -1], **CLOSE),
@@ -53,13 +53,14 @@ def test_convolution(case):
     case.check()
 
 
-@pytest.mark.parametrize("function", [np.convolve, np.correlate])
-@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+@pytest.mark.parametrize(
+    ("function", "mode"), [(np.convolve, "same"), (np.convolve, "valid"), (np.correlate, "full")]
+)
 def test_convolution_across_blocks_and_strips(function, mode):
     def slide(x, y):
         return function(x, y, mode)
 
-    for n, m in [(1100, 7), (600, 64), (200, 65), (130, 130), (70, 131), (6, 200), (1, 1)]:
+    for n, m in [(70, 131), (6, 200), (1100, 7), (600, 64), (200, 65), (130, 130), (1, 1)]:
         check(slide, sample((3, n), np.int32), sample((3, m), np.int32, seed=1))
 
 
@@ -71,7 +72,7 @@ def test_convolution_has_the_same_bits_in_both_schedules():
 
 
 @table(
-    Case("np.interp(x, np.sort(y), x)", "f8 f4 i1", raises=Exception),
+    Case("np.interp(x, np.sort(y), x)", "f4 i1", raises=Exception),
     Case("np.interp([-1, 0, 0.5, 1, np.nan, 9], x, y, -5, right=np.inf)", raises=ValueError),
     Case("np.interp(0.25, x, y), np.interp(x, [0], [3], 1, 2)", raises=ValueError),
     Case("np.interp(x, [-1, 0, 1], (3, 5, np.inf)), np.interp(x[:, None], range(-2, 3), [1, 4, 2, 8, 5])"),

@@ -24,7 +24,7 @@ from axiswise.library.refusals import raise_as
 
 _MOST_SCANNED = 4
 _NEARBY = 8
-_MOST_LANDMARKS = 16  # Reading this many points in all lanes costs about one gather.
+_MOST_LANDMARKS = 32  # Reading this many points in all lanes costs about one gather.
 _LONGEST_SKIMMED = 512
 
 
