@@ -39,6 +39,9 @@ class Binding:
             self.values[argument] = (float if argument.type.is_float else int)(objects[source])
         for symbolic, source in self.trace.captured:
             self._capture(symbolic, np.asarray(objects[source]))
+        self.zero_dimensional = [
+            objects[i] for i in self.trace.scalars.values() if type(objects[i]) is np.ndarray
+        ]
         self._was_compiled = False
 
     def _capture(self, symbolic: Symbolic, array: Array) -> None:
@@ -95,7 +98,7 @@ class Binding:
         if isinstance(exception, WrongLength) and exception.expected >= 0:
             lengths = f"{exception.returned} values here and {exception.expected} elsewhere"
             exception = ValueError(f"results of unequal length: the function returned {lengths}")
-        unit = "element" if any(source.kind == "python" for source in self.inputs) else "fiber"
+        unit = "fiber" if self.call.expectation.ranks or any(self.trace.lengths) else "element"
         place = ", at {}:{}".format(*site.line) if site.line else ""
         exception.add_note(f"axiswise: in {unit} {failure.index}{place}")
         return exception

@@ -64,7 +64,10 @@ def _attempt(binding: Binding, guesses: frozenset[str]) -> list[Array]:
 
 def _check_writes(binding: Binding) -> None:
     for position, line in binding.trace.writes.items():
-        source, others = binding.inputs[position], binding.arrays[:position] + binding.arrays[position + 1 :]
+        source, others = (
+            binding.inputs[position],
+            [*binding.arrays[:position], *binding.arrays[position + 1 :], *binding.zero_dimensional],
+        )
         is_broadcast = prod(source.outer_shape) < prod(binding.call.shape)
         if is_broadcast or overlaps_itself(source.array) or any(overlap(source.array, o) for o in others):
             refusal = Unsupported(
@@ -77,8 +80,16 @@ def _check_writes(binding: Binding) -> None:
 def _find_cores(binding: Binding) -> list[Shape]:
     """Each result's own shape. One that depends on the data is that of the first fiber to give an array."""
     trace = binding.trace
-    known = evaluate_in(trace.prologue, binding.values, [n for r in trace.results for n in r.shape or ()])
-    likely = [None if r.shape is None else tuple(known[n] for n in r.shape) for r in trace.results]
+    wanted = [
+        value for r in trace.results for shape, feasible in r.shapes.items() for value in (*shape, feasible)
+    ]
+    known = evaluate_in(trace.prologue, binding.values, wanted)
+    likely = [
+        next(
+            (tuple(known[n] for n in shape) for shape, feasible in r.shapes.items() if known[feasible]), None
+        )
+        for r in trace.results
+    ]
     cores = [None if result.length else shape for result, shape in zip(trace.results, likely)]
     for position, length in enumerate(binding.call.lengths if trace.returns else ()):
         if length is not None:

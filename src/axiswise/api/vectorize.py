@@ -153,7 +153,9 @@ def _run_with_numpy_types(call: Call) -> tuple[list[Array], bool]:
     typing = replace(call, arguments=on_numpy, outs=())
     for doubts in (frozenset[str](), frozenset({"width"})):
         trace = specialize(typing.request(doubts), call.roots)[0].trace
-        dtypes = tuple(result.dtype for result in trace.results) if trace.returns else None
+        if not trace.returns:
+            return engine.run(typing)  # It fails on NumPy's scalars, as NumPy's first call would.
+        dtypes = tuple(result.dtype for result in trace.results)
         expectation = replace(
             call.expectation, dtypes=dtypes, dtypes_are_guessed="width" in trace.guesses - doubts
         )

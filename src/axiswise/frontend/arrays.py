@@ -26,7 +26,7 @@ def size(t: "Tracer", shape: Shape) -> ir.Value:
 
 
 def require_affordable(t: "Tracer", shape: Shape) -> ir.Value:
-    """Fails if an array of this shape is beyond any machine, or its size would wrap. Returns that condition."""
+    """Fails if such an array is beyond any machine, or its size would wrap. Returns that condition."""
     total = reduce(lambda a, b: t.op("mul", a, b), (t.emit("cast", F64, length) for length in shape))
     too_many = t.op("gt", shape[0] if len(shape) == 1 else total, _MOST_ELEMENTS)
     t.fail_if(too_many, error(MemoryError, "Unable to allocate an array of {:.3g} elements"), total)
@@ -90,7 +90,7 @@ def unravel(t: "Tracer", flat: ir.Value, shape: Shape) -> Shape:
 
 def tabulate(t: "Tracer", shape: Shape, element: Callable[[Shape], Value]) -> Array:
     """A new array of `element(index)`, which must not change the program's state."""
-    flat, state, made = ir.Var(I64), t.state, []
+    flat, state, feasible, made = ir.Var(I64), t.state, t.feasible, []
     t.state = dict(state)
 
     def body(_: object) -> None:
@@ -99,7 +99,7 @@ def tabulate(t: "Tracer", shape: Shape, element: Callable[[Shape], Value]) -> Ar
 
     with t.into([]) as region:
         t.gather(body)
-    t.state = state
+    t.state, t.feasible = state, feasible
     dtype, stored = made[0] if made else (I64.dtype, ir.ZERO)  # Without a type, every element fails.
     fill = ir.Fill(ir.Var(PTR), _checked_size(t, shape), flat, region, stored)
     t.out.append(fill)

@@ -16,6 +16,8 @@ from axiswise.frontend.values import (
     UNBOUND,
     Array,
     Captured,
+    Function,
+    Iterator,
     Keywords,
     Partial,
     Range,
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 
 def type_of(t: "Tracer", value: Value) -> Any:
     match value:
+        case Scalar() if value in t.zero_dimensional and not t.frames[-1].is_library:
+            return np.ndarray
         case Scalar():
             return python_type(value.dtype) if value.python else value.dtype.type
         case Array():
@@ -42,6 +46,10 @@ def type_of(t: "Tracer", value: Value) -> Any:
             return type(t.captures.objects[value.source])
         case Range():
             return range
+        case Function():
+            return types.FunctionType
+        case Iterator(kind):
+            return kind if isinstance(kind, type) else types.GeneratorType
         case Keywords():
             return dict
     if value in t.captures.records:

@@ -42,6 +42,7 @@ class Builder:
         self.arguments: list[ir.Var] = []
         self.lengths: set[ir.Var] = set()
         self.operands: list[ir.Operand] = []
+        self.zero_dimensional: set[object] = set()  # Scalars that stand for 0-d arrays.
         self._invariant: set[ir.Value] = set()
         self._hoisted: dict[tuple[Any, ...], ir.Value] = {}
 

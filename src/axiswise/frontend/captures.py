@@ -188,7 +188,7 @@ class Captures:
         if isinstance(number, ir.Const) or not self.builder.is_invariant(number):
             return number
         lengths = {array.shape[0]: source for array, source in self.arrays}
-        inputs = [number]
+        inputs: list[ir.Value] = [number]
         for value in inputs:
             producer = self.builder.producers.get(value)
             inputs += [arg for arg in producer.args if arg not in inputs] if producer else []
@@ -205,11 +205,6 @@ class Captures:
             known[argument] = len(thing) if is_length else np.asarray(thing).item()
         return ir.Const(number.type, evaluate_in(self.builder.prologue, known, [number])[number])
 
-    def is_array(self, value: Value) -> bool:
-        """Whether a number from outside is really a 0-d array."""
-        source = self.scalars.get(value.value) if isinstance(value, Scalar) else None
-        return source is not None and isinstance(self.objects[source], np.ndarray)
-
     def entries(self, mapping: Captured) -> Value:
         """A captured dict as `Keywords`, at the price of compiling again when its keys change."""
         source = self.sources[mapping.source]
@@ -225,7 +220,11 @@ class Captures:
             return self._scalar(source, INT if kind is int else FLOAT, python=True)
         if isinstance(thing, np.generic) or is_plain(thing):
             dtype = native(thing.dtype)
-            return self._array(source, thing.dtype, thing.ndim) if thing.ndim else self._scalar(source, dtype)
+            if thing.ndim:
+                return self._array(source, thing.dtype, thing.ndim)
+            number = self._scalar(source, dtype)
+            self.builder.zero_dimensional.update([number] if is_plain(thing) else [])
+            return number
         if is_traced(thing):
             return self._function(source, thing)
         if kind is list or isinstance(thing, tuple):

@@ -192,7 +192,11 @@ def _get_item(t: "Tracer", container: Value, key: Value) -> Value:
         return lists.item(
             t, contents, checked(t, numbers.as_index(t, key), lists.length_of(contents), refusal)
         )
-    if isinstance(container, Range) and not isinstance(key, Slice):
+    if isinstance(container, Range) and isinstance(key, Slice):
+        part = resolve_slice(t, key, container.length)
+        start = t.op("add", container.start, t.op("mul", part.start, container.step))
+        return Range(start, t.op("mul", part.step, container.step), part.length)
+    if isinstance(container, Range):
         refusal = error(IndexError, "range object index out of range")
         index = checked(t, numbers.as_index(t, key), container.length, refusal)
         return python_int(t.op("add", container.start, t.op("mul", index, container.step)))
@@ -204,6 +208,8 @@ def _get_item(t: "Tracer", container: Value, key: Value) -> Value:
         and (known(key) is Ellipsis or key.form() == Tuple(()).form())
     ):
         return container
+    if isinstance(container, Static) and isinstance(container.object, type):
+        return container  # An annotation such as `list[float]`.
     if isinstance(container, Static) and type(container.object).__name__ == "RClass":
         return t.invoke("np.r_", *(key.items if isinstance(key, Tuple) else (key,)))
     found = look_up(t, container, key)
@@ -240,7 +246,9 @@ def _slice_of(t: "Tracer", contents: lists.Contents, key: Slice) -> lists.Conten
         if isinstance(contents, Numbers)
         else lists.as_numbers(t, contents, *lists.item_type(t, [contents]))
     )
-    return lists.from_array(t, _view(t, lists.view(stored), [key]), python=stored.python)
+    return replace(
+        lists.from_array(t, _view(t, lists.view(stored), [key]), python=stored.python), mixed=stored.mixed
+    )
 
 
 def _set_item(t: "Tracer", container: Value, key: Value, value: Value) -> Value:

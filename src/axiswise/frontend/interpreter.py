@@ -107,7 +107,7 @@ class Frame:
             self.save_stack(head)
             self.t.loop(lambda _: one_round(partial(self.run_code, head)))
         self.enter_line(head.instructions[0].line)
-        iterable, self.stack[-1] = self.stack[-1], NULL
+        iterable = self.stack[-1]
         self.save_stack(head)
         iteration.iterate(self.t, iterable, lambda item: one_round(partial(enter, item)))
         self.restore_stack()

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 GENERATOR = "generator"
 _MOST_SPREAD = 64
+_UNEVEN = error(ValueError, "zip() arguments differ in length")
 _FRESH, _USED = Static("fresh"), Static("used")
 
 
@@ -46,6 +47,7 @@ class Indexed:
     unrolled: bool = False
     in_memory: bool = True
     sources: tuple[tuple[Value, ir.Value], ...] = ()  # The lists that it reads, and their lengths.
+    uneven: ir.Value = ir.FALSE  # Whether a strict `zip` fails at its end.
 
 
 def new_iterator(t: "Tracer", kind: object, *parts: Value) -> Iterator:
@@ -100,15 +102,17 @@ def _adapted(t: "Tracer", kind: object, parts: tuple[Value, ...]) -> Indexed:
         strict, *iterables = parts
         sides = [indexed(t, source) for source in iterables]
         length = reduce(lambda a, b: t.op("min", a, b), [side.length for side in sides] or [ir.ZERO])
-        for side in sides if operators.truth(t, strict) == ir.TRUE else ():
-            t.fail_if(t.op("ne", side.length, length), error(ValueError, "zip() arguments differ in length"))
+        uneven = [t.op("and", operators.truth(t, strict), t.op("ne", side.length, length)) for side in sides]
+        fails = reduce(lambda a, b: t.op("or", a, b), [*uneven, *(side.uneven for side in sides), ir.FALSE])
         unrolled = isinstance(length, ir.Const) and any(side.unrolled for side in sides)
         in_memory = any(side.in_memory for side in sides)
         sources = tuple(source for side in sides for source in side.sources)
         return Indexed(
-            length, lambda i: Tuple(tuple(side.get(i) for side in sides)), unrolled, in_memory, sources
+            length, lambda i: Tuple(tuple(side.get(i) for side in sides)), unrolled, in_memory, sources, fails
         )
     inner = indexed(t, parts[0])
+    if kind is reversed and inner.length != numbers.as_index(t, parts[1]):
+        raise Unsupported("`reversed` of a list that is resized before the loop")
 
     def get(index: ir.Value) -> Value:
         if kind is reversed:
@@ -141,6 +145,7 @@ def iterate(t: "Tracer", iterable: Value, body: Callable[[Value], object]) -> Va
             one_round(ir.Const(I64, index))
     else:
         t.repeat(sequence.length, one_round, brief=sequence.in_memory or t.unchecked)
+    t.fail_if(sequence.uneven, _UNEVEN)
     return NONE
 
 
@@ -168,6 +173,7 @@ def unpack(t: "Tracer", iterable: Value, count: int) -> Tuple:
             return ValueError(f"too many values to unpack (expected {count})")
         return ValueError(f"not enough values to unpack (expected {count}, got {length})")
 
+    t.fail_if(sequence.uneven, _UNEVEN)
     t.fail_if(t.op("ne", sequence.length, count), mismatch, sequence.length)
     return Tuple(tuple(sequence.get(ir.Const(I64, index)) for index in range(count)))
 
@@ -177,6 +183,7 @@ def spread(t: "Tracer", iterable: Value) -> tuple[Value, ...]:
     if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
         iterable = lists.new_list(t, collect(t, iterable))
     sequence = indexed(t, iterable)
+    t.fail_if(sequence.uneven, _UNEVEN)
     length = t.captures.pin_number(sequence.length)
     if not isinstance(length, ir.Const) or length.value > _MOST_SPREAD:
         raise Unsupported(

@@ -7,6 +7,8 @@ with one number type, once its length depends on the data.
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
+import numpy as np
+
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers
 from axiswise.frontend.builder import WrongGuess, error
@@ -76,10 +78,30 @@ def view(contents: Numbers) -> Array:
     return replace(contents.buffer, shape=(contents.length,))
 
 
+def _stored_item(t: "Tracer", contents: Numbers, index: ir.Value) -> Scalar:
+    return replace(arrays.load(t, contents.buffer, (index,)), python=contents.python)
+
+
+def is_mixed(parts: list[Contents], dtype: DType) -> bool:
+    """Whether any NumPy scalar among `parts` changes its type in a list of `dtype`."""
+    types: list[DType] = []
+    for part in parts:
+        if isinstance(part, Numbers):
+            types += [np.dtype(object)] if part.mixed else [] if part.python else [part.buffer.dtype]
+            continue
+        options = (
+            o for value in part.items for o in (value.options if isinstance(value, Choice) else [value])
+        )
+        types += [option.dtype for option in options if isinstance(option, Scalar) and not option.python]
+    return any(own != dtype for own in types)
+
+
 def item(t: "Tracer", contents: Contents, index: ir.Value) -> Value:
     """For an index that is in range."""
     if isinstance(contents, Numbers):
-        return replace(arrays.load(t, contents.buffer, (index,)), python=contents.python)
+        if contents.mixed:
+            raise Unsupported("reading from a list that mixes NumPy types", "convert its items to one type")
+        return _stored_item(t, contents, index)
     items = contents.items
     if not items:
         t.fail(error(IndexError, "index out of range"))
@@ -122,11 +144,11 @@ def as_numbers(
     elif fresh or contents.buffer.dtype != dtype or contents.buffer.operand:
         shape = (contents.length,)
         buffer = arrays.tabulate(
-            t, shape, lambda index: numbers.to_met_type(t, item(t, contents, *index), dtype)
+            t, shape, lambda index: numbers.to_met_type(t, _stored_item(t, contents, *index), dtype)
         )
     else:
         buffer = contents.buffer
-    return Numbers(buffer, length_of(contents), python)
+    return Numbers(buffer, length_of(contents), python, is_mixed([contents], dtype))
 
 
 def from_array(t: "Tracer", array: Array, *, python: bool) -> Numbers:
@@ -154,7 +176,9 @@ def append(t: "Tracer", target: Value, value: Value) -> None:
     contents = as_numbers(t, contents, dtype, python)
     buffer = cast(Array, t.invoke("make room", contents.buffer, python_int(contents.length)))
     arrays.store(t, buffer, (contents.length,), numbers.to_met_type(t, value, dtype))
-    t.state[identity] = Numbers(buffer, t.op("add", contents.length, 1), python)
+    t.state[identity] = Numbers(
+        buffer, t.op("add", contents.length, 1), python, is_mixed([contents, Items((value,))], dtype)
+    )
 
 
 def set_item(t: "Tracer", target: Value, index: ir.Value, value: Value) -> None:
@@ -166,7 +190,8 @@ def set_item(t: "Tracer", target: Value, index: ir.Value, value: Value) -> None:
         )
         return
     dtype, python = item_type(t, [contents, Items((value,))])
-    stored = t.state[identity] = as_numbers(t, contents, dtype, python)
+    stored = as_numbers(t, contents, dtype, python)
+    t.state[identity] = replace(stored, mixed=is_mixed([contents, Items((value,))], dtype))
     arrays.store(t, stored.buffer, (index,), numbers.to_met_type(t, value, dtype))
 
 
@@ -179,7 +204,7 @@ def concatenate(t: "Tracer", first: Contents, second: Contents) -> Contents:
     for offset, part in ((ir.ZERO, first), (length_of(first), second)):
         source = view(as_numbers(t, part, dtype, python))
         arrays.overwrite(t, replace(buffer, offset=offset, shape=source.shape), source)
-    return Numbers(buffer, length, python)
+    return Numbers(buffer, length, python, is_mixed([first, second], dtype))
 
 
 _MOST_REPEATED_ITEMS = 16  # Beyond this, separate values cost more code than memory does.
@@ -200,7 +225,7 @@ def repeat(t: "Tracer", contents: Contents, times: ir.Value) -> Contents:
         )
 
     buffer = arrays.tabulate(t, (t.op("mul", period, times),), element)
-    return Numbers(buffer, buffer.shape[0], python)
+    return Numbers(buffer, buffer.shape[0], python, is_mixed([contents], dtype))
 
 
 def as_array(t: "Tracer", value: Value, dtype: DType | None = None) -> Array | Scalar:
@@ -220,7 +245,7 @@ def as_array(t: "Tracer", value: Value, dtype: DType | None = None) -> Array | S
     if isinstance(contents, Numbers):
         target = contents.buffer.dtype if dtype is None else dtype
         return arrays.tabulate(
-            t, (contents.length,), lambda index: numbers.assign(t, item(t, contents, *index), target)
+            t, (contents.length,), lambda index: numbers.assign(t, _stored_item(t, contents, *index), target)
         )
     return _stack(t, contents.items, dtype)
 

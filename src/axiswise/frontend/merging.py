@@ -7,6 +7,7 @@ exception is a Python constant, which takes the type of a NumPy scalar that can 
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from axiswise.frontend import lists
@@ -72,12 +73,17 @@ class Merger:
             return self._unify_parts(template, value)
         dtype, python = lists.item_type(self.t, [template, value])
         length = self._unify_part(lists.length_of(template), lists.length_of(value))
-        if isinstance(template, Numbers) and (template.buffer.dtype, template.python) == (dtype, python):
+        mixed = lists.is_mixed([template, value], dtype)
+        if isinstance(template, Numbers) and (template.buffer.dtype, template.python, template.mixed) == (
+            dtype,
+            python,
+            mixed,
+        ):
             old = template.buffer
             if old.operand is None and {old.pointer, *old.shape} <= self.holes.keys():
                 return template.with_parts({"length": length})
         buffer = Array(dtype, self.hole(ir.Var(PTR)), ir.ZERO, (self.hole(ir.ZERO),), (ir.ONE,))
-        return Numbers(buffer, length, python)
+        return Numbers(buffer, length, python, mixed)
 
     def _unify_options(self, template: Value, value: Value) -> Value:
         options = list(_options(template))
@@ -133,12 +139,24 @@ class Merger:
             self.fill(template.options[home], value, filling)
         else:
             if isinstance(template, Numbers):
-                value = lists.as_numbers(self.t, value, template.buffer.dtype, template.python)
+                value = self._stored(value, template)
             elif isinstance(template, Scalar) and template.form() != value.form():
                 number = known(value)
                 value = value if number is VARIABLE else constant(template.dtype.type(number))
             for name in template.PARTS:
                 self.fill(getattr(template, name), getattr(value, name), filling)
+
+    def _stored(self, contents: Items | Numbers, template: Numbers) -> Numbers:
+        """A list that this path never made has no buffer, and so nothing to convert."""
+        t, length = self.t, lists.length_of(contents)
+        if (
+            isinstance(contents, Numbers)
+            and contents.buffer.dtype != template.buffer.dtype
+            and not contents.buffer.operand
+        ):
+            is_absent = t.op("eq", contents.buffer.pointer, zero(PTR))
+            contents = replace(contents, length=t.op("select", is_absent, 0, length))
+        return replace(lists.as_numbers(t, contents, template.buffer.dtype, template.python), length=length)
 
     def _fill_from_choice(self, template: Value, choice: Choice, filling: Filling) -> None:
         for number, option in zip(choice.numbers, choice.options, strict=True):
@@ -199,27 +217,22 @@ def leaves(value: Any) -> Iterable[Any]:
 
 
 def align_lists(model: State, state: State, others: Iterable[Value]) -> State:
-    """Renames the lists in `state` that only one variable holds, after that variable's list in `model`.
+    """Renames the lists in `state` that only variables hold, after those variables' lists in `model`.
 
     Without this, a loop that makes a new list each round would never reach a fixed point.
     """
-    wanted = {
-        key: (value.identity, twin.identity)
-        for key, value in state.items()
-        if isinstance(value, List)
-        and isinstance(twin := model.get(key), List)
-        and twin.identity is not value.identity
-    }
-    if not wanted:
+    variables = {key: value.identity for key, value in state.items() if isinstance(value, List)}
+    names: dict[Identity, Identity] = {}
+    for key, old in variables.items():
+        if isinstance(twin := model.get(key), List) and twin.identity not in (old, *names.values()):
+            names.setdefault(old, twin.identity)
+    if not names:
         return state
     holders = Counter(leaf.identity for leaf in leaves((*state.values(), *others)) if isinstance(leaf, List))
-    targets = Counter(new for _, new in wanted.values())
-    wanted = {key: (old, new) for key, (old, new) in wanted.items() if holders[old] == 1 == targets[new]}
-    while blocked := [
-        k for k, (_, new) in wanted.items() if holders[new] and new not in dict(wanted.values())
-    ]:
-        del wanted[blocked[0]]
-    aligned = {key: value for key, value in state.items() if key not in dict(wanted.values())}
-    for key, (old, new) in wanted.items():
-        aligned[key], aligned[new] = List(new), state[old]
-    return aligned
+    direct = Counter(variables.values())
+    names = {old: new for old, new in names.items() if holders[old] == direct[old]}
+    while blocked := [old for old, new in names.items() if holders[new] and new not in names]:
+        del names[blocked[0]]
+    aligned = {key: value for key, value in state.items() if key not in names}
+    aligned |= {key: List(names[old]) for key, old in variables.items() if old in names}
+    return aligned | {new: state[old] for old, new in names.items()}

@@ -86,8 +86,8 @@ def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
     in_place = symbol not in BINARY
     if (symbol := symbol[:-1] if in_place else symbol) not in BINARY:
         raise Unsupported(f"the operator `{symbol}=`")
-    if in_place and t.captures.is_array(a):
-        raise Unsupported("a write into a 0-d array that every fiber shares", "pass a number instead")
+    if in_place and a in t.zero_dimensional:
+        raise Unsupported("an in-place operation on a 0-d array", "use a plain number")
     function, ufunc, primitive = BINARY[symbol]
     x, y = known(a), known(b)
     is_vast = symbol in ("**", "<<") and isinstance(y, int) and y > _LARGEST_FOLDED_EXPONENT
@@ -111,23 +111,12 @@ def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
             return a
         if result:
             return result
-    if (
-        isinstance(a, Array)
-        and symbol == "**"
-        and isinstance(y, (int, float))
-        and (shortcut := _array_power(a, y))
-    ):
-        return ufuncs.apply_into(t, shortcut, [a], a) if in_place else ufuncs.apply(t, shortcut, [a])
+    operands = [a, b]
+    if isinstance(a, Array) and symbol == "**" and type(y) is int and y == 2:
+        ufunc, operands = np.square, [a]  # As NumPy does, which gives bools another dtype.
     if in_place and isinstance(a, Array):
-        return ufuncs.apply_into(t, ufunc, [a, b], a)
-    return ufuncs.apply(t, ufunc, [a, b])
-
-
-def _array_power(array: Array, exponent: float) -> np.ufunc | None:
-    """NumPy's `**` on arrays takes these for `power`, from which they differ on bools and at -inf."""
-    if exponent == 2 and type(exponent) is int:
-        return np.square
-    return np.sqrt if exponent == 0.5 and array.dtype.kind == "f" else None
+        return ufuncs.apply_into(t, ufunc, operands, a)
+    return ufuncs.apply(t, ufunc, operands)
 
 
 def _is_text(value: Value) -> bool:

@@ -44,15 +44,19 @@ class Expectation:
 
 @dataclass
 class Result:
-    """`shape` follows from the kernel's arguments, unless the argument `length` must be found by trying.
+    """`shapes` are those that follow from the arguments, each with whether the arguments allow it.
 
-    Then `shape` is that of one of the `return`s, or None. The trial passes a length of -1.
+    Unless one is certain, the argument `length` must be found by a rehearsal, which passes -1.
     """
 
     dtype: DType
     operand: ir.Operand
-    shape: arrays.Shape | None
+    shapes: dict[arrays.Shape, ir.Value]
     length: ir.Var | None = None
+
+    @property
+    def is_scalar(self) -> bool:
+        return () in self.shapes
 
 
 class WrongLength(Exception):
@@ -128,10 +132,10 @@ class Results:
         count = len(self.expectation.ranks or self.expectation.dtypes or ()) or self.count
         for position in range(1 if count is None else count):
             values = [cast(Array | Scalar, cast(Tuple, edge.value).items[position]) for edge in label.edges]
-            result = self.join(position, values)
+            result = self.join(position, label.edges, values)
             self.results.append(result)
             t.operands.append(result.operand)
-            if result.shape == ():
+            if result.is_scalar:
                 label.block.params.append(ir.Var(result.operand.element))
                 after.append(
                     ir.Op(ir.Var(BOOL), "store", (result.operand.pointer, ir.ZERO, label.block.params[-1]))
@@ -144,20 +148,27 @@ class Results:
             edge.setup += [op for op in self.deliveries.get(edge, ()) if not ir.is_closed(edge.setup)]
         label.block.body, t.out = t.out, [label.block, *after]
 
-    def join(self, position: int, values: list[Array | Scalar]) -> Result:
+    def join(self, position: int, edges: list[Edge], values: list[Array | Scalar]) -> Result:
         t, wanted = self.t, self.expectation
         samples = [value if isinstance(value, Scalar) else Scalar(ir.ZERO, value.dtype) for value in values]
         dtype = wanted.dtypes[position] if wanted.dtypes else numbers.meet(t, samples)[0] if values else FLOAT
         stored = wanted.stored_as[position] if position < len(wanted.stored_as) else None
         operand = ir.Operand(ir.Var(PTR), storage_type(dtype if stored is None else stored), is_result=True)
-        shapes = list(dict.fromkeys(value.shape for value in values if isinstance(value, Array)))
-        fixed = [shape for shape in shapes if all(map(t.is_invariant, shape))]
-        is_array = bool(shapes or (wanted.ranks and wanted.ranks[position]))
-        if not is_array or (len(shapes) == 1 and fixed):
-            return Result(dtype, operand, shapes[0] if shapes else ())
-        if any(len(shape) > 1 for shape in shapes):
+        by_shape: dict[arrays.Shape, list[Edge]] = {}
+        for edge, value in zip(edges, values, strict=True):
+            by_shape.setdefault(value.shape if isinstance(value, Array) else (), []).append(edge)
+        scalars = by_shape.pop((), [])
+        if not by_shape and not (wanted.ranks and wanted.ranks[position]):
+            return Result(dtype, operand, {(): ir.TRUE})
+        fixed = {
+            shape: t.any_feasible(own) for shape, own in by_shape.items() if all(map(t.is_invariant, shape))
+        }
+        is_deep = any(len(shape) > 1 for shape in by_shape)
+        if len(by_shape) == len(fixed) == 1 and (is_deep or not scalars or ir.TRUE in fixed.values()):
+            return Result(dtype, operand, dict.fromkeys(fixed, ir.TRUE))
+        if is_deep:
             raise Unsupported("a 2-D result whose shape depends on the data")
-        return Result(dtype, operand, fixed[0] if fixed else None, t.argument(I64))
+        return Result(dtype, operand, fixed, t.argument(I64))
 
     def prepare(self, position: int, edge: Edge, value: Array | Scalar) -> None:
         t, result = self.t, self.results[position]
@@ -169,11 +180,13 @@ class Results:
 
         if isinstance(value, Scalar):
             number = convert(value)
-            if result.shape == ():
+            if result.is_scalar:
                 edge.jump.args.append(numbers.encode(t, number))
                 return
             value = arrays.tabulate(
-                t, (t.op("max", result.length, 0),) if result.length else result.shape or (), lambda _: number
+                t,
+                (t.op("max", result.length, 0),) if result.length else next(iter(result.shapes)),
+                lambda _: number,
             )
         elif result.length:
             returned = value.shape[0]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import TYPE_CHECKING, NoReturn
 
 from axiswise.errors import Unsupported
@@ -29,6 +30,7 @@ class Edge:
     jump: ir.Jump
     state: State
     line: Line | None
+    feasible: ir.Value
     setup: ir.Region = field(default_factory=list)
 
     @property
@@ -51,6 +53,7 @@ class Tracer(Builder):
         self.state: State = {}
         self.frames: list[Frame] = []
         self.unchecked = False
+        self.feasible: ir.Value = ir.TRUE  # False if the arguments alone rule out the path being traced.
         self.writes: dict[ir.Operand, Line | None] = {}  # Each written operand, and where that first happens.
         self._labels: list[Label] = []
         self._setups: dict[ir.Statement, ir.Region] = {}
@@ -88,7 +91,7 @@ class Tracer(Builder):
         return ir.FALSE
 
     def jump(self, label: Label, value: Value = NONE) -> NoReturn:
-        edge = Edge(ir.Jump(label.block, []), {**self.state, _CARRIED: value}, self.line)
+        edge = Edge(ir.Jump(label.block, []), {**self.state, _CARRIED: value}, self.line, self.feasible)
         label.edges.append(edge)
         self._setups[edge.jump] = edge.setup
         self.out.append(edge.jump)
@@ -112,6 +115,7 @@ class Tracer(Builder):
         label = self.gather(body)
         if not label.edges:
             raise PathEnded
+        self.feasible = self.any_feasible(label.edges)
         if len(label.edges) == 1 and self.out[-1] is label.edges[0].jump:
             self.out.pop()
             self.state = label.edges[0].state
@@ -122,6 +126,9 @@ class Tracer(Builder):
         self.out[start:] = [label.block]
         self._merge(label, before)
         return self.state.pop(_CARRIED)
+
+    def any_feasible(self, edges: Sequence[Edge]) -> ir.Value:
+        return reduce(lambda a, b: self.op("or", a, b), dict.fromkeys(edge.feasible for edge in edges))
 
     def _merge(self, label: Label, before: State) -> None:
         inside: set[ir.Value] = set()
@@ -148,7 +155,7 @@ class Tracer(Builder):
         self.state, self.line = merged | templates, line
 
     def _stacks(self) -> list[Value]:
-        return [value for frame in self.frames[:-1] for value in frame.stack]
+        return [value for frame in self.frames for value in frame.stack]
 
     def when(self, condition: ir.Value, body: Callable[[], object]) -> None:
         """Traces `body`, which must end in a jump or a failure, for the case that `condition` holds."""
@@ -156,12 +163,14 @@ class Tracer(Builder):
             if condition.value:
                 body()
             return
-        state, line = self.state, self.line
-        self.state = dict(state)
+        state, line, feasible = self.state, self.line, self.feasible
+        self.state, is_settled = dict(state), self.is_invariant(condition)
+        self.feasible = self.op("and", feasible, condition) if is_settled else feasible
         with self.into([]) as region:
             self.gather(lambda _: body())
         self.out.append(ir.When(condition, region))
         self.state, self.line = state, line
+        self.feasible = self.op("and", feasible, self.op("not", condition)) if is_settled else feasible
 
     def branch(self, condition: ir.Value, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         def both(label: Label) -> None:
@@ -194,10 +203,12 @@ class Tracer(Builder):
         head, merger = dict(entry), Merger(self, self.is_invariant)
         jumps = [len(label.edges) for label in self._labels]
         carried: dict[Key, None] = {}
+        feasible = self.feasible
         for _ in range(_MOST_ROUNDS):
             for label, count in zip(self._labels, jumps, strict=True):
                 del label.edges[count:]
             index, self.state, settled = ir.Var(I64), dict(head), True
+            self.feasible = feasible
             with self.into([]) as region:
                 self.gather(lambda _: body(index))  # noqa: B023
             if ir.is_closed(region):

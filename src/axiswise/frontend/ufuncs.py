@@ -124,11 +124,13 @@ def apply(t: "Tracer", ufunc: np.ufunc, args: Sequence[Value], dtype: DType | No
         for v, kind in zip(operands, inputs, strict=True)
     ]
 
+    is_array_power = ufunc is np.power and [isinstance(v, Array) for v in operands] == [True, False]
+
     def output(position: int) -> Value:
         def element(*values: Scalar) -> Value:
-            result = _on_scalars(
-                t, ufunc, [numbers.cast_to(t, v, kind) for v, kind in zip(values, inputs, strict=True)]
-            )
+            registers = [numbers.cast_to(t, v, kind).value for v, kind in zip(values, inputs, strict=True)]
+            cast = [Scalar(register, register.type.dtype) for register in registers]
+            result = t.invoke("array power", *cast) if is_array_power else _on_scalars(t, ufunc, cast)
             result = result.items[position] if isinstance(result, Tuple) else result
             if is_half(outputs[position]) and ufunc in (np.negative, np.absolute):
                 return Scalar(numbers.scalar(t, result).value, outputs[position])
@@ -140,7 +142,6 @@ def apply(t: "Tracer", ufunc: np.ufunc, args: Sequence[Value], dtype: DType | No
 
 
 def _on_scalars(t: "Tracer", ufunc: np.ufunc, values: list[Scalar]) -> Value:
-    values = [Scalar(value.value, value.value.type.dtype) for value in values]
     name = PRIMITIVES.get(ufunc, (None,) * 3)[{"b": 0, "i": 1, "u": 1, "f": 2}[values[0].dtype.kind]]
     if name is None:
         return t.call(Static(ELEMENTWISE[ufunc]), values, {})

@@ -108,12 +108,16 @@ class Items(Value):
 
 @dataclass(eq=False, slots=True)
 class Numbers(Value):
-    """The contents of a list of run-time length: the first `length` elements of `buffer`."""
+    """The contents of a list of run-time length: the first `length` elements of `buffer`.
+
+    A `mixed` list has lost its items' own NumPy types. It can still become an array, as NumPy would make it.
+    """
 
     PARTS = ("buffer", "length")
     buffer: Array
     length: ir.Value
     python: bool
+    mixed: bool = False
 
 
 @dataclass(eq=False, slots=True)

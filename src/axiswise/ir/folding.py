@@ -31,6 +31,8 @@ def fold(name: str, result: Type, args: tuple[Value, ...], producers: Mapping[Va
     a, b = args
     if a.type.is_float:
         return _fold_float_comparison(name, a, b, producers) if name in COMPARISONS else None
+    if name == "or" and a.type is BOOL and _is_negation(producers.get(b), a):
+        return TRUE
     if isinstance(a, Const) and name in _COMMUTATIVE:
         return name, (b, a)
     if isinstance(b, Const):
@@ -40,6 +42,10 @@ def fold(name: str, result: Type, args: tuple[Value, ...], producers: Mapping[Va
     if name in COMPARISONS:
         return Const(BOOL, COMPARISONS[name](0, 0))
     return a if name in ("and", "or", "min", "max") else Const(result, 0) if name == "sub" else None
+
+
+def _is_negation(op: Op | None, value: Value) -> bool:
+    return op is not None and op.name == "not" and op.args[0] is value
 
 
 def _fold_cast(name: str, result: Type, value: Value, inner: Op | None) -> Replacement:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from axiswise.frontend.primitives import Number, fma, is_constant, primitive, select
-from axiswise.frontend.registry import elementwise
+from axiswise.frontend.registry import elementwise, implements
 from axiswise.library.transcendental.power import float_power
 
 
@@ -70,6 +70,12 @@ def power(base: Number, exponent: Number) -> Number:
         base *= base
         exponent >>= 1
     return result
+
+
+@implements("array power")
+def array_power(base: Number, exponent: Number) -> Number:
+    """With one exponent for a whole array NumPy may take a square root, which differs at -inf and -0.0."""
+    return np.sqrt(base) if base.dtype.kind == "f" and exponent == 0.5 else power(base, exponent)
 
 
 def _float_power(base: Number, exponent: Number) -> Number:

@@ -80,7 +80,7 @@ def make_zip(t: "Tracer", *iterables: Value, strict: Value = _FALSE) -> Value:
 def make_reversed(t: "Tracer", sequence: Value) -> Value:
     if not isinstance(sequence, (Array, Range, *lists.SEQUENCES)):
         t.fail(error(TypeError, f"{describe(sequence)} is not reversible"))
-    return iteration.new_iterator(t, reversed, sequence)
+    return iteration.new_iterator(t, reversed, sequence, length(t, sequence))
 
 
 @native(list)

@@ -95,7 +95,10 @@ def view(t: "Tracer", value: Value, dtype: Value) -> Value:
 
 @native(type)
 def type_of(t: "Tracer", value: Value) -> Value:
-    return Static(attributes.type_of(t, value))
+    source = value.source if isinstance(value, Captured) else t.captures.records.get(value)
+    if source is None:
+        return Static(attributes.type_of(t, value))
+    return t.captures.follow(source, getattr, "__class__")  # A user's class may change.
 
 
 @native(isinstance)
@@ -114,7 +117,7 @@ def is_instance(t: "Tracer", value: Value, kinds: Value) -> Value:
 
 @native(np.isscalar)
 def is_scalar(t: "Tracer", value: Value) -> Value:
-    return constant(isinstance(value, Scalar) or isinstance(known(value), (int, str)))
+    return constant(issubclass(attributes.type_of(t, value), (np.generic, int, float, str)))
 
 
 @native(np.result_type)

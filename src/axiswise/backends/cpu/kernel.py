@@ -103,7 +103,10 @@ class CpuKernel(Emitter):
             isinstance(inner, Loop) and not _is_tiny(inner) for inner in walk(loop.body)
         ):
             return False
-        return loop.brief or self.ranges[loop.trips][1] <= 4 * self.longest
+        most = self.ranges[loop.trips][1]
+        if self.longest == LONGEST_ARRAY:  # Even one visit to such an array takes too long.
+            return most <= _FEW_ROUNDS
+        return loop.brief or most <= 4 * self.longest
 
     def burn(self, amount: str) -> str:
         fuel = self.w.let(f"sub i64 {self.w.let('load i64, ptr %context')}, {amount}")
