@@ -1,0 +1,30 @@
+"""The documentation against the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tools.list_vocabulary import MARKER, OWNERS, PAGE, vocabulary
+
+ROOT = Path(__file__).parent.parent
+PAGES = [
+    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text()
+]
+
+
+@pytest.mark.usefixtures("strict")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL))
+    assert "assert" in code, "an example should check its own answer"
+    exec(compile(code, page.name, "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("heading", OWNERS)
+def test_the_table_lists_what_compiles(heading):
+    row = re.search(
+        rf"^\| {re.escape(heading)} \|(.*)\|$", PAGE.read_text().partition(MARKER)[2], re.MULTILINE
+    )
+    listed = [name for name in re.findall(r"`(\w+)`", row[1]) if hasattr(OWNERS[heading], name)]
+    assert listed == vocabulary()[heading], "run tools/list_vocabulary.py on the newest Python"

@@ -1,0 +1,62 @@
+"""Rewrites the table of functions in docs/language.md from the compiler's registry."""
+
+import builtins
+import functools
+import itertools
+import math
+import operator
+from pathlib import Path
+
+import numpy as np
+
+import axiswise.library  # noqa: F401  (fills the registry)
+from axiswise.frontend.registry import ELEMENTWISE, IMPLEMENTATIONS, STATIC
+from axiswise.frontend.ufuncs import PRIMITIVES
+
+PAGE = Path(__file__).parent.parent / "docs" / "language.md"
+MARKER = "<!-- The table below is written by tools/list_vocabulary.py. -->\n"
+OWNERS = {
+    "Built-ins": builtins,
+    "NumPy ufuncs": np,
+    "NumPy functions": np,
+    "`np.linalg`": np.linalg,
+    "`np.lib.stride_tricks`": np.lib.stride_tricks,
+    "Array methods and attributes": np.ndarray,
+    "Ufunc methods": np.ufunc,
+    "`math`": math,
+    "`operator`": operator,
+    "`itertools`": itertools,
+    "`functools`": functools,
+    "List methods": list,
+    "Tuple methods": tuple,
+    "Dict methods": dict,
+    "Int methods": int,
+    "Float methods": float,
+}
+
+
+def vocabulary() -> dict[str, list[str]]:
+    """For each heading, the public names that compile with this Python and this NumPy."""
+    known = {id(key) for key in (*IMPLEMENTATIONS, *ELEMENTWISE, *PRIMITIVES, *STATIC)}
+    return {
+        heading: [
+            name
+            for name, member in sorted(vars(owner).items())
+            if id(member) in known
+            and name[0] != "_"
+            and isinstance(member, np.ufunc) == (heading == "NumPy ufuncs")
+        ]
+        for heading, owner in OWNERS.items()
+    }
+
+
+def table() -> str:
+    rows = [
+        f"| {heading} | {', '.join(f'`{name}`' for name in names)} |\n"
+        for heading, names in vocabulary().items()
+    ]
+    return "\n| Where | Names |\n|---|---|\n" + "".join(rows)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(PAGE.read_text().partition(MARKER)[0] + MARKER + table())
