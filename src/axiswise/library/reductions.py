@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector, map_elements, select, unsupported
+from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, select, unsupported
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.along import count_along, map_along, reduce_along
 from axiswise.library.extremes import float_extreme
@@ -135,10 +135,18 @@ def _accumulate(ufunc: np.ufunc, a: Vector, axis: Any, dtype: Any) -> Vector:
 
 
 @implements(np.ufunc.accumulate)
-def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None) -> Vector:
+def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Vector:
     a = np.asarray(array)
     _result_dtype("accumulate", ufunc, a.dtype, dtype, a.ndim, axis)  # Refuses a scalar, and several axes.
-    return _accumulate(ufunc, a, axis, dtype)
+    results = _accumulate(ufunc, a, axis, dtype)
+    if out is None:
+        return results
+    if not isinstance(out, np.ndarray) or out.dtype != results.dtype or out.ndim != a.ndim:
+        unsupported("`accumulate` into an `out` of another dtype or rank", "assign the result")
+    if rarely("an `out` of another shape", out.shape != a.shape):
+        unsupported("`accumulate` into an `out` of another shape")
+    out[...] = results
+    return out
 
 
 @implements(np.ufunc.outer)

@@ -1,0 +1,112 @@
+"""Square systems, least squares and diagonals."""
+
+import numpy as np
+import pytest
+from cases import Case, table
+from oracle import check, check_along, sample
+
+import axiswise as aw
+
+CLOSE = {"rtol": 1e-9, "atol": 1e-11}
+
+
+def square_results(x, y):
+    a = x.reshape(len(y), len(y))
+    return np.linalg.solve(a, y), np.linalg.inv(a).ravel(), np.linalg.det(a)
+
+
+@pytest.mark.parametrize(("dtype", "sizes"), [("f8", (0, 1, 2, 6)), ("f4", (6,)), ("i2", (6,))])
+def test_square_systems(dtype, sizes):
+    for size in sizes:
+        x, y = (sample((9, n), seed=n) * 1000 for n in (size * size, size))
+        if size > 1:
+            x[0, 0] = 0  # No solution without a swap of rows.
+        if dtype != "i2":
+            x[1], y[2, :1] = np.nan, np.nan
+        how = {"rtol": 1e-6 if dtype == "f4" else 1e-9, "one_fiber": dtype == "f8" and size == 6}
+        check(square_results, x.astype(dtype), y.astype(dtype), **how)
+
+
+def test_several_right_hand_sides():
+    def solve(x):
+        return np.linalg.solve(x[:9].reshape(3, 3).T, x[9:].reshape(3, 2)).ravel()
+
+    check(solve, sample((9, 15)), **CLOSE)
+
+
+def test_a_badly_scaled_matrix_is_not_singular():
+    x = np.array([[1e-150, 0, 0, 1e150], [1e-20, 2e-20, 3, 4]])
+    check(square_results, x, sample((2, 2)), rtol=1e-12, one_fiber=False)
+
+
+@pytest.mark.parametrize("values", [[1, 2, 2, 4], [0, 0, 0, 0], [0.1, 0.2, 0.3, 0.6], [1, np.nan, 0, 1]])
+def test_a_singular_matrix_is_left_to_numpy(values):
+    def determinant(x):
+        return np.linalg.det(x.reshape(2, 2))
+
+    x = np.array([[1.0, 0, 0, 1], values])
+    with np.errstate(invalid="ignore"), pytest.warns(aw.FallbackWarning, match="singular"):
+        np.testing.assert_array_equal(aw.apply_along_axis(determinant, 1, x), [1, determinant(x[1])])
+
+
+def test_shapes_that_do_not_fit():
+    x = sample((3, 6))
+    check(lambda x: np.linalg.inv(x.reshape(2, 3))[0], x, raises=np.linalg.LinAlgError)
+    check(lambda x: np.linalg.solve(x[:4].reshape(2, 2), x), x, raises=ValueError)
+    check(lambda x: np.linalg.lstsq(x.reshape(3, 2), x)[0], x, raises=np.linalg.LinAlgError)
+
+
+def fit(x, y, terms, rcond=None):
+    solution, residuals, rank, singular = np.linalg.lstsq(x.reshape(len(y), terms), y, rcond=rcond)
+    return solution, residuals.sum(), len(residuals), rank, singular
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+def test_least_squares_of_every_shape_and_rank(dtype):
+    for count, terms in [(1, 1), (20, 1), (20, 3), (4, 4), (2, 5), (30, 8)] if dtype == "f8" else [(20, 3)]:
+        a, y = sample((8, count, terms), dtype), sample((8, count), dtype, seed=1)
+        a[0], a[1, :, 0], a[2, :, -1], a[3] = 0, 0, 2 * a[2, :, 0], 1
+        if dtype != "i2":
+            y[4, -1] = np.nan
+        how = {"rtol": 1e-6, "atol": 1e-6} if dtype == "f4" else CLOSE
+        check(fit, a.reshape(8, -1), y, params={"terms": terms}, one_fiber=dtype == "f8", **how)
+
+
+@pytest.mark.parametrize("rcond", [-1, 0.7])
+def test_least_squares_with_a_cutoff(rcond):
+    check(fit, sample((8, 30)), sample((8, 10), seed=1), params={"terms": 3, "rcond": rcond}, **CLOSE)
+
+
+def test_least_squares_over_gaps_and_calendar_years():
+    def trend(y):
+        ok = ~np.isnan(y)
+        return np.linalg.lstsq(np.vander(np.arange(1990, 2020)[ok], 3), y[ok])[0]
+
+    y = sample((30, 12))
+    y[sample(y.shape, seed=1) > 0.8] = np.nan
+    check_along(trend, 0, y, rtol=1e-6)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e200, 1e-200])
+def test_least_squares_out_of_range_is_left_to_numpy(value):
+    with aw.options(strict=True), pytest.raises(aw.UnsupportedError, match="lstsq"):
+        aw.dim_apply(fit, np.full((2, 6), value), np.ones((2, 3)), axis=1, terms=2)
+
+
+@table(
+    Case("np.diag(x, 2), np.diag(x, k=-1)", "f4", lengths=(0, 1, 4), room=36),
+    Case("m = np.outer(x, y[1:]); np.diag(m), m.diagonal(1), np.diagonal(m.T, -2), np.diag(m, 30)"),
+    Case("m = np.outer(x, y); np.trace(m), m.trace(-1)", "i1"),
+    Case("m = np.outer(x, y); d = np.diag(m); m[:] = 3; d"),
+    Case("np.vander(x, 3), np.vander(x, increasing=True)", "f4 i1", lengths=(0, 1, 5)),
+)
+def test_diagonals_and_powers(case):
+    case.check()
+
+
+def test_a_diagonal_cannot_be_written():
+    def overwrite(x):
+        np.diag(np.outer(x, x))[0] = 1
+        return x
+
+    check(overwrite, sample((2, 3)), raises=ValueError)
