@@ -12,8 +12,29 @@ from . import climate, finance, imaging, signals, statistics
 
 CASES = [case for field in (climate, finance, signals, imaging, statistics) for case in field.CASES]
 
-# Each name, with the construct that keeps it in Python.
-FALLS_BACK = {}
+# Each name, with a word from the message that says what keeps it in Python.
+FALLS_BACK = {
+    "spi": "scipy",
+    "lowpass": "scipy",
+    "count_objects": "scipy",
+    "welch_test": "scipy",
+    "irr": "scipy|`try`",
+    "t2_map": "scipy|`try`",
+    "dominant_frequency": "fft",
+    "band_power": "fft",
+    "bootstrap_interval": "random",
+    "moving_average": "deque",
+    "mode": "Counter",
+    "average_ranks": "set",
+    "first_frost": "`try`",
+    "safe_logit": "`try`",
+    "bucket_model": "dict",
+    "huber_location": "dict",
+    "reclassify": "dict",
+    "frame_levels": "list",
+    "anova_f": "list",
+    "to_hsv": "sequence",
+}
 
 
 def tolerance(case):
@@ -56,7 +77,7 @@ def test_compiles_to_numpys_answer(case):
 
 @cases(falling_back=True)
 def test_falls_back_to_numpys_answer(case):
-    with aw.options(strict=True), pytest.raises(aw.UnsupportedError):
+    with aw.options(strict=True), pytest.raises(aw.UnsupportedError, match=FALLS_BACK[case.name]):
         call(aw, case)
     with quietly():
         with pytest.warns(aw.FallbackWarning) as warned:
