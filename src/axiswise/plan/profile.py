@@ -11,9 +11,10 @@ from axiswise.ir.uniformity import Uniformity
 @dataclass(frozen=True, eq=False)
 class Profile:
     passes: list[int]
-    gathered: frozenset[int]  # Operands that are indexed differently in each lane.
+    gathered: frozenset[int]  # Operands that a loop indexes differently in each lane.
     size: int  # Varying operations.
     wide_share: float  # Of the work, the share that is on 64-bit values.
+    is_mask_bound: bool  # Lanes leave a loop that has no recurrence, so width adds masks and hides nothing.
     vectorises_along: bool  # Whether it would also use SIMD on one fiber at a time.
     slow_lines: dict[tuple[str, int], str]
 
@@ -24,21 +25,26 @@ def profile(kernel: Kernel) -> Profile:
     varying = uniformity.varying
     positions: dict[Value, int] = {operand.pointer: i for i, operand in enumerate(kernel.operands)}
     ops = [(op, w) for op, w in _weighted(kernel.body, 1.0) if not varying.isdisjoint((op.result, *op.args))]
+    loops = [statement for statement in walk(kernel.body) if isinstance(statement, Loop)]
+    repeated = {statement for loop in loops for statement in walk(loop.body)}
     gathered, slow_lines, wide = set(), {}, 0.0
     for op, weight in ops:
         wide += weight * any(value.type.bits == 64 and value in varying for value in (op.result, *op.args))
         if op.name in ("load", "store") and not varying.isdisjoint(op.args[:2]):
-            gathered.add(positions.get(op.args[0], -1))
+            gathered.add(positions.get(op.args[0], -1) if op in repeated else -1)
             if op.line:
                 kind = "gather" if op.name == "load" else "scatter"
                 slow_lines[op.line] = f"a {kind}: the index differs from lane to lane"
-    loops = [statement for statement in walk(kernel.body) if isinstance(statement, Loop)]
     return Profile(
         passes=count_passes(kernel),
         gathered=frozenset(gathered),
         size=len(ops),
         wide_share=wide / (sum(weight for _, weight in ops) or 1),
         vectorises_along=all(loop.sweep or _has_independent_rounds(loop, uniformity) for loop in loops),
+        is_mask_bound=any(
+            varying.isdisjoint(loop.params) and not uniformity.waited_at.isdisjoint(uniformity.exits(loop))
+            for loop in loops
+        ),
         slow_lines=slow_lines,
     )
 

@@ -7,8 +7,10 @@ from axiswise.plan.schedule import Plan
 from axiswise.plan.space import Layout, Space
 
 CACHE_LINE = 64
+HUGE_PAGE = 1 << 21
 _BATCH_BYTES = 1 << 14  # Short fibers go to the kernel in batches of this size, which stay in L1.
 _CHUNK_BYTES = 1 << 23  # Threads that take a few huge pages each seldom fault on the same one.
+_ROWS_AHEAD = 6  # Enough to cover the latency of memory. Many more would evict each other from L1.
 _MANY_FIBERS = 1 << 11
 _THREAD_BYTES = 1 << 18  # Less data than this is done before a second thread has woken.
 
@@ -36,8 +38,10 @@ def share(space: Space, layouts: Sequence[Layout], plan: Plan, threads: int) -> 
     return Sharing(batch, chunk, threads, alone=space.size * fiber_bytes < _THREAD_BYTES)
 
 
-def prefetch_path(layout: Layout, lane_stride: int, lanes: int, batch: int) -> tuple[int, int]:
+def prefetch_path(layout: Layout, lane_stride: int, lanes: int, batch: int, *, staged: bool) -> tuple[int, int]:
     """From a gang's address to the data to prefetch, and on from there for each row."""
+    if not staged and layout.rows > 2 * _ROWS_AHEAD:
+        return _ROWS_AHEAD * layout.row_stride, layout.row_stride
     if abs(lane_stride) == layout.item_size:
         return max(2 * lanes, batch) * lane_stride, layout.row_stride
     if layout.row_stride == layout.item_size and lane_stride == layout.rows * layout.item_size:
@@ -53,3 +57,10 @@ def fibers_before_alignment(space: Space, layouts: Sequence[Layout], addresses: 
         if strides == (layout.item_size,) and (layout.rows == 1 or layout.row_stride % CACHE_LINE == 0):
             return -address % CACHE_LINE // layout.item_size
     return 0
+
+
+def contended_bytes(space: Space, result: Layout) -> int:
+    """The size of a result whose every page all threads would reach at once, and each fault in; or 0."""
+    size = result.rows * result.row_stride
+    is_row_major = result.rows > 1 and result.row_stride == space.size * result.item_size
+    return size if is_row_major and min(result.strides) >= 0 and size > 4 * HUGE_PAGE else 0

@@ -2,6 +2,7 @@
 
 from axiswise.backends.cpu.layout import ROOM_OFFSET, VIEWS, Context, Job, Place, Slot, Status, Use, View
 from axiswise.backends.cpu.words import Routine, Variable, Word
+from axiswise.plan.streaming import HUGE_PAGE
 
 FUEL = 1 << 20  # Rounds between polls: a few milliseconds, so that retaking the GIL costs nothing.
 _ALIGNMENT = 64
@@ -174,6 +175,8 @@ def _run_chunks(w: Routine) -> None:
 
 def _work(w: Routine) -> None:
     with w.function("axiswise_work", 1) as (context,):
+        with w.counting(context[Context.TOUCH_SIZE], HUGE_PAGE) as offset:  # Another thread may be writing there.
+            w.let(f"atomicrmw volatile or ptr {(context[Context.TOUCH_START] + offset).pointer()}, i8 0 monotonic")
         context[Context.STATUS] = w.run("run_chunks", context)
         with w.forever() as end:
             block = context[Context.BLOCKS]

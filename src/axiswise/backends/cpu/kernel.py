@@ -181,10 +181,10 @@ class CpuKernel(Emitter):
         return []
 
     def lane_addresses(self, pointer: Value, index: Value, type: Type) -> Parts:
-        """Scratch and tiles are within the budget, so 32 bits span them. A shared array may not be."""
+        """Scratch is within the budget, so 32 bits span it. So is the tile of what a loop gathers from."""
         w, width, view = self.w, self.width, self.views.get(pointer)
         is_shared = view is not None and self.operands[pointer].shared
-        count = I64 if is_shared else I32
+        count = I64 if is_shared or (view and not self.loops) else I32
         offsets = spell(count, width)
         if view:
             stride, unit = w.splat(w.cast(view[View.ROW_STRIDE], I64, count, 1), count, width), "i8"
@@ -200,7 +200,7 @@ class CpuKernel(Emitter):
         for part, (start, rows) in enumerate(zip(starts, self.spread(index), strict=True)):
             offset = w.let(f"mul {offsets} {w.cast(rows, index.type, count, width)}, {stride}")
             if not is_shared:
-                lanes = (f"i32 {(part * width + lane) * (type.size if view else 1)}" for lane in range(width))
+                lanes = (f"{spell(count)} {(part * width + lane) * (type.size if view else 1)}" for lane in range(width))
                 offset = w.let(f"add {offsets} {offset}, <{', '.join(lanes)}>")
             addresses.append(w.let(f"getelementptr {unit}, {start}, {offsets} {offset}"))
         return addresses
@@ -220,7 +220,7 @@ class CpuKernel(Emitter):
         return loaded
 
     def prefetch(self, pointer: Value, index: Value, type: Type, *, is_write: bool) -> None:
-        """The first loop over an operand fetches a later gang's share of it, one row in each round."""
+        """The first loop over an operand prefetches one row in each round, where the plan points."""
         depth = nesting(self.loops)
         key = pointer, None if depth else index
         if pointer not in self.views or depth != (not isinstance(index, Const)):
@@ -234,7 +234,7 @@ class CpuKernel(Emitter):
         row = self.advance(view[View.AHEAD], self.uniform(index), view[View.AHEAD_STRIDE])
         for offset in range(0, self.lanes * type.size, CACHE_LINE):
             line = self.w.let(f"getelementptr i8, ptr {row}, i64 {offset}")
-            self.w.call("void", "llvm.prefetch.p0", ("ptr", line), ("i32", "0"), ("i32", "2"), ("i32", "1"))
+            self.w.call("void", "llvm.prefetch.p0", ("ptr", line), ("i32", "0"), ("i32", "3"), ("i32", "1"))
 
     def allocate(self, op: Op) -> str:
         w, (length, zero) = self.w, op.args

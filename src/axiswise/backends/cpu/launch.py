@@ -12,7 +12,7 @@ from axiswise.backends.cpu.layout import PAYLOAD, VIEWS, Context, Job, Status, U
 from axiswise.backends.cpu.program import Program, load_copy_routine, load_driver
 from axiswise.backends.cpu.tiles import Copy, Pattern, choose_copy
 from axiswise.plan.space import Layout, Space
-from axiswise.plan.streaming import Sharing, fibers_before_alignment, prefetch_path
+from axiswise.plan.streaming import Sharing, contended_bytes, fibers_before_alignment, prefetch_path
 
 _FUEL_ALONE = 1 << 14  # About as long as waking a worker takes, several times over.
 Span = tuple[int, int]
@@ -57,6 +57,7 @@ class Launch:
             load_driver().work_and_listen(contexts[0].buffer_info()[0])
         if sharing.threads > 1 and (not sharing.alone or contexts[0][Context.STATUS] == Status.PAUSED):
             contexts = [self._context(job) for _ in range(sharing.threads)]
+            self._share_page_faults(contexts)
             _run_together(job, contexts)
         stopped = sorted(
             (c for c in contexts if c[Context.STATUS]), key=lambda context: context[Context.POSITION]
@@ -68,6 +69,13 @@ class Launch:
         first = stopped[0]
         details = first[Context.GANG], first[Context.SITE], first[PAYLOAD:VIEWS].tobytes()
         return Outcome(first[Context.STATUS], len(contexts), unfinished, *details)
+
+    def _share_page_faults(self, contexts: list["array[int]"]) -> None:
+        for address, layout, access in zip(self.addresses, self.layouts, self.accesses):
+            if access.copied_out and not access.copied_in and (size := contended_bytes(self.space, layout)):
+                share = size // len(contexts)
+                for number, context in enumerate(contexts):
+                    context[Context.TOUCH_START], context[Context.TOUCH_SIZE] = address + number * share, share
 
     def _job(self, span: Span, sharing: Sharing) -> "array[int]":
         space, job = self.space, array("q", bytes(8 * len(Job)))
@@ -115,7 +123,7 @@ def _place(
         access.copied_out and choose_copy(layout, strides[-1], outward=True),
     )
     routines = (load_copy_routine(copy) if needs_tile and copy else 0 for copy in copies)
-    ahead = prefetch_path(layout, strides[-1], lanes, batch)
+    ahead = prefetch_path(layout, strides[-1], lanes, batch, staged=access.use == Use.NONE)
     return (layout.rows, layout.row_stride, layout.item_size, access.use, *routines, *ahead, *strides)
 
 

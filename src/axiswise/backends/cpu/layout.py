@@ -60,6 +60,8 @@ class Context(_Fields):
     JOB = auto()
     THREAD_STATE = auto()  # Python's, on the thread that listens for signals.
     MAY_PAUSE = auto()  # Set to 1 by the caller, and to 2 once the job has proved worth more threads.
+    TOUCH_START = auto()  # Memory that this thread faults in before it begins.
+    TOUCH_SIZE = auto()
     STATUS = auto()
     POSITION = auto()
     CHUNK_END = auto()
