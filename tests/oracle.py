@@ -466,12 +466,12 @@ def check_elements(func, *arrays, otypes=None, dtype=None, raises=None, message=
             except Exception as error:
                 _assert_raises_like(run, _expected(error, raises), "element", index, message)
                 return error
-            with contextlib.suppress(ArithmeticError, AttributeError, TypeError, ValueError):
+            with contextlib.suppress(ArithmeticError, TypeError, ValueError):
                 typed.append(func(*(a[index] for a in spread)))
         if otypes is not None:
             dtype = tuple(otypes) if isinstance(values[0], tuple) else otypes[0]
         elif dtype is None:
-            dtype = _each(lambda rows: rows.dtype, _join(typed or values, None, split_tuples=True))
+            dtype = _each(lambda rows: rows.dtype, _join(typed, None, split_tuples=True))
         expected = _each(lambda rows: rows.reshape(shape), _join(values, dtype, split_tuples=True))
     assert_same(run(), _expected(expected, raises), **how)
     return expected

@@ -179,3 +179,34 @@ def test_a_class_attribute_reached_through_type_is_not_stale():
     for Settings.scale in (1, 2):
         result = aw.apply_along_axis(lambda v: v[0] * type(settings).scale, 0, x)
         np.testing.assert_array_equal(result, x[0] * Settings.scale)
+
+
+CLASSES = {0: 10, 1: 2.5, 4: 40, 0.1: -1}
+
+
+@pytest.mark.parametrize(
+    "look_up", [lambda k: CLASSES.get(k, 0.0), lambda k: CLASSES[k] if k in CLASSES else 0.0]
+)
+def test_a_dict_with_a_key_from_the_data(look_up):
+    keys = np.float32([0, 1, 2, 4, 0.1, np.nan])
+    np.testing.assert_array_equal(aw.vectorize(look_up)(keys), [10, 2.5, 0, 40, 0, 0])
+
+
+def test_a_missing_key_raises():
+    with pytest.raises(KeyError, match="2"):
+        aw.vectorize(lambda k: CLASSES[k])(np.arange(3))
+
+
+def test_none_falls_back_only_if_it_is_returned():
+    def sign(x):
+        if x[0] > 0:
+            return 1
+        elif x[0] < 0:
+            return -1
+
+    x, out = np.array([[1.0, -2.0, 3.0]] * 2), np.full(3, 7)
+    np.testing.assert_array_equal(aw.dim_apply(sign, x, axis=0), [1, -1, 1])
+    np.testing.assert_array_equal(aw.vectorize(CLASSES.get)([0, 4]), [10, 40])
+    with pytest.raises(aw.UnsupportedError, match="None"):
+        aw.dim_apply(sign, x * [1, 1, 0], axis=0, out=out)
+    assert (out == 7).all()

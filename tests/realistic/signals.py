@@ -165,7 +165,7 @@ def instantaneous_frequency(phase, fs):
 def mu_law(sample):
     sign = 0x80 if sample < 0 else 0
     magnitude = min(abs(sample), 32635) + 0x84
-    exponent = magnitude.bit_length() - 8
+    exponent = int(magnitude).bit_length() - 8
     mantissa = (magnitude >> (exponent + 3)) & 0x0F
     return ~(sign | exponent << 4 | mantissa) & 0xFF
 

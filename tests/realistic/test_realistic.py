@@ -29,11 +29,8 @@ FALLS_BACK = {
     "first_frost": "`try`",
     "safe_logit": "`try`",
     "bucket_model": "dict",
-    "huber_location": "dict",
-    "reclassify": "dict",
     "frame_levels": "list",
     "anova_f": "list",
-    "to_hsv": "sequence",
 }
 
 

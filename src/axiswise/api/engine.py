@@ -7,6 +7,7 @@ import numpy as np
 from axiswise.api import outputs
 from axiswise.api.binding import Binding
 from axiswise.api.call import Call, storable_dtype
+from axiswise.api.options import is_strict
 from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
 from axiswise.frontend.builder import WrongGuess
@@ -51,6 +52,8 @@ def _attempt(binding: Binding, guesses: frozenset[str]) -> list[Array]:
     if overwritten and guesses:  # Once inputs are overwritten, there is no second attempt.
         if "broadcast" in guesses:
             raise WrongGuess("broadcast")
+        binding.rehearse(cores)
+    elif call.outs and guesses - {"broadcast", "width"} and is_strict():  # A refusal must write nothing.
         binding.rehearse(cores)
     binding.run(cores, targets, frozenset(overwritten))
     results = [_with_axes_in_place(call, target, core) for target, core in zip(targets, cores)]

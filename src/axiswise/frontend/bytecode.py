@@ -54,7 +54,9 @@ _RENAMED = {
     "BUILD_SLICE": "slice",
     "BUILD_STRING": "join_text",
     "BUILD_MAP": "dict",
+    "BUILD_CONST_KEY_MAP": "dict_of_keys",
     "DICT_MERGE": "merge_dict",
+    "DICT_UPDATE": "update_dict",
     "LIST_APPEND": "append",
     "LIST_EXTEND": "extend",
     "LIST_TO_TUPLE": "to_tuple",
@@ -77,7 +79,6 @@ _REFUSED = {
     "DELETE_SUBSCR": "`del` of an item",
     "BUILD_SET": "a set",
     "MAP_ADD": "a dict comprehension",
-    "BUILD_CONST_KEY_MAP": "a dict",
 }
 
 

@@ -55,6 +55,7 @@ _BY_IDENTITY = (
     types.FunctionType,
     types.MethodDescriptorType,
 )
+_STANDARD = sys.stdlib_module_names - {"colorsys"}  # That one is plain arithmetic.
 _NOT_TRACED = frozenset({"numpy", "scipy", "axiswise"})
 
 
@@ -102,7 +103,7 @@ def is_traced(thing: Any) -> bool:
 @functools.lru_cache(maxsize=256)
 def _is_user_code(module: str | None, filename: str) -> bool:
     package = (module or "").partition(".")[0]
-    is_standard = package in sys.stdlib_module_names and filename.startswith((sys.base_prefix, "<frozen"))
+    is_standard = package in _STANDARD and filename.startswith((sys.base_prefix, "<frozen"))
     return not is_standard and (package not in _NOT_TRACED or ".tests." in (module or ""))
 
 
@@ -132,6 +133,8 @@ def form_of(thing: Any) -> object:
     if kind is types.FunctionType and is_traced(thing):
         code = thing.__code__
         return (code, code.co_filename, len(thing.__defaults__ or ()), *(thing.__kwdefaults__ or ()))
+    if _is_dict_method(thing):
+        return (dict, thing.__name__)
     if isinstance(thing, _BY_IDENTITY) or thing is MISSING or thing is Ellipsis:
         return (kind, thing)
     if kind is list or isinstance(thing, tuple):
@@ -139,6 +142,10 @@ def form_of(thing: Any) -> object:
     if kind is functools.partial:
         return (kind, len(thing.args), *thing.keywords)
     return kind
+
+
+def _is_dict_method(thing: Any) -> bool:
+    return type(thing) is types.BuiltinMethodType and type(thing.__self__) is dict
 
 
 def _exactly(thing: Any) -> object:
@@ -234,6 +241,9 @@ class Captures:
         if kind is types.MethodType:
             function, receiver = (self.follow(source, getattr, name) for name in ("__func__", "__self__"))
             return Partial(function, (receiver,), Keywords((), ()))
+        if _is_dict_method(thing):
+            method = Static(getattr(dict, thing.__name__))
+            return Partial(method, (self.follow(source, getattr, "__self__"),), Keywords((), ()))
         if kind is functools.partial:
             args = self._items(source, "args", range(len(thing.args)))
             keywords = Keywords(tuple(thing.keywords), self._items(source, "keywords", thing.keywords))

@@ -5,19 +5,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, lists, numbers
+from axiswise.frontend import arrays, dicts, lists, numbers
 from axiswise.frontend.builder import error
-from axiswise.frontend.captures import entry
 from axiswise.frontend.dtypes import VARIABLE, is_float, known
+from axiswise.frontend.messages import raise_exception
 from axiswise.frontend.values import (
     INT,
     NONE,
-    UNBOUND,
     Array,
-    Captured,
     Choice,
+    Deferred,
     Items,
-    Keywords,
     Numbers,
     Range,
     Scalar,
@@ -212,24 +210,9 @@ def _get_item(t: "Tracer", container: Value, key: Value) -> Value:
         return container  # An annotation such as `list[float]`.
     if isinstance(container, Static) and type(container.object).__name__ == "RClass":
         return t.invoke("np.r_", *(key.items if isinstance(key, Tuple) else (key,)))
-    found = look_up(t, container, key)
-    if found is UNBOUND:
-        name = known(t.captures.pin(key))
-        t.fail(lambda: KeyError(name))
-    return found
-
-
-def look_up(t: "Tracer", mapping: Value, key: Value) -> Value:
-    """A dict's entry, or UNBOUND."""
-    is_dict = isinstance(mapping, Captured) and type(t.captures.objects[mapping.source]) is dict
-    if not (is_dict or isinstance(mapping, Keywords)):
-        raise Unsupported(f"indexing {describe(mapping)}")
-    name = known(t.captures.pin(key))
-    if name is VARIABLE:
-        raise Unsupported("a dict look-up with a key that depends on the data", "index an array instead")
-    if isinstance(mapping, Keywords):
-        return mapping.items[mapping.names.index(name)] if name in mapping.names else UNBOUND
-    return t.captures.follow(cast(Captured, mapping).source, entry, name)
+    return dicts.look_up(
+        t, container, key, lambda found: found, lambda: raise_exception(t, Deferred(KeyError, (key,)))
+    )
 
 
 def _slice_of(t: "Tracer", contents: lists.Contents, key: Slice) -> lists.Contents:

@@ -1,5 +1,6 @@
 """Runs one function's instructions on symbolic values. A method `do_x` carries out the instruction `x`."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any, NoReturn, cast
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import attributes, indexing, iteration, lists, messages, operators
+from axiswise.frontend import attributes, dicts, indexing, iteration, lists, messages, operators
 from axiswise.frontend.builder import error
 from axiswise.frontend.captures import OuterCell, cell_contents, global_named
 from axiswise.frontend.dtypes import VARIABLE, constant, known
@@ -350,21 +351,19 @@ class Frame:
 
     def do_dict(self, count: int) -> None:
         values = self.pop(2 * count)
-        if (names := known(Tuple(values[::2]))) is VARIABLE or len(set(names)) < count:
-            raise Unsupported("a dict whose keys depend on the data")
-        self.stack.append(Keywords(names, values[1::2]))
+        self.stack.append(dicts.make(Tuple(values[::2]), values[1::2]))
+
+    def do_dict_of_keys(self, count: int) -> None:
+        *values, keys = self.pop(count + 1)
+        self.stack.append(dicts.make(keys, values))
 
     def do_merge_dict(self, depth: int) -> None:
-        more, some = self.stack.pop(), self.stack[-depth]
-        if isinstance(more, Captured):
-            more = self.t.captures.entries(more)
-        if not (
-            isinstance(more, Keywords)
-            and isinstance(some, Keywords)
-            and set(more.names).isdisjoint(some.names)
-        ):
-            raise Unsupported("`**` on this value")
-        self.stack[-depth] = Keywords(some.names + more.names, some.items + more.items)
+        more = self.stack.pop()
+        self.stack[-depth] = dicts.merge(self.t, self.stack[-depth], more, may_replace=False)
+
+    def do_update_dict(self, depth: int) -> None:
+        more = self.stack.pop()
+        self.stack[-depth] = dicts.merge(self.t, self.stack[-depth], more, may_replace=True)
 
     def do_append(self, depth: int) -> None:
         value = self.stack.pop()
@@ -418,11 +417,26 @@ class Frame:
         keywords = cast(Keywords, rest[0]) if rest else Keywords((), ())
         named = dict(zip(keywords.names, keywords.items, strict=True))
         self.stack.append(
-            self.t.dispatch([args], lambda a: self.t.call(callee, iteration.spread(self.t, a), named))
+            self.t.dispatch(
+                [args],
+                lambda a: self.t.call(callee, iteration.spread(self.t, a, _arity(callee, named)), named),
+            )
         )
 
 
 _EMPTY = Tuple(())
+
+
+def _arity(callee: Value, keywords: dict[str, Value]) -> int | None:
+    """How many positional arguments it must be given, if only one number will do."""
+    if (
+        not isinstance(callee, Function)
+        or keywords
+        or callee.defaults
+        or callee.code.co_flags & inspect.CO_VARARGS
+    ):
+        return None
+    return callee.code.co_argcount
 
 
 def _runs_in_place(source: Node, target: Node) -> bool:
@@ -450,7 +464,7 @@ def _contains(t: Tracer, item: Value, container: Value) -> Value:
     if known(container) is not VARIABLE and known(item) is not VARIABLE:
         return operators.evaluate(t, lambda a, b: a in b, (known(item), known(container)))
     if isinstance(container, (Captured, Keywords)):
-        return constant(indexing.look_up(t, container, item) is not UNBOUND)
+        return dicts.look_up(t, container, item, lambda _: constant(True), lambda: constant(False))
     if isinstance(members := known(container), frozenset):
         container = constant(tuple(members))
     return t.invoke("contains", container, item)

@@ -178,13 +178,17 @@ def unpack(t: "Tracer", iterable: Value, count: int) -> Tuple:
     return Tuple(tuple(sequence.get(ir.Const(I64, index)) for index in range(count)))
 
 
-def spread(t: "Tracer", iterable: Value) -> tuple[Value, ...]:
-    """The items of `*iterable` in a call, whose number must be known at compile time."""
+def spread(t: "Tracer", iterable: Value, expected: int | None = None) -> tuple[Value, ...]:
+    """The items of `*iterable` in a call, whose number must be known at compile time, or be `expected`."""
     if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
         iterable = lists.new_list(t, collect(t, iterable))
     sequence = indexed(t, iterable)
     t.fail_if(sequence.uneven, _UNEVEN)
     length = t.captures.pin_number(sequence.length)
+    if expected is not None and not isinstance(length, ir.Const):
+        refusal = error(TypeError, f"the function takes {expected} positional arguments but {{}} were given")
+        t.fail_if(t.op("ne", length, expected), refusal, length)
+        length = ir.Const(I64, expected)
     if not isinstance(length, ir.Const) or length.value > _MOST_SPREAD:
         raise Unsupported(
             "`*` on a sequence whose length is not known when compiling", "index its items instead"

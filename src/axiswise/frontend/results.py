@@ -5,7 +5,7 @@ from typing import Literal, cast
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, lists, numbers
-from axiswise.frontend.builder import error
+from axiswise.frontend.builder import WrongGuess, error
 from axiswise.frontend.dtypes import storage_type
 from axiswise.frontend.tracer import Edge, Label, Tracer
 from axiswise.frontend.values import (
@@ -22,6 +22,8 @@ from axiswise.frontend.values import (
 )
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, I64, PTR
+
+_BESIDE_NONE = "results beside None"
 
 
 @dataclass(frozen=True)
@@ -83,16 +85,13 @@ class Results:
         t, wanted = self.t, self.expectation
         if isinstance(value, Choice):
             return t.dispatch([value], lambda option: self.leave(label, option))
-        if is_none(value) and not wanted.allows_none and wanted.dtypes is None:
+        allows_none = wanted.allows_none and _BESIDE_NONE not in t.doubts
+        if is_none(value) and not allows_none:
+            if t.may_guess("None"):  # Usually the end of a chain of `elif`s that covers every case.
+                t.fail(lambda: WrongGuess("None"))
             raise Unsupported("a function that may return None", "return a number on every path")
         is_tuple = isinstance(value, Tuple) and wanted.tuples == "results"
-        parts = (
-            ()
-            if is_none(value) and wanted.allows_none
-            else cast(Tuple, value).items
-            if is_tuple
-            else (value,)
-        )
+        parts = () if is_none(value) and allows_none else cast(Tuple, value).items if is_tuple else (value,)
         expected = len(wanted.ranks or wanted.dtypes or parts)
         if len(parts) != expected:
             t.fail(
@@ -101,6 +100,8 @@ class Results:
                 )
             )
         if self.count not in (None, len(parts)):
+            if 0 in (self.count, len(parts)) and allows_none:
+                raise WrongGuess(_BESIDE_NONE)
             raise Unsupported("`return`s with different numbers of values")
         self.count, self.is_tuple = len(parts), is_tuple
         return t.dispatch(

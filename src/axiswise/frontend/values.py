@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from itertools import count
+from itertools import count, takewhile
 from types import CodeType
 from typing import Any, ClassVar, cast
 
@@ -243,7 +243,10 @@ def describe(value: Value) -> str:
     match value:
         case Static(thing) if callable(thing) and hasattr(thing, "__name__"):
             module = getattr(thing, "__module__", None)
-            return f"`{thing.__name__}`" if module in (None, "builtins") else f"`{module}.{thing.__name__}`"
+            public = takewhile(
+                lambda part: part != "builtins" and not part.startswith("_"), (module or "_").split(".")
+            )
+            return f"`{'.'.join([*public, thing.__name__])}`"
         case Static(thing):
             return "None" if thing is None else f"a value of type {type(thing).__name__}"
         case Scalar():

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from axiswise.errors import Unsupported
-from axiswise.frontend import indexing, iteration, lists
+from axiswise.frontend import dicts, iteration, lists
 from axiswise.frontend.dtypes import constant
 from axiswise.frontend.primitives import (
     Vector,
@@ -24,7 +23,7 @@ from axiswise.frontend.primitives import (
     with_all_room,
 )
 from axiswise.frontend.registry import implements, native, unchecked
-from axiswise.frontend.values import NONE, UNBOUND, Captured, Items, Keywords, Tuple, Value
+from axiswise.frontend.values import NONE, Items, Tuple, Value
 from axiswise.library.refusals import raise_as
 
 if TYPE_CHECKING:
@@ -180,21 +179,14 @@ def clear(items: list[Any]) -> None:
     _become(items, [])
 
 
-def _entries(t: "Tracer", mapping: Value) -> Keywords:
-    entries = t.captures.entries(mapping) if isinstance(mapping, Captured) else mapping
-    if not isinstance(entries, Keywords):
-        raise Unsupported("the entries of this mapping")
-    return entries
-
-
 @native(dict.keys)
 def keys(t: "Tracer", mapping: Value) -> Value:
-    return constant(_entries(t, mapping).names)
+    return constant(dicts.entries(t, mapping).names)
 
 
 @native(dict.values)
 def values(t: "Tracer", mapping: Value) -> Value:
-    return Tuple(_entries(t, mapping).items)
+    return Tuple(dicts.entries(t, mapping).items)
 
 
 @implements(dict.items)
@@ -204,8 +196,7 @@ def items_of(mapping: dict[Any, Any]) -> tuple[tuple[Any, Any], ...]:
 
 @native(dict.get)
 def get(t: "Tracer", mapping: Value, key: Value, default: Value = NONE) -> Value:
-    found = indexing.look_up(t, mapping, key)
-    return default if found is UNBOUND else found
+    return dicts.look_up(t, mapping, key, lambda found: found, lambda: default)
 
 
 @implements("compare sequences")

@@ -38,7 +38,9 @@ def share(space: Space, layouts: Sequence[Layout], plan: Plan, threads: int) -> 
     return Sharing(batch, chunk, threads, alone=space.size * fiber_bytes < _THREAD_BYTES)
 
 
-def prefetch_path(layout: Layout, lane_stride: int, lanes: int, batch: int, *, staged: bool) -> tuple[int, int]:
+def prefetch_path(
+    layout: Layout, lane_stride: int, lanes: int, batch: int, *, staged: bool
+) -> tuple[int, int]:
     """From a gang's address to the data to prefetch, and on from there for each row."""
     if not staged and layout.rows > 2 * _ROWS_AHEAD:
         return _ROWS_AHEAD * layout.row_stride, layout.row_stride

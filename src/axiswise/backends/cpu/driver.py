@@ -175,8 +175,9 @@ def _run_chunks(w: Routine) -> None:
 
 def _work(w: Routine) -> None:
     with w.function("axiswise_work", 1) as (context,):
-        with w.counting(context[Context.TOUCH_SIZE], HUGE_PAGE) as offset:  # Another thread may be writing there.
-            w.let(f"atomicrmw volatile or ptr {(context[Context.TOUCH_START] + offset).pointer()}, i8 0 monotonic")
+        with w.counting(context[Context.TOUCH_SIZE], HUGE_PAGE) as offset:
+            byte = (context[Context.TOUCH_START] + offset).pointer()
+            w.let(f"atomicrmw volatile or ptr {byte}, i8 0 monotonic")  # Another thread may be writing it.
         context[Context.STATUS] = w.run("run_chunks", context)
         with w.forever() as end:
             block = context[Context.BLOCKS]

@@ -200,7 +200,10 @@ class CpuKernel(Emitter):
         for part, (start, rows) in enumerate(zip(starts, self.spread(index), strict=True)):
             offset = w.let(f"mul {offsets} {w.cast(rows, index.type, count, width)}, {stride}")
             if not is_shared:
-                lanes = (f"{spell(count)} {(part * width + lane) * (type.size if view else 1)}" for lane in range(width))
+                lanes = (
+                    f"{spell(count)} {(part * width + lane) * (type.size if view else 1)}"
+                    for lane in range(width)
+                )
                 offset = w.let(f"add {offsets} {offset}, <{', '.join(lanes)}>")
             addresses.append(w.let(f"getelementptr {unit}, {start}, {offsets} {offset}"))
         return addresses

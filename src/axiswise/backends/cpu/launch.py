@@ -75,7 +75,10 @@ class Launch:
             if access.copied_out and not access.copied_in and (size := contended_bytes(self.space, layout)):
                 share = size // len(contexts)
                 for number, context in enumerate(contexts):
-                    context[Context.TOUCH_START], context[Context.TOUCH_SIZE] = address + number * share, share
+                    context[Context.TOUCH_START], context[Context.TOUCH_SIZE] = (
+                        address + number * share,
+                        share,
+                    )
 
     def _job(self, span: Span, sharing: Sharing) -> "array[int]":
         space, job = self.space, array("q", bytes(8 * len(Job)))

@@ -1,0 +1,75 @@
+"""Dicts, whose keys must be constants. A function may make and read them, but not change them."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from axiswise.errors import Unsupported
+from axiswise.frontend import numbers, operators
+from axiswise.frontend.captures import entry
+from axiswise.frontend.dtypes import VARIABLE, constant, known
+from axiswise.frontend.values import UNBOUND, Captured, Keywords, Scalar, Value, describe
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Label, Tracer
+
+_MOST_COMPARED = 256  # A key that depends on the data is compared with each entry's.
+
+
+def make(keys: Value, values: Sequence[Value]) -> Keywords:
+    if (names := known(keys)) is VARIABLE:
+        raise Unsupported("a dict whose keys depend on the data")
+    made = dict(zip(names, values, strict=True))
+    return Keywords(tuple(made), tuple(made.values()))
+
+
+def entries(t: "Tracer", mapping: Value) -> Keywords:
+    found = t.captures.entries(mapping) if isinstance(mapping, Captured) else mapping
+    if not isinstance(found, Keywords):
+        raise Unsupported(f"{describe(mapping)} in place of a dict")
+    return found
+
+
+def merge(t: "Tracer", first: Value, second: Value, *, may_replace: bool) -> Keywords:
+    some, more = entries(t, first), entries(t, second)
+    if not (may_replace or set(some.names).isdisjoint(more.names)):
+        raise Unsupported("a keyword that is given twice")
+    return make(constant(some.names + more.names), some.items + more.items)
+
+
+def look_up(
+    t: "Tracer", mapping: Value, key: Value, found: Callable[[Value], Value], missing: Callable[[], Value]
+) -> Value:
+    is_captured = isinstance(mapping, Captured) and type(t.captures.objects[mapping.source]) is dict
+    if not (is_captured or isinstance(mapping, Keywords)):
+        raise Unsupported(f"indexing {describe(mapping)}")
+    name = known(t.captures.pin(key))
+    if name is VARIABLE:
+        return _search(t, entries(t, mapping), key, found, missing)
+    if isinstance(mapping, Keywords):
+        return found(mapping.items[mapping.names.index(name)]) if name in mapping.names else missing()
+    assert isinstance(mapping, Captured)
+    value = t.captures.follow(mapping.source, entry, name)
+    return missing() if value is UNBOUND else found(value)
+
+
+def _search(
+    t: "Tracer", table: Keywords, key: Value, found: Callable[[Value], Value], missing: Callable[[], Value]
+) -> Value:
+    names = [constant(name) for name in table.names]
+    if len(names) > _MOST_COMPARED or not all(isinstance(value, Scalar) for value in (key, *names)):
+        raise Unsupported(
+            "a look-up in this dict with a key that depends on the data", "index an array instead"
+        )
+
+    def each(done: "Label") -> None:
+        wanted = numbers.to_python(
+            t, numbers.scalar(t, key)
+        )  # Keys match by hash, so float32(0.1) is not 0.1.
+        for name, value in zip(names, table.items, strict=True):
+            matches = operators.truth(
+                t, operators.binary(t, "==", wanted, numbers.to_python(t, numbers.scalar(t, name)))
+            )
+            t.when(matches, lambda: t.jump(done, found(value)))  # noqa: B023
+        t.jump(done, missing())
+
+    return t.block(each)
