@@ -10,7 +10,8 @@ from benchmarks.peers import ready_made
 from benchmarks.report import milliseconds, number, table
 from benchmarks.suites.fibers import AXES, Workload, prepare
 
-VALUES = 12_800_000
+# Each function, its ready-made peer and its number of values. Numba takes a microsecond for each small sort.
+WORK = ((workloads.sort, ready_made.sort, 12_800_000), (workloads.rolling_spread, None, 1_600_000))
 LENGTHS = (1_000, 10_000, 100_000)
 
 
@@ -44,9 +45,9 @@ def tabulate(measured: dict[str, Cost]) -> str:
 CASES = [
     Case(
         f"{func.__name__}/{label}/{length}",
-        partial(prepare, Workload(func, length, grid=(VALUES // length, 1), peer=peer), axis),
+        partial(prepare, Workload(func, length, grid=(values // length, 1), peer=peer), axis),
     )
-    for func, peer in ((workloads.sort, ready_made.sort), (workloads.rolling_spread, None))
+    for func, peer, values in WORK
     for label, axis in AXES.items()
     for length in LENGTHS
 ]

@@ -245,3 +245,9 @@ def test_a_numpy_double_divides_as_numpy_does():
     check_all(
         ["x / y", "x // y", "x % y", "1 / y", "1.0 // y"], python="x", x=rows(DOUBLES), y=columns(DOUBLES)
     )
+
+
+def test_a_double_is_rounded_to_bfloat16_once():
+    bfloat16 = pytest.importorskip("ml_dtypes", minversion="0.7").bfloat16
+    x = np.array([1 + 2**-8 + 2**-40, 1 + 2**-8, -(1 + 3 * 2**-8 - 2**-40), 1e300, 1e-300, np.nan])
+    check(lambda v: v.astype(bfloat16), np.stack([x, x]), axis=1)

@@ -54,7 +54,7 @@ def cast_to(t: "Tracer", value: Scalar, dtype: DType) -> Scalar:
         if isinstance(value.value, ir.Const):
             with np.errstate(all="ignore"):
                 return cast(Scalar, constant(np.array(known(value)).astype(dtype)[()]))
-        source = FLOAT if dtype.name == "float16" and value.value.type is F64 else SINGLE
+        source = SINGLE if value.value.type is F32 or value.value.type.bits <= 16 else FLOAT
         return Scalar(scalar(t, t.invoke(f"round to {dtype.name}", cast_to(t, value, source))).value, dtype)
     bits = value.value
     if value.python and bits.type.is_integer and is_float(dtype):

@@ -43,7 +43,10 @@ def decode_float16(stored: Number) -> Number:
 
 @implements("round to bfloat16")
 def round_to_bfloat16(x: Number) -> Number:
-    bits = x.view(np.uint32)
+    single = np.float32(x)
+    bits = single.view(np.uint32)
+    if x.dtype == np.float64:  # Rounding twice is safe if the first goes toward zero and marks a remainder.
+        bits = (bits - np.uint32(abs(single) > abs(x))) | np.uint32(single != x)
     rounded = select(x != x, bits | 0x400000, bits + 0x7FFF + (bits >> 16 & 1))
     return (rounded & 0xFFFF0000).view(np.float32)
 
