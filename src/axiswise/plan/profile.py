@@ -8,6 +8,9 @@ from axiswise.ir.nodes import Block, Kernel, Loop, Op, Region, Value, When, walk
 from axiswise.ir.uniformity import Uniformity
 
 
+_REORDERABLE = frozenset({"add", "mul", "min", "max", "and", "or", "xor"})
+
+
 @dataclass(frozen=True, eq=False)
 class Profile:
     passes: list[int]
@@ -60,14 +63,16 @@ def _weighted(region: Region, weight: float) -> Iterator[tuple[Op, float]]:
 
 
 def _has_independent_rounds(loop: Loop, uniformity: Uniformity) -> bool:
-    """It carries no data from round to round, in variables or in memory. An outer loop may."""
+    """It carries only integer totals from round to round, in variables or memory. Outer loops pass."""
     inside = list(walk(loop.body))
     if any(isinstance(statement, Loop) for statement in inside):
         return True
     accesses = [op for op in inside if isinstance(op, Op) and op.name in ("load", "store")]
     stored = {op.args[0]: op.args[1] for op in accesses if op.name == "store"}
+    totals = {(op.args[0], op.result) for op in inside if isinstance(op, Op) and op.name in _REORDERABLE}
+    carried = [p for p, n in zip(loop.params, loop.nexts) if p.type.is_float or (p, n) not in totals]
     return (
-        uniformity.varying.isdisjoint([*loop.params, *(op.args[1] for op in accesses)])
+        uniformity.varying.isdisjoint([*carried, *(op.args[1] for op in accesses)])
         and all(stored.get(op.args[0], op.args[1]) is op.args[1] for op in accesses)
         and uniformity.waited_at.isdisjoint(uniformity.exits(loop))
     )
