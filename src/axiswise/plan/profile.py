@@ -15,7 +15,7 @@ _REORDERABLE = frozenset({"add", "mul", "min", "max", "and", "or", "xor"})
 class Profile:
     passes: list[int]
     gathered: frozenset[int]  # Operands that a loop indexes differently in each lane.
-    size: int  # Varying operations.
+    size: float  # Varying operations, with those in branches discounted.
     wide_share: float  # Of the work, the share that is on 64-bit values.
     is_mask_bound: bool  # Lanes leave a loop that has no recurrence, so width adds masks and hides nothing.
     vectorises_along: bool  # Whether it would also use SIMD on one fiber at a time.
@@ -41,7 +41,7 @@ def profile(kernel: Kernel) -> Profile:
     return Profile(
         passes=count_passes(kernel),
         gathered=frozenset(gathered),
-        size=len(ops),
+        size=sum(min(weight, 1) for _, weight in ops),
         wide_share=wide / (sum(weight for _, weight in ops) or 1),
         vectorises_along=all(loop.sweep or _has_independent_rounds(loop, uniformity) for loop in loops),
         is_mask_bound=any(

@@ -82,7 +82,7 @@ def _gang(kernel: Profile, vector_size: int) -> tuple[int, int]:
     """
     is_wide = kernel.wide_share > 0.5
     is_crowded = kernel.is_mask_bound or 0.2 < kernel.wide_share <= 0.5
-    parts = 4 if kernel.size <= 120 else 2 if kernel.size <= 500 else 1
+    parts = 4 if kernel.size <= 100 else 2 if kernel.size <= 500 else 1
     return vector_size // (8 if is_wide else 4), min(parts, 2) if is_crowded else parts
 
 
