@@ -92,6 +92,15 @@ def test_rearranging(case):
         **TALL,
     ),
     Direct(np.flip),
+    Direct(np.reshape, (-1, 3)),
+    Case(
+        "x.reshape(S), x.reshape(2, -2)",
+        names={"S": (-1, 3)},
+        raises=ValueError,
+        message=False,
+        lengths=(0, 4, 6),
+    ),
+    Case("x.reshape(len(x) - 3, -1)", raises=ValueError, message=False, lengths=(2, 3, 4, 5, 6)),
     Direct(np.squeeze),
     Direct(np.ascontiguousarray),
 )

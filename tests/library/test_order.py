@@ -38,6 +38,16 @@ def test_sorting(case):
     case.check()
 
 
+def test_partitions_as_func1d():
+    """Only the element at `kth` is specified."""
+    x = sample((9, 20))
+    with aw.options(strict=True):
+        values, order = (aw.apply_along_axis(f, 0, x, 3) for f in (np.partition, np.argpartition))
+    for result in (values, np.take_along_axis(x, order, 0)):
+        assert_same(result[3], np.partition(x, 3, axis=0)[3])
+        assert_same(np.sort(result[:3], axis=0), np.sort(x, axis=0)[:3])
+
+
 @table(
     Case("np.median(x)", "f4"),
     InLanes("np.median(x)", "f2 i8 ?"),
@@ -57,6 +67,9 @@ def test_sorting(case):
         for method in METHODS
     ),
     Direct(np.median),
+    Direct(np.nanmedian),
+    Direct(np.quantile, np.array([0.1, 0.5])),
+    Direct(np.nanpercentile, [10, 90]),
     Direct(np.percentile, [10, 90], dtypes="u1"),
     Direct(np.nanquantile, kwargs={"q": 0.9}, dtypes="f4"),
 )
@@ -77,6 +90,7 @@ def test_quantiles(case):
     InLanes("np.unique(x, return_counts=True, equal_nan=False)", "f2"),
     Case("np.unique(x, True, True, True)"),
     InLanes("np.unique(x.reshape(2, 3), return_inverse=True)", "i4", lengths=(6,)),
+    InLanes("bool(np.isin(x[0], y)), bool(np.isin(1, x, invert=True))", lengths=(1, 70)),
     Direct(np.digitize, EDGES),
     Direct(np.isin, [0, 2]),
     Direct(np.searchsorted, 9.0, special=False),

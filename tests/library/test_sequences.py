@@ -25,6 +25,7 @@ SOME = {"lengths": (1, 2, 5, 9)}
     Case("a = x.tolist(); a.count(1), tuple(a).count(0), (1, 2, 1).count(len(x))", "f8 i1"),
     Case("a = x.tolist(); a.index(1), a.index(1, -4), a.index(1, 0, 2)", "f8 i1", raises=ValueError),
     Case("(1, 2, 5).index(len(x))", raises=ValueError),
+    Case("a = list(x); np.nan in [1.0, len(x)], 1 in a, np.nan in x, a == [1.0] * len(x)"),
     Case("a = list(x); a.remove(1); a", raises=ValueError),
     Case("a = list(x); b = a.copy(); a.reverse(); b.append(1.0); a, b"),
     Case("a = list(x); b = a; b.clear(); a.append(len(x)); a"),
@@ -51,13 +52,12 @@ def test_lists_as_a_stack_and_a_queue():
     check(spans, sample((70, 90)))
 
 
-def test_a_search_for_nan_is_left_to_python():
-    def count_first(x):
-        items = list(x)
-        return items.count(items[0])
-
+@pytest.mark.parametrize(
+    "match", [lambda a: a.count(a[0]), lambda a: a[0] in a, lambda a: a == a[:], lambda a: a.index(a[1])]
+)
+def test_matching_nans_is_left_to_python(match):
     with pytest.warns(aw.FallbackWarning, match="NaN"), aw.options(strict=False):
-        assert aw.apply_along_axis(count_first, 0, np.array([np.nan, np.nan])) == 1
+        assert aw.apply_along_axis(lambda x: match(list(x)), 0, np.array([np.nan, np.nan])) == 1
 
 
 def test_a_captured_dict_is_read_at_each_call():

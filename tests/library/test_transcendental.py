@@ -6,6 +6,7 @@ import math
 import mpmath as mp
 import numpy as np
 import pytest
+from oracle import check_elements
 
 import axiswise as aw
 
@@ -331,6 +332,12 @@ def test_math_function_returns_and_raises_as_in_cpython(name, count):
         else:
             assert result[0] == pytest.approx(expected, rel=1e-14, abs=0, nan_ok=True), point
             assert math.isnan(expected) or np.signbit(result[0]) == np.signbit(expected), point
+
+
+@pytest.mark.parametrize("name", ["log", "log10", "log1p", "asin", "acosh", "atanh", "gamma"])
+def test_math_domain_errors_are_worded_as_in_cpython(name):
+    function = getattr(math, name)
+    check_elements(lambda value: function(value), np.array([-2.0]), raises=ValueError)
 
 
 def test_math_functions_give_python_floats():

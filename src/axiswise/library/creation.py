@@ -40,6 +40,12 @@ def checked_shape(t: "Tracer", shape: Value) -> Value:
     return Tuple(tuple(python_int(t.op("select", too_many, 0, t.op("max", length, 0))) for length in lengths))
 
 
+@as_primitive
+def as_element(t: "Tracer", value: Value, dtype: Value) -> Value:
+    """What `array[i] = value` stores."""
+    return numbers.assign(t, value, np.dtype(known(dtype)))
+
+
 @native(np.empty)
 def empty(t: "Tracer", shape: Value, dtype: Value = NONE) -> Value:
     lengths = lengths_argument(t, shape if t.unchecked else checked_shape(t, shape))

@@ -9,7 +9,7 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import indexing, iteration, lists, numbers
 from axiswise.frontend.builder import error
 from axiswise.frontend.dtypes import constant, known
-from axiswise.frontend.primitives import Number
+from axiswise.frontend.primitives import Number, rarely, unsupported
 from axiswise.frontend.registry import implements, native, static
 from axiswise.frontend.values import (
     NONE,
@@ -143,9 +143,18 @@ def all_(iterable: Iterable[Any]) -> bool:
     return True
 
 
+def require_no_nan_pair(a: Any, b: Any) -> None:
+    """In a list, a NaN equals itself by its identity, which a compiled number does not have."""
+    if isinstance(a, (float, np.generic)) and isinstance(b, (float, np.generic)):
+        if rarely("two NaNs in a list", (a != a) & (b != b)):
+            unsupported("matching a NaN with a NaN in a list or tuple", "use np.isnan")
+
+
 @implements("contains")
 def contains(container: Iterable[Any], wanted: Any) -> bool:
     for item in container.ravel() if isinstance(container, np.ndarray) else container:
+        if not isinstance(container, np.ndarray):
+            require_no_nan_pair(item, wanted)
         if item == wanted:
             return True
     return False

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from axiswise.frontend import numbers
-from axiswise.frontend.dtypes import known
 from axiswise.frontend.primitives import (
     Number,
     Vector,
@@ -23,7 +22,7 @@ from axiswise.frontend.primitives import (
 )
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.values import Value, python_int
-from axiswise.library.creation import checked_shape
+from axiswise.library.creation import as_element, checked_shape
 from axiswise.library.views import as_int
 
 if TYPE_CHECKING:
@@ -35,12 +34,6 @@ def _at_least_zero(t: "Tracer", count: Value) -> Value:
     """An array's length stays the same value, so that shapes made from it are seen to match."""
     number = numbers.as_index(t, count)
     return python_int(number if number in t.lengths else t.op("max", number, 0))
-
-
-@as_primitive
-def _as_element(t: "Tracer", value: Value, dtype: Value) -> Value:
-    """What `array[i] = value` stores."""
-    return numbers.assign(t, value, np.dtype(known(dtype)))
 
 
 @implements(np.arange)
@@ -59,8 +52,8 @@ def arange(start: Number, stop: Number = None, step: Number = None, dtype: Any =
     if isinstance(start, int) and isinstance(step, int) and dtype == np.intp:
         return _integers(count, start, step)
     # NumPy converts the first two elements, and goes on by their difference in the array's own type.
-    first = _as_element(start, dtype) if dtype.kind == "f" or count > 0 else dtype.type(0)
-    second = _as_element(start + step, dtype) if dtype.kind == "f" or count > 1 else first
+    first = as_element(start, dtype) if dtype.kind == "f" or count > 0 else dtype.type(0)
+    second = as_element(start + step, dtype) if dtype.kind == "f" or count > 1 else first
     return _continued(count, first, second)
 
 
@@ -154,7 +147,7 @@ def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1) -> Vector:
     items = []
     if as_int(count) != 0:
         for item in iter:
-            items.append(_as_element(item, np.dtype(dtype)))
+            items.append(as_element(item, np.dtype(dtype)))
             if len(items) == count:
                 break
     if len(items) < count:

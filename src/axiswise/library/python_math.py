@@ -9,12 +9,9 @@ import numpy as np
 from axiswise.frontend.primitives import Number, fma, rarely, select, unsupported
 from axiswise.frontend.registry import implements, static
 from axiswise.library.refusals import raise_as
+from axiswise.library.transcendental.math_module import as_double
 from axiswise.library.transcendental.pairs import exact_product, exact_sum
 from axiswise.library.transcendental.roots import euclidean_norm
-
-
-def _double(x: Number) -> Number:
-    return np.float64(float(x))
 
 
 @implements(math.sqrt)
@@ -68,17 +65,17 @@ def trunc(x: Number, /) -> int:
 
 @implements(math.copysign)
 def copysign(x: Number, y: Number, /) -> float:
-    return float(np.copysign(_double(x), _double(y)))
+    return float(np.copysign(as_double(x), as_double(y)))
 
 
 @implements(math.degrees)
 def degrees(x: Number, /) -> float:
-    return float(np.degrees(_double(x)))
+    return float(np.degrees(as_double(x)))
 
 
 @implements(math.radians)
 def radians(x: Number, /) -> float:
-    return float(np.radians(_double(x)))
+    return float(np.radians(as_double(x)))
 
 
 def _has_no_remainder(x: Number, y: Number) -> Number:
@@ -87,7 +84,7 @@ def _has_no_remainder(x: Number, y: Number) -> Number:
 
 @implements(math.fmod)
 def fmod(x: Number, y: Number, /) -> float:
-    a, b = _double(x), _double(y)
+    a, b = as_double(x), as_double(y)
     if _has_no_remainder(a, b):
         raise_as(math.fmod, a, b)
     return float(np.fmod(a, b))
@@ -96,7 +93,7 @@ def fmod(x: Number, y: Number, /) -> float:
 @implements(math.remainder)
 def remainder(x: Number, y: Number, /) -> float:
     """What is left over two steps also says whether the quotient is even, which settles a tie."""
-    a, step = _double(x), abs(_double(y))
+    a, step = as_double(x), abs(as_double(y))
     if _has_no_remainder(a, step):
         raise_as(math.remainder, a, step)
     rest = np.fmod(abs(a), 2 * step)
@@ -108,13 +105,13 @@ def remainder(x: Number, y: Number, /) -> float:
 
 @implements(math.modf)
 def modf(x: Number, /) -> tuple[float, float]:
-    fraction, whole = np.modf(_double(x))
+    fraction, whole = np.modf(as_double(x))
     return float(fraction), float(whole)
 
 
 @implements(math.frexp)
 def frexp(x: Number, /) -> tuple[float, int]:
-    fraction, exponent = np.frexp(_double(x))
+    fraction, exponent = np.frexp(as_double(x))
     return float(fraction), int(exponent)
 
 
@@ -122,27 +119,27 @@ def frexp(x: Number, /) -> tuple[float, int]:
 def ldexp(x: Number, i: int, /) -> float:
     if not isinstance(i, int):
         raise_as(math.ldexp, x, i)
-    result = np.ldexp(_double(x), np.int64(i))
-    if np.isinf(result) & np.isfinite(_double(x)):
+    result = np.ldexp(as_double(x), np.int64(i))
+    if np.isinf(result) & np.isfinite(as_double(x)):
         raise_as(math.ldexp, x, i)
     return float(result)
 
 
 @implements(math.nextafter)
 def nextafter(x: Number, y: Number, /) -> float:
-    return float(np.nextafter(_double(x), _double(y)))
+    return float(np.nextafter(as_double(x), as_double(y)))
 
 
 @implements(math.ulp)
 def ulp(x: Number, /) -> float:
-    size = abs(_double(x))
+    size = abs(as_double(x))
     largest_gap = math.ldexp(1.0, 971)  # Below the largest float, which has no neighbour above.
     return float(select(np.isinf(size), size, np.minimum(np.spacing(size), largest_gap)))
 
 
 @implements(math.isclose)
 def isclose(a: Number, b: Number, *, rel_tol: Number = 1e-9, abs_tol: Number = 0.0) -> bool:
-    x, y, relative, absolute = _double(a), _double(b), _double(rel_tol), _double(abs_tol)
+    x, y, relative, absolute = as_double(a), as_double(b), as_double(rel_tol), as_double(abs_tol)
     if (relative < 0) | (absolute < 0):
         raise ValueError("tolerances must be non-negative")
     gap = abs(y - x)
@@ -164,7 +161,7 @@ if sys.version_info >= (3, 13):
 
     @implements(math.fma)
     def fused_multiply_add(x: Number, y: Number, z: Number, /) -> float:
-        a, b, c = _double(x), _double(y), _double(z)
+        a, b, c = as_double(x), as_double(y), as_double(z)
         result = fma(a, b, c)
         is_invalid = np.isnan(result) & (a == a) & (b == b) & (c == c)
         if is_invalid | (np.isinf(result) & np.isfinite(a) & np.isfinite(b) & np.isfinite(c)):
@@ -182,7 +179,7 @@ def sumprod(p: Iterable[Number], q: Iterable[Number], /) -> Number:
     for a, b in zip(first, second):
         plain += a * b
         if type(a * b) is float:
-            product, product_error = exact_product(_double(a), _double(b))
+            product, product_error = exact_product(as_double(a), as_double(b))
             high, high_error = exact_sum(high, product)
             low, low_error = exact_sum(low, product_error)
             low, carry_error = exact_sum(low, high_error)

@@ -7,6 +7,7 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, select, unsupported
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.along import count_along, map_along, reduce_along
+from axiswise.library.creation import as_element
 from axiswise.library.extremes import float_extreme
 from axiswise.library.summation import pairwise_sum
 
@@ -80,7 +81,7 @@ def reduce(
     elif initial is None or np.ndim(initial):
         unsupported("an `initial` that is not a number")
     else:
-        start = _as_element(initial, result)
+        start = as_element(initial, result)
     a = np.asarray(np.asarray(a, result), working)
     if where is not True:
         a = _masked(ufunc, a, where, start)
@@ -88,13 +89,6 @@ def reduce(
         raise ValueError(f"zero-size array to reduction operation {ufunc.__name__} which has no identity")
     start = None if start is None else working.type(start)
     return reduce_along(lambda x: result.type(_fold(ufunc, x, start)), a, axis, keepdims)
-
-
-def _as_element(value: Number, dtype: Any) -> Number:
-    """What an assignment into an array of `dtype` would store, with the same errors."""
-    cell = np.empty(1, dtype)
-    cell[0] = value
-    return cell[0]
 
 
 def _masked(ufunc: np.ufunc, a: Vector, where: Any, start: Number | None) -> Vector:

@@ -17,13 +17,12 @@ from axiswise.frontend.primitives import (
     gang_max,
     is_constant,
     primitive,
-    rarely,
     select,
-    unsupported,
     with_all_room,
 )
 from axiswise.frontend.registry import implements, native, unchecked
 from axiswise.frontend.values import NONE, Items, Tuple, Value
+from axiswise.library.iterables import require_no_nan_pair
 from axiswise.library.refusals import raise_as
 
 if TYPE_CHECKING:
@@ -120,15 +119,9 @@ def insert(items: list[Any], index: int, item: Any, /) -> None:
     items[position] = item
 
 
-def _require_comparable(wanted: Any) -> None:
-    """Python finds a NaN by its identity, which a compiled number does not have."""
-    if rarely("a search for NaN", wanted != wanted):
-        unsupported("a search of a list or tuple for NaN", "use np.isnan")
-
-
 def _find(items: Sequence[Any], wanted: Any, start: int, stop: int) -> int:
-    _require_comparable(wanted)
     for i, item in enumerate(items):
+        require_no_nan_pair(item, wanted)
         if start <= i < stop and item == wanted:
             return i
     return -1
@@ -157,9 +150,9 @@ def remove(items: list[Any], value: Any, /) -> None:
 
 @implements(list.count, tuple.count)
 def count(items: Sequence[Any], value: Any, /) -> int:
-    _require_comparable(value)
     matches = 0
     for item in items:
+        require_no_nan_pair(item, value)
         matches += bool(item == value)
     return matches
 
@@ -202,6 +195,7 @@ def get(t: "Tracer", mapping: Value, key: Value, default: Value = NONE) -> Value
 @implements("compare sequences")
 def compare_sequences(compare: Callable[[Any, Any], Any], first: Sequence[Any], second: Sequence[Any]) -> Any:
     for a, b in zip(first, second):
+        require_no_nan_pair(a, b)
         if a != b:
             return compare is operator.ne or (compare is not operator.eq and compare(a, b))
     return compare(len(first), len(second))

@@ -18,8 +18,6 @@ from axiswise.library.creation import lengths_argument
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
-_MINUS_ONE = ir.Const(ir.ONE.type, -1)
-
 
 def _lengths(t: "Tracer", a: Value) -> arrays.Shape:
     array = a if numbers.is_huge(a) else lists.as_array(t, a)
@@ -61,6 +59,28 @@ def transpose(t: "Tracer", a: Value) -> Value:
     )
 
 
+def _fitted_lengths(t: "Tracer", lengths: arrays.Shape, total: ir.Value) -> arrays.Shape:
+    """The lengths of a shape that holds `total` elements. A negative one stands for what is left."""
+    are_open = [t.rarely("an unknown length at run time", t.op("lt", n, 0)) for n in lengths]
+    given = tuple(t.op("select", is_open, 1, n) for is_open, n in zip(are_open, lengths, strict=True))
+    has_open: ir.Value = ir.FALSE
+    for is_open in are_open:
+        t.fail_if(t.op("and", has_open, is_open), error(ValueError, "can only specify one unknown dimension"))
+        has_open = t.op("or", has_open, is_open)
+    product = arrays.size(t, given)
+    rest = t.op("quot", total, t.op("max", product, 1))
+    is_uneven = t.op("or", t.op("eq", product, 0), t.op("ne", t.op("mul", rest, product), total))
+    wrong = t.op("select", has_open, is_uneven, t.op("ne", product, total))
+    longest = t.op("select", t.op("eq", total, 0), 1 << 31, total)
+    for length in given:
+        wrong = t.op("or", wrong, t.op("gt", length, longest))
+    message = f"cannot reshape array of size {{}} into shape ({','.join(['{}'] * len(lengths))})"
+    t.fail_if(wrong, error(ValueError, message), total, *lengths)
+    return tuple(
+        t.op("select", is_open, rest, t.op("max", n, 0)) for is_open, n in zip(are_open, lengths, strict=True)
+    )
+
+
 @native(np.reshape, np.ndarray.reshape)
 def reshape(t: "Tracer", a: Value, shape: Value, *more: Value) -> Value:
     source = lists.as_array(t, a)
@@ -69,29 +89,9 @@ def reshape(t: "Tracer", a: Value, shape: Value, *more: Value) -> Value:
         lengths_argument(t, Tuple((shape, *more)) if more else shape),
         arrays.size(t, array.shape),
     )
-    if not lengths or lengths.count(_MINUS_ONE) > 1:
-        raise Unsupported("a reshape to no dimensions, or with two unknown ones")
-    given = tuple(length for length in lengths if length != _MINUS_ONE)
-    product = arrays.size(t, given)
-    unknown = t.op("quot", total, t.op("max", product, 1))
-    wrong = t.op("ne", product, total)
-    if len(given) < len(lengths):
-        wrong = t.op("or", t.op("eq", product, 0), t.op("ne", t.op("mul", unknown, product), total))
-    for length in given:
-        wrong = t.op(
-            "or",
-            wrong,
-            t.op(
-                "or",
-                t.op("lt", length, 0),
-                t.op("gt", length, t.op("select", t.op("eq", total, 0), 1 << 31, total)),
-            ),
-        )
-    refusal = error(
-        ValueError, f"cannot reshape array of size {{}} into shape ({','.join(['{}'] * len(lengths))})"
-    )
-    t.fail_if(wrong, refusal, total, *lengths)
-    lengths = tuple(unknown if length == _MINUS_ONE else t.op("max", length, 0) for length in lengths)
+    if not lengths:
+        raise Unsupported("a reshape to no dimensions")
+    lengths = _fitted_lengths(t, lengths, total)
     if len(array.shape) > 1 and not arrays.is_dense(t, array):
         array = replace(
             arrays.copy(t, array), read_only="a write into a reshaped array that may or may not be a view"
