@@ -1,0 +1,111 @@
+"""That fusion happens: one kernel, and no temporary of an operand's size."""
+
+import numpy as np
+import pytest
+from lazy.expression_checks import floats, kernels_of, peak_bytes
+from oracle import assert_same, define, sample
+
+import axiswise as aw
+
+pytestmark = pytest.mark.usefixtures("strict")
+
+SQUARE, VECTORS = (1500, 1500), (750_000, 3)
+
+
+def assert_fused(call, expected, operand, kernels=1, **tolerance):
+    assert_same(call(), expected, **tolerance)
+    assert 1 <= len(kernels_of(call)) <= kernels
+    assert peak_bytes(call) < expected.nbytes + operand.nbytes / 5
+
+
+@pytest.mark.parametrize(
+    ("text", "shape"),
+    [
+        ("2 * a + 3 * b * a - a * b", SQUARE),
+        ("a < b.T", SQUARE),
+        ("np.where(np.flip(a, 1) > b, np.flip(a, 0), b * 2)", SQUARE),
+        ("(a + b).T.reshape(900, -1)[::-1] * 2", SQUARE),
+        ("np.cross(a + 1, b) * 2", VECTORS),
+        ("(n := np.cross(a, b)) / np.sqrt((n * n).sum(axis=-1, keepdims=True))", VECTORS),
+    ],
+)
+def test_one_kernel(text, shape):
+    func, (a, b) = define(f"def f(a, b): return {text}"), floats(2, shape)
+    assert_fused(lambda: aw.fuse(func)(a, b), func(a, b), a, ulps=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "kernels"), [("(a > b).sum()", 2), ("((a - b) ** 2).mean(axis=0)", 2), ("a - (a * b).max()", 3)]
+)
+def test_a_reduction_reads_its_operands_directly(text, kernels):
+    # A reduction that is split between threads may take a second, tiny kernel to join the parts.
+    func, (a, b) = define(f"def f(a, b): return {text}"), floats(2, SQUARE)
+    assert_fused(lambda: aw.fuse(func)(a, b), func(a, b), a, kernels, rtol=1e-5)
+
+
+def test_an_update_in_place_needs_no_copy():
+    y, b = floats(2, SQUARE)
+
+    def update():
+        aw.flip(y, 1)[...] += aw.lazy(b) * 2
+
+    assert peak_bytes(update) < y.nbytes / 5
+    assert len(kernels_of(update)) == 1
+
+
+def test_the_result_takes_the_operands_order():
+    a, b = map(np.asfortranarray, floats(2, (30, 40)))
+    assert (aw.lazy(a) + b).eval().flags.f_contiguous
+
+
+def largest_step(x):
+    worst = x[0] - x[0]
+    for i in range(1, len(x)):
+        worst = max(worst, abs(x[i] - x[i - 1]))
+    return worst
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_producer_fuses_into_apply_along_axis(axis):
+    a, b = floats(2, SQUARE)
+    e = aw.apply_along_axis(largest_step, axis, aw.lazy(a) * 2 - aw.flip(b))
+    assert isinstance(e, aw.Expr)
+    assert_fused(e.eval, abs(np.diff(a * 2 - np.flip(b), axis=axis)).max(axis), a)
+
+
+def test_a_producer_fuses_into_vectorize():
+    a, b = floats(2, SQUARE, float)
+    e = aw.vectorize(lambda x, y: x if x > y else y * 2)(aw.lazy(a) + 1, b)
+    assert isinstance(e, aw.Expr)
+    assert_fused(e.eval, np.where(a + 1 > b, a + 1, b * 2), a)
+
+
+def test_dim_apply_takes_and_gives_expressions():
+    a, b = floats(2, (9, 21))
+    running, top = aw.dim_apply(lambda x, y: (np.cumsum(x * y), x.max()), aw.lazy(a) + 1, b, axis=1)
+    assert (running.shape, running.dtype, top.shape) == ((9, 21), np.float32, (9,))
+    a *= 2  # Nothing has been read yet.
+    assert_same((running.T - top).eval(), np.cumsum((a + 1) * b, 1).T - (a + 1).max(1))
+
+
+def test_a_fiber_result_of_another_length():
+    a = sample((9, 21))
+    e = aw.apply_along_axis(lambda x, k: x[k:] - x[:-k], 0, aw.lazy(a) * 2, 2)
+    assert e.shape == (7, 21)
+    assert_same(np.flip(e).eval(), np.flip(a[2:] * 2 - a[:-2] * 2))
+
+
+def test_a_write_into_a_computed_fiber_leaves_its_operands_alone():
+    def smallest(x):
+        x.sort()
+        return x[0]
+
+    a = sample((9, 21))
+    assert_same(aw.apply_along_axis(smallest, 1, aw.lazy(a) * 1).eval(), a.min(1))
+    assert_same(a, sample((9, 21)))
+
+
+def test_fiber_calls_inside_fuse():
+    a, b = floats(2, (9, 21))
+    fused = aw.fuse(lambda a, b: a / aw.apply_along_axis(largest_step, 0, a - b))
+    assert_same(fused(a, b), a / np.apply_along_axis(largest_step, 0, a - b))
