@@ -78,7 +78,9 @@ def main() -> None:
         for suite, cases in chosen.items():
             print(f"{suite.name}:", *(case.name for case in cases))
         return
-    os.environ["NUMBA_NUM_THREADS"] = str(args.threads)  # Read once, when a peer first imports Numba.
+    # Each is read once, when a peer first uses its library.
+    os.environ["NUMBA_NUM_THREADS"] = os.environ["PJRT_NPROC"] = str(args.threads)  # The second is JAX's.
+    os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # torch then asks for huge pages, as NumPy does.
     failed = run(chosen, Settings(args.threads, args.scale, args.rounds, args.alone, args.explain))
     if failed:
         sys.exit("\nFailed, and left out of the tables:\n  " + "\n  ".join(failed))

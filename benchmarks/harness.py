@@ -117,3 +117,7 @@ def speedup_over_fastest_peer(seconds: Seconds) -> float | None:
 
 def speedup_over_numba(seconds: Seconds) -> float | None:
     return seconds[NUMBA] / seconds[OURS] if NUMBA in seconds else None
+
+
+def time_over_stream(seconds: Seconds) -> float | None:
+    return seconds[OURS] / seconds[STREAM] if STREAM in seconds else None

@@ -17,9 +17,10 @@ from benchmarks.harness import (
     Settings,
     speedup_over_fastest_peer,
     speedup_over_numba,
+    time_over_stream,
 )
 
-PACKAGES = ("numpy", "llvmlite", "numba", "numbagg", "scipy", "torch")
+PACKAGES = ("numpy", "llvmlite", "jax", "numba", "numbagg", "numexpr", "scipy", "torch")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def timing_table(measured: dict[str, Seconds]) -> str:
                 "stream, ms": milliseconds(seconds.get(STREAM)),
                 "Numba / ours": number(speedup_over_numba(seconds), "x"),
                 "fastest peer / ours": number(speedup_over_fastest_peer(seconds), "x") if others else "",
-                "ours / stream": number(seconds[OURS] / seconds[STREAM], "x") if STREAM in seconds else "",
+                "ours / stream": number(time_over_stream(seconds), "x"),
             }
         )
     return table(rows)

@@ -2,13 +2,17 @@
 
 from statistics import geometric_mean
 
-from benchmarks.harness import Suite, speedup_over_fastest_peer, speedup_over_numba
+from benchmarks.harness import Suite, speedup_over_fastest_peer, speedup_over_numba, time_over_stream
 from benchmarks.report import Target
-from benchmarks.suites import elements, fibers, memory
+from benchmarks.suites import elements, expressions, fibers, memory
 
 
 def cases(*suites: Suite, without: str = "") -> list[tuple[str, str]]:
     return [(suite.name, case.name) for suite in suites for case in suite.cases if not case.matches(without)]
+
+
+def named(suite: Suite, *names: str) -> list[tuple[str, str]]:
+    return [(suite.name, name) for name in names]
 
 
 TARGETS = [
@@ -29,6 +33,35 @@ TARGETS = [
         speedup_over_fastest_peer,
         min,
         0.9,
+    ),
+    Target(
+        "polynomial, less, flip_blend and cross: worst time over the stream's",
+        named(expressions.SUITE, "polynomial", "less", "flip_blend", "cross"),
+        time_over_stream,
+        max,
+        1.15,
+        higher_is_better=False,
+    ),
+    Target(
+        "expressions: worst case over the fastest peer",
+        cases(expressions.SUITE),
+        speedup_over_fastest_peer,
+        min,
+        0.95,
+    ),
+    Target(
+        "expressions: geometric mean over the fastest peer",
+        cases(expressions.SUITE),
+        speedup_over_fastest_peer,
+        geometric_mean,
+        1.3,
+    ),
+    Target(
+        "less_transposed and unit_normals: worse over the fastest peer",
+        named(expressions.SUITE, "less_transposed", "unit_normals"),
+        speedup_over_fastest_peer,
+        min,
+        2,
     ),
     Target(
         "memory: most beyond inputs and result",

@@ -161,3 +161,43 @@ def rolling_spread(x):
         window = np.sort(x[i - 8 : i])
         out[i] = window[5] - window[2]
     return out
+
+
+# Whole-array expressions.
+
+
+def polynomial(a, b, c):
+    return 2 * a + 3 * b * c - a * c
+
+
+def less(a, b):
+    return a < b
+
+
+def less_transposed(a, b):
+    return a < b.T
+
+
+def flip_blend(a, b):
+    return np.where(np.flip(a, 1) > b, np.flip(a, 0), b * 2)
+
+
+def transcendental(a, b):
+    return np.exp(-a * a) * np.sin(b) + np.log1p(a)
+
+
+def count_above(a, b):
+    return (a > b).sum()
+
+
+def column_error(a, b):
+    return ((a - b) ** 2).mean(axis=0)
+
+
+def cross(a, b):
+    return np.cross(a, b)
+
+
+def unit_normals(a, b):
+    n = np.cross(a, b)
+    return n / np.sqrt((n * n).sum(axis=-1, keepdims=True))

@@ -1,1 +1,1 @@
-"""What axiswise is measured against. `jitted` and `stream` import Numba, so suites import them late."""
+"""What axiswise is measured against. Several of these import Numba, so suites import them late."""
