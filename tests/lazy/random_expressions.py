@@ -109,7 +109,7 @@ class Writer:
     def pick(self):
         """Mostly the newest value, so that the program is deep; but any, so that some are shared."""
         names = list(self.values)
-        return names[-1] if self.rng.random() < 0.6 else self.rng.choice(names)
+        return names[-1] if self.rng.random() < 0.85 else self.rng.choice(names)
 
     def partner(self, name):
         """An operand that broadcasts to `name`: a scalar, or a view of any value that can be made to fit."""
