@@ -10,10 +10,11 @@ from axiswise.api import engine, outputs
 from axiswise.api.axes import broadcast, checked_axis, fibers_last, require_callable
 from axiswise.api.call import Call, Input
 from axiswise.api.fallback import fall_back
+from axiswise.api.operands import as_operand
 from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
 from axiswise.frontend.results import Expectation
-from axiswise.interop.ndarrays import as_array
+from axiswise.lazy.applied import defer, has_expression, run_now
 
 _ANY_RESULTS = Expectation("results", allows_none=True)
 
@@ -26,11 +27,12 @@ def dim_apply(
     The arrays have one rank, except that a 1-D array is the same fiber for every call. Their other axes
     broadcast, and their lengths along `axis` may differ. `func` may write into its fibers. It may return
     nothing, a scalar (the axis is dropped), a 1-D array (it replaces the axis), or a tuple of those.
+    If an operand is an `Expr`, so is each result that has no `out`.
     """
     require_callable(func, "func")
     if not arrays:
         raise TypeError("dim_apply needs at least one array in `arrays`")
-    named = {f"arrays[{i}]": as_array(data, f"arrays[{i}]") for i, data in enumerate(arrays)}
+    named = {f"arrays[{i}]": as_operand(data, f"arrays[{i}]") for i, data in enumerate(arrays)}
     deepest = max(named, key=lambda name: named[name].ndim)
     axis = checked_axis(axis, named[deepest], deepest)
     for name, array in named.items():
@@ -41,12 +43,18 @@ def dim_apply(
             )
     views = [fibers_last(array, axis) if array.ndim > 1 else array for array in named.values()]
     shape = broadcast([view.shape[:-1] for view in views], named, f" apart from axis {axis}")
-    outs = outputs.given_outputs(out)
+    is_lazy = has_expression(*arrays, *params.values(), out)
+    outs = () if is_lazy else outputs.given_outputs(out)
     arguments = (*(Input(view, "fiber") for view in views), *params.values())
+    call = Call(func, arguments, tuple(params), shape, axis, _ANY_RESULTS, outs)
     try:
-        results, is_tuple = engine.run(Call(func, arguments, tuple(params), shape, axis, _ANY_RESULTS, outs))
+        if is_lazy:
+            return defer(call, out)
+        results, is_tuple = engine.run(call)
         return outputs.returned(out, results, is_tuple=is_tuple)
     except Unsupported as refusal:
+        if is_lazy:
+            return run_now(dim_apply, (func, *arrays), {**params, "axis": axis}, out)
         fall_back(func, refusal)
     results, is_tuple = _in_python(lambda *fibers: func(*fibers, **params), views, shape, axis)
     outputs.copy_into(outs, results)

@@ -14,13 +14,14 @@ from axiswise.api import engine, outputs
 from axiswise.api.axes import broadcast, checked_axis, fibers_last
 from axiswise.api.call import Call, Input
 from axiswise.api.fallback import fall_back
+from axiswise.api.operands import as_operand
 from axiswise.api.outputs import Array
 from axiswise.api.specializations import specialize
 from axiswise.errors import Unsupported
 from axiswise.frontend.builder import WrongGuess
 from axiswise.frontend.dtypes import is_supported
 from axiswise.frontend.results import Expectation
-from axiswise.interop.ndarrays import as_array
+from axiswise.lazy.applied import defer, has_expression, run_now
 
 Cores = list[tuple[str, ...]]
 _NO_FUNCTION: Any = object()
@@ -32,6 +33,7 @@ class vectorize:
     It also works as a decorator, with or without keywords. A `signature` with 0-D and 1-D cores, such as
     `"(n),(),(m)->(m),()"`, makes it a generalised ufunc. Calls also take `out=`, and with a signature
     `axis=`, unless `pyfunc` has a parameter of that name. `cache` matters only if it falls back to NumPy.
+    If an operand is an `Expr`, so is each result that has no `out`.
     """
 
     def __init__(
@@ -76,9 +78,10 @@ class vectorize:
         )
         given: dict[int | str, Any] = dict([*enumerate(args), *kwargs.items()])
         arrays = {
-            key: as_array(value, _name(key)) for key, value in given.items() if key not in self.excluded
+            key: as_operand(value, _name(key)) for key, value in given.items() if key not in self.excluded
         }
-        outs = outputs.given_outputs(out)
+        is_lazy = has_expression(*given.values(), out)
+        outs = () if is_lazy else outputs.given_outputs(out)
         cores, result_cores = _parse(self.signature or ",".join(["()"] * len(arrays)) + "->")
         if len(cores) != len(arrays):
             raise TypeError(f"wrong number of positional arguments: expected {len(cores)}, got {len(arrays)}")
@@ -98,11 +101,15 @@ class vectorize:
                 self.pyfunc, arguments, tuple(kwargs), shape, place, self._expectation(result_cores), outs
             )
             call.lengths = [sizes.get(core[0]) if core else None for core in result_cores]
+            if is_lazy:
+                return defer(call, out, keeps_lone_tuple=False)
             results, is_tuple = (
                 engine.run(call) if self.signature or self.otypes else _run_with_numpy_types(call)
             )
             return outputs.returned(out, results, is_tuple=is_tuple and len(results) > 1)
         except Unsupported as refusal:
+            if is_lazy:
+                return run_now(self, args, kwargs if axis is None else {**kwargs, "axis": axis}, out)
             fall_back(self.pyfunc, refusal)
         plain = np.vectorize(self.pyfunc, self.otypes, None, self.excluded, self.cache, self.signature)
         given |= views if self.signature else {}

@@ -19,6 +19,7 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend.builder import Builder
 from axiswise.frontend.dtypes import constant, is_supported, native, register_type, storage_type
+from axiswise.frontend.registry import Native
 from axiswise.frontend.values import (
     FLOAT,
     INT,
@@ -54,6 +55,7 @@ _BY_IDENTITY = (
     type(np.mean),
     types.FunctionType,
     types.MethodDescriptorType,
+    Native,
 )
 _NOT_TRACED = frozenset({"numpy", "scipy", "axiswise"})
 

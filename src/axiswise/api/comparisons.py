@@ -1,0 +1,52 @@
+"""`less`, `less_equal`, `greater`, `greater_equal`, `equal` and `not_equal`"""
+
+from math import prod
+from typing import Any, Protocol
+
+import numpy as np
+
+from axiswise.api.operands import as_operand, finish, in_python
+from axiswise.errors import Unsupported
+from axiswise.lazy.elementwise import cast, ufunc
+from axiswise.lazy.graph import as_node
+from axiswise.lazy.handle import read
+from axiswise.lazy.views import reshape
+
+
+class Comparison(Protocol):
+    def __call__(self, a: Any, b: Any, *, out: Any = None, dtype: Any = None, flat: bool = False) -> Any: ...
+
+
+def _comparison(function: np.ufunc, symbol: str) -> Comparison:
+    def compare(a: Any, b: Any, *, out: Any = None, dtype: Any = None, flat: bool = False) -> Any:
+        a, b = (x if type(x) in (int, float) else as_operand(x, name) for x, name in ((a, "a"), (b, "b")))
+        shape, other = getattr(a, "shape", ()), getattr(b, "shape", ())
+        if flat and prod(shape) != prod(other):
+            raise ValueError(f"`flat=True` needs operands of equal size, not `a` {shape} and `b` {other}")
+        is_paired = flat and bool(other) and other != shape
+        wanted = np.dtype(bool if dtype is None else dtype)
+
+        def in_numpy(x: Any, y: Any) -> Any:
+            return function(x, y.reshape(shape) if is_paired else y).astype(wanted)
+
+        try:
+            mask = ufunc(function, read(a), reshape(as_node(read(b)), shape) if is_paired else read(b))
+            return finish(cast(mask, wanted), (a, b), out)
+        except Unsupported as refusal:
+            return in_python(compare, in_numpy, (a, b), out, refusal)
+
+    compare.__name__ = compare.__qualname__ = function.__name__
+    compare.__doc__ = f"""`a {symbol} b`, as a mask of bools, or of 1 and 0 in `dtype` or in the dtype of `out`.
+
+    `flat=True` pairs the elements of two operands of equal size in C order, and gives the shape of `a`.
+    The result is an `Expr` if an operand is one.
+    """
+    return compare
+
+
+less = _comparison(np.less, "<")
+less_equal = _comparison(np.less_equal, "<=")
+greater = _comparison(np.greater, ">")
+greater_equal = _comparison(np.greater_equal, ">=")
+equal = _comparison(np.equal, "==")
+not_equal = _comparison(np.not_equal, "!=")

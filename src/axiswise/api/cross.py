@@ -1,0 +1,46 @@
+"""`cross`"""
+
+import warnings
+from typing import Any, SupportsIndex
+
+import numpy as np
+
+from axiswise.api.axes import checked_axis
+from axiswise.api.operands import as_operand, finish, in_python
+from axiswise.errors import Unsupported
+from axiswise.lazy.graph import as_node
+from axiswise.lazy.handle import read
+from axiswise.lazy.vectors import cross_along
+
+
+def cross(a: Any, b: Any, axis: SupportsIndex | None = None, *, out: Any = None) -> Any:
+    """The cross product of the 3-vectors along `axis`. Other axes broadcast, but that one never does.
+
+    `axis` counts in the operands broadcast together. None takes the first axis of length 3, with a warning
+    if there are several. The result is an `Expr` if an operand is one.
+    """
+    a, b = as_operand(a, "a"), as_operand(b, "b")
+    place = _vector_axis(a, b, axis)
+    try:
+        return finish(cross_along(as_node(read(a)), as_node(read(b)), place), (a, b), out)
+    except Unsupported as refusal:
+        return in_python(cross, lambda u, v: np.cross(u, v, axis=place), (a, b), out, refusal)
+
+
+def _vector_axis(a: Any, b: Any, axis: SupportsIndex | None) -> int:
+    """Counted from the end, where broadcasting lines the operands up."""
+    rank, shapes = max(a.ndim, b.ndim), f"`a` {a.shape} and `b` {b.shape}"
+    candidates = [i for i in range(-min(a.ndim, b.ndim), 0) if a.shape[i] == b.shape[i] == 3]
+    if axis is not None:
+        place = checked_axis(axis, *((a, "a") if a.ndim == rank else (b, "b"))) - rank
+        if place not in candidates:
+            raise ValueError(f"both operands must have length 3 along axis {axis}, but they are {shapes}")
+        return place
+    if not candidates:
+        raise ValueError(f"no axis has length 3 in both {shapes}")
+    if len(candidates) > 1:
+        first = candidates[0] + rank
+        warnings.warn(
+            f"several axes of {shapes} have length 3, so axis {first} is taken; pass `axis`", stacklevel=3
+        )
+    return candidates[0]

@@ -1,0 +1,96 @@
+"""`fuse`"""
+
+import sys
+from collections.abc import Callable
+from functools import update_wrapper
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from axiswise.api.axes import require_callable
+from axiswise.api.fallback import fall_back
+from axiswise.errors import Unsupported
+from axiswise.frontend.dtypes import is_supported, native
+from axiswise.interop.ndarrays import as_array, is_plain
+from axiswise.lazy.eager import map_nested
+from axiswise.lazy.evaluation import evaluate
+from axiswise.lazy.expr import Expr
+from axiswise.lazy.graph import leaf
+from axiswise.lazy.handle import current_scope, memory_of, new_scope, node_of, owner_of
+
+
+class fuse:
+    """Decorator for a function of whole NumPy arrays, which then runs in as few passes as it can.
+
+    `func` runs on `Expr`s at every call, and kernels are cached by the graph that it builds. It sees values
+    as eager NumPy would, also around in-place writes. Its results come back as arrays.
+    """
+
+    def __init__(self, func: Callable[..., Any]) -> None:
+        require_callable(func, "func")
+        self.func = func
+        update_wrapper(self, func, updated=())
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """As a decorator it has taken its function's name, so the function can be found only through it."""
+        found: Any = sys.modules.get(self.__module__)
+        name = getattr(self, "__qualname__", "")
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (fuse, (self.func,))
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if current_scope():  # It joins the fused function that called it.
+            return self.func(*args, **kwargs)
+        try:
+            for value in (*args, *kwargs.values()):
+                _check(value)
+        except Unsupported as refusal:
+            fall_back(self.func, refusal)
+            return self.func(*args, **kwargs)
+        with new_scope() as scope:
+            result = _computed(self._on_expressions(args, kwargs))
+            # An expression that outlives the call, as an object's attribute say, keeps the values it had.
+            scope.store([handle for handle in scope.live.values() if owner_of(handle) is handle])
+        return result
+
+    def _on_expressions(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self.func(*map(_wrapped, args), **{name: _wrapped(value) for name, value in kwargs.items()})
+
+
+def _check(value: Any) -> None:
+    if isinstance(value, np.ndarray):
+        if not is_plain(value):
+            raise Unsupported(f"a call on the subclass {type(value).__name__}", "pass np.asarray() of it")
+        if not is_supported(native(value.dtype)):
+            raise Unsupported(f"a call on an array of dtype {value.dtype}")
+
+
+def _wrapped(value: Any) -> Any:
+    if isinstance(value, Expr):
+        array = memory_of(value)
+        return Expr(node_of(value) if array is None else leaf(array))
+    return Expr(leaf(as_array(value, "argument"))) if isinstance(value, np.ndarray) else value
+
+
+def _computed(result: Any) -> Any:
+    """Views of arrays stay views. The rest are computed together, so that they share their work."""
+    arrays: dict[int, Any] = {}
+    pending: dict[int, Expr] = {}
+
+    def collect(value: Any) -> Any:
+        if isinstance(value, Expr):
+            if (array := memory_of(value)) is None:
+                pending[id(value)] = value
+            else:
+                arrays[id(value)] = array
+        return value
+
+    map_nested(collect, result)
+    for key, array in zip(pending, evaluate([node_of(value) for value in pending.values()])):
+        arrays[key] = array if array.ndim else array[()]
+    return map_nested(lambda value: arrays[id(value)] if isinstance(value, Expr) else value, result)

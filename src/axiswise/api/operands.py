@@ -1,0 +1,40 @@
+"""What the public calls that take arrays and expressions alike have in common."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from axiswise.api import outputs
+from axiswise.api.fallback import fall_back
+from axiswise.errors import Unsupported
+from axiswise.interop.ndarrays import as_array
+from axiswise.lazy.applied import has_expression, run_now
+from axiswise.lazy.expr import Expr, deliver
+from axiswise.lazy.graph import Node
+
+
+def as_operand(data: Any, name: str) -> Any:
+    """An `Expr` as it is, and anything else as an array."""
+    return data if isinstance(data, Expr) else as_array(data, name)
+
+
+def finish(node: Node, operands: Sequence[Any], out: Any) -> Any:
+    """The result stays lazy if an operand is, and there is no `out` to fill."""
+    return deliver(node, out) if out is not None or has_expression(*operands) else Expr(node).eval()
+
+
+def in_python(
+    public: object, function: Callable[..., Any], operands: Sequence[Any], out: Any, refusal: Unsupported
+) -> Any:
+    """Falls back to `function` of the operands' arrays."""
+
+    def compute(*arrays: Any, out: Any = None) -> Any:
+        outs, result = outputs.given_outputs(out), function(*arrays)
+        outputs.copy_into(outs, [np.asarray(result)])
+        return result if out is None else out
+
+    fall_back(public, refusal)
+    if has_expression(*operands, out):
+        return run_now(compute, operands, {}, out)
+    return compute(*operands, out=out)

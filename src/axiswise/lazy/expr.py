@@ -1,0 +1,310 @@
+"""`Expr`, and how NumPy's operators, ufuncs and functions reach the graph."""
+
+import inspect
+import operator
+from collections.abc import Callable, Iterator
+from functools import cache
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from axiswise.api.fallback import fall_back
+from axiswise.api.outputs import Array, Shape
+from axiswise.errors import Unsupported
+from axiswise.frontend.values import DType
+from axiswise.lazy import elementwise, reductions, views, writing
+from axiswise.lazy.describing import describe
+from axiswise.lazy.eager import array_of, call_on_arrays
+from axiswise.lazy.evaluation import evaluate
+from axiswise.lazy.functions import COMPUTED, DESCRIPTIVE, VIEWS
+from axiswise.lazy.graph import Leaf, Node
+from axiswise.lazy.handle import Handle, current_scope, memory_of, owner_of, read
+
+_signature = cache(inspect.signature)
+
+
+def _method(function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: "Expr", *args: Any, **kwargs: Any) -> Any:
+        return _call(function, (self, *args), kwargs)
+
+    method.__doc__ = f"As `np.{function.__name__}`."
+    return method
+
+
+def _in_place(function: np.ufunc, plain: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def method(self: "Expr", other: Any) -> Any:
+        if not isinstance(owner_of(self)._node, Leaf):
+            if not self.shape:  # NumPy would have a scalar here, which cannot change.
+                return plain(self, other)
+            if not current_scope() and self._base is None:
+                return plain(self, other).astype(self.dtype, casting="same_kind", copy=False)
+        if function is np.power and (shortcut := elementwise.power_shortcut(self.dtype, other)):
+            return shortcut(self, out=self)
+        return function(self, other, out=self)
+
+    return method
+
+
+class Expr(Handle, NDArrayOperatorsMixin):
+    """An array that has not been computed. `lazy` and `flip` make one.
+
+    It has a shape and a dtype, and takes NumPy's operators, ufuncs, functions and basic indexing. `eval` or
+    `np.asarray` runs it, and only then are its arrays read. A view of an array can be assigned to.
+    """
+
+    __slots__ = ()
+
+    @property
+    def shape(self) -> Shape:
+        return self._node.shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._node.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.itemsize
+
+    def eval(self, out: Any = None) -> Any:
+        """Computes it, into `out` or a new array. As in NumPy, a result with no axes is a scalar."""
+        if out is not None:
+            writing.store(self._node, out)
+            return out
+        (array,) = evaluate([self._node])
+        return array if array.ndim else array[()]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False and memory_of(self) is None:
+            raise ValueError("an expression that is not a view of an array cannot be had without a copy")
+        if copy:
+            return np.asarray(self.eval(), dtype)
+        array = array_of(self)
+        if scope := current_scope():
+            scope.expose(array)
+        return np.asarray(array, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        try:
+            return _apply_ufunc(ufunc, method, inputs, dict(kwargs))
+        except Unsupported as refusal:
+            return in_numpy(
+                ufunc if method == "__call__" else getattr(ufunc, method), inputs, kwargs, refusal
+            )
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        return _call(func, args, kwargs)
+
+    def __getitem__(self, key: Any) -> Any:
+        try:
+            node = views.index(self._node, key)
+        except Unsupported as refusal:
+            return in_numpy(operator.getitem, (self, key), {}, refusal)
+        if views.picks_one_element(self._node, key):
+            return Expr(views.index(read(self), key))
+        return Expr(node, owner_of(self))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        try:
+            writing.assign(Expr(views.index(self._node, key), owner_of(self)), value)
+            return
+        except Unsupported as refusal:
+            if not current_scope():
+                writing.writable(self)
+            in_numpy(operator.setitem, (self, key, value), {}, refusal)
+
+    def __getattr__(self, name: str) -> Any:
+        """The rest of an array's methods and attributes, which need its values."""
+        if name.startswith("_") or not hasattr(np.ndarray, name):
+            raise AttributeError(f"'Expr' object has no attribute {name!r}")
+        refusal, member = Unsupported(f"`.{name}` of an expression"), getattr(np.ndarray, name)
+        if callable(member):
+            return lambda *args, **kwargs: in_numpy(member, (self, *args), kwargs, refusal)
+        if scope := current_scope():  # `flat` and the like can be written through.
+            scope.expose(array_of(self))
+        return in_numpy(getattr, (self, name), {}, refusal)
+
+    def __len__(self) -> int:
+        return len(views.stand_in(self._node))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
+    def __repr__(self) -> str:
+        return f"Expr({describe(self._node)}, shape={self.shape}, dtype={self.dtype})"
+
+    def __format__(self, spec: str) -> str:
+        return format(self.eval(), spec) if spec or current_scope() else repr(self)
+
+    def __bool__(self) -> bool:
+        return bool(self._only_value())
+
+    def __int__(self) -> int:
+        return int(self._only_value())
+
+    def __float__(self) -> float:
+        return float(self._only_value())
+
+    def __index__(self) -> int:
+        operator.index(views.stand_in(self._node, self.dtype))
+        return int(self)
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self._only_value(), ndigits)
+
+    def _only_value(self) -> Any:
+        """For any other size a stand-in, on which NumPy raises its error with nothing computed."""
+        return array_of(self)[()] if self.size == 1 else views.stand_in(self._node, self.dtype)
+
+    def item(self, *index: Any) -> Any:
+        return array_of(self).item(*index)
+
+    def tolist(self) -> Any:
+        return array_of(self).tolist()
+
+    def __pow__(self, exponent: Any) -> Any:
+        is_scalar = not self.shape and not isinstance(owner_of(self)._node, Leaf)
+        shortcut = None if is_scalar else elementwise.power_shortcut(self.dtype, exponent)
+        return shortcut(self) if shortcut else np.power(self, exponent)
+
+    __iadd__ = _in_place(np.add, operator.add)
+    __isub__ = _in_place(np.subtract, operator.sub)
+    __imul__ = _in_place(np.multiply, operator.mul)
+    __itruediv__ = _in_place(np.divide, operator.truediv)
+    __ifloordiv__ = _in_place(np.floor_divide, operator.floordiv)
+    __imod__ = _in_place(np.remainder, operator.mod)
+    __ipow__ = _in_place(np.power, operator.pow)
+    __ilshift__ = _in_place(np.left_shift, operator.lshift)
+    __irshift__ = _in_place(np.right_shift, operator.rshift)
+    __iand__ = _in_place(np.bitwise_and, operator.and_)
+    __ior__ = _in_place(np.bitwise_or, operator.or_)
+    __ixor__ = _in_place(np.bitwise_xor, operator.xor)
+
+    all = _method(np.all)
+    any = _method(np.any)
+    argmax = _method(np.argmax)
+    argmin = _method(np.argmin)
+    clip = _method(np.clip)
+    copy = _method(np.copy)
+    max = _method(np.max)
+    mean = _method(np.mean)
+    min = _method(np.min)
+    prod = _method(np.prod)
+    ravel = _method(np.ravel)
+    round = _method(np.round)
+    squeeze = _method(np.squeeze)
+    std = _method(np.std)
+    sum = _method(np.sum)
+    swapaxes = _method(np.swapaxes)
+    var = _method(np.var)
+    T = property(_method(np.transpose))
+    mT = property(_method(np.matrix_transpose))
+
+    def astype(self, dtype: Any, *, casting: Any = "unsafe", copy: bool = True) -> Any:
+        if not copy and self.dtype == dtype:
+            return self
+        try:
+            return Expr(elementwise.astype(read(self), dtype, casting=casting))
+        except Unsupported as refusal:
+            return in_numpy(np.ndarray.astype, (self, dtype), {"casting": casting}, refusal)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def flatten(self, order: str = "C") -> Any:
+        return self.ravel(order).copy()
+
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
+        return _call(np.reshape, (self, shape[0] if len(shape) == 1 else shape, order), {})
+
+    def transpose(self, *axes: Any) -> Any:
+        return _call(np.transpose, (self, axes[0] if len(axes) == 1 else axes or None), {})
+
+
+def in_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any], refusal: Unsupported) -> Any:
+    """Falls back for one operation. A fused function warns only of its first."""
+    scope = current_scope()
+    if not (scope and scope.has_fallen_back):
+        fall_back(function, refusal)
+    if scope:
+        scope.has_fallen_back = True
+    return call_on_arrays(Expr, function, args, kwargs)
+
+
+def deliver(node: Node, out: Any, *, broadcasts: bool = False) -> Any:
+    if out is None:
+        return Expr(node)
+    writing.store(node, out, broadcasts=broadcasts)
+    return out
+
+
+def _apply_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]) -> Any:
+    outs = kwargs.pop("out", (None,) * ufunc.nout)
+    if method == "reduce" and kwargs.keys() <= {"axis", "dtype", "keepdims"}:
+        return deliver(_reduced_for(outs[0], reductions.reduce(ufunc, read(inputs[0]), **kwargs)), outs[0])
+    if method != "__call__":
+        raise Unsupported(f"this call to `{ufunc.__name__}.{method}` on an expression")
+    if kwargs.keys() - {"dtype"} or (ufunc.nout > 1 and any(out is not None for out in outs)):
+        raise Unsupported(f"`{ufunc.__name__}` on an expression with these keywords")
+    nodes = elementwise.ufunc_results(ufunc, [read(value) for value in inputs], kwargs.get("dtype"))
+    return deliver(nodes[0], outs[0], broadcasts=True) if ufunc.nout == 1 else tuple(map(Expr, nodes))
+
+
+def _reduced_for(out: Any, node: Node) -> Node:
+    """NumPy accumulates in the dtype of `out`, so only the result's own gives the same answer."""
+    if getattr(out, "dtype", node.dtype) != node.dtype:
+        raise Unsupported("an `out` of another dtype than the result's", "pass `dtype` too")
+    return node
+
+
+def _call(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    if function in DESCRIPTIVE and args and not any(isinstance(it, Expr) for it in kwargs.values()):
+        return _describe(function, args, kwargs)
+    try:
+        if function in VIEWS and args and isinstance(source := args[0], Expr):
+            node = _build(VIEWS[function], function, [source._node, *args[1:]], kwargs)
+            return Expr(node, owner_of(source))
+        if function not in COMPUTED:
+            raise Unsupported(f"`{function.__name__}` on an expression")
+        named = {name: read(value) for name, value in kwargs.items() if name != "out"}
+        node = _build(COMPUTED[function], function, [read(value) for value in args], named)
+        return deliver(_reduced_for(kwargs.get("out"), node), kwargs.get("out"))
+    except Unsupported as refusal:
+        return in_numpy(function, args, kwargs, refusal)
+
+
+def _build(builder: Callable[..., Node], function: Any, args: list[Any], kwargs: dict[str, Any]) -> Node:
+    try:
+        return builder(*args, **kwargs)
+    except TypeError:
+        try:
+            _signature(builder).bind(*args, **kwargs)
+        except TypeError as mismatch:
+            raise Unsupported(f"this call to `{function.__name__}` on an expression ({mismatch})") from None
+        raise
+
+
+def _describe(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    shown = [
+        it.eval() if function is np.full_like and i and isinstance(it, Expr) else it
+        for i, it in enumerate(args)
+    ]
+    shown = [views.stand_in(it._node, it.dtype) if isinstance(it, Expr) else it for it in shown]
+    return call_on_arrays(Expr, lambda: function(*shown, **kwargs), (), {})

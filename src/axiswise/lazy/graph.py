@@ -1,0 +1,136 @@
+"""The nodes of an expression. They never change, and know their shape and dtype."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from axiswise.api.outputs import Array, Shape
+from axiswise.errors import Unsupported
+from axiswise.frontend.dtypes import is_supported, native
+from axiswise.frontend.values import DType
+from axiswise.interop.ndarrays import as_array, is_plain
+from axiswise.lazy.index_map import IndexMap
+from axiswise.lazy.operations import CallOnFibers, Elementwise, Reduction
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Node:
+    shape: Shape
+    dtype: DType
+    operands: tuple["Node", ...]
+
+    @property
+    def detail(self) -> Hashable:
+        """What else a kernel depends on."""
+        return None
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Leaf(Node):
+    array: Array
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Whole(Node):
+    """An argument that goes whole to every call of a kernel: a NumPy scalar, or a user's function."""
+
+    value: Any
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class View(Node):
+    index_map: IndexMap
+
+    @property
+    def detail(self) -> Hashable:
+        return self.index_map
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Reshape(Node):
+    """Its operand's elements in C order."""
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Map(Node):
+    """`operation` on the elements of the operands, broadcast together."""
+
+    operation: Elementwise
+
+    @property
+    def detail(self) -> Hashable:
+        return self.operation
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Reduce(Node):
+    """Drops one axis, which is not empty."""
+
+    operation: Reduction
+    axis: int
+
+    @property
+    def detail(self) -> Hashable:
+        return self.operation, self.axis
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Cross(Node):
+    """Both operands have this node's shape and dtype."""
+
+    axis: int
+
+    @property
+    def detail(self) -> Hashable:
+        return self.axis
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Apply(Node):
+    """One result of a user's function. The operands are it and its arguments, with their fibers last."""
+
+    operation: CallOnFibers
+    position: int
+
+    @property
+    def detail(self) -> Hashable:
+        return self.operation, self.position
+
+
+def leaf(array: Array) -> Leaf:
+    return Leaf(array.shape, array.dtype, (), array)
+
+
+def whole(value: Any) -> Whole:
+    return Whole((), value.dtype if isinstance(value, np.generic) else np.dtype(object), (), value)
+
+
+def as_node(operand: Any) -> Node:
+    """For an operand that kernels will compute on."""
+    if not isinstance(operand, Node):
+        array = as_array(operand, "operand")
+        if not is_plain(array):
+            raise Unsupported(f"an operand of the subclass {type(array).__name__}", "pass np.asarray() of it")
+        operand = leaf(array)
+    require_supported(operand.dtype)
+    return operand  # type: ignore[no-any-return]
+
+
+def require_supported(dtype: DType) -> None:
+    if not is_supported(native(dtype)):
+        raise Unsupported(f"an expression of dtype {dtype}")
+
+
+def in_order(roots: Iterable[Node]) -> list[Node]:
+    """Each node once, after its operands. A chain may be far deeper than Python's stack."""
+    ordered: dict[Node, None] = {}
+    stack = list(roots)[::-1]
+    while stack:
+        waiting = [operand for operand in stack[-1].operands if operand not in ordered]
+        if waiting:
+            stack += waiting[::-1]
+        else:
+            ordered[stack.pop()] = None
+    return list(ordered)

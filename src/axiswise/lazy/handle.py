@@ -1,0 +1,143 @@
+"""What an expression has besides its graph: an identity, views, and a place in a fused function.
+
+Inside `fuse` an expression stands for the array that eager NumPy would have made. So before memory is
+written, every live expression that has yet to read it is computed.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from axiswise.api.outputs import Array
+from axiswise.interop.ndarrays import as_array, is_plain
+from axiswise.lazy import views
+from axiswise.lazy.evaluation import evaluate, in_memory
+from axiswise.lazy.graph import Leaf, Node, in_order, leaf
+from axiswise.plan.overlap import overlap
+
+
+class Handle:
+    """A view's `base` is the handle that owns the values. An owner is pending unless its node is a leaf."""
+
+    __slots__ = ("__weakref__", "_base", "_node")
+
+    def __init__(self, node: Node, base: "Handle | None" = None) -> None:
+        self._node, self._base = node, base
+        if scope := _SCOPE.get():
+            scope.live[id(self)] = self
+
+
+def node_of(handle: Handle) -> Node:
+    return handle._node
+
+
+def owner_of(handle: Handle) -> Handle:
+    return handle if handle._base is None else handle._base
+
+
+def memory_of(handle: Handle) -> Array | None:
+    """The array that it is a view of, seen as it sees it."""
+    return in_memory(handle._node) if isinstance(owner_of(handle)._node, Leaf) else None
+
+
+class Scope:
+    """One call of a fused function. `exposed` is memory that it can write without our knowing."""
+
+    def __init__(self) -> None:
+        self.live: WeakValueDictionary[int, Handle] = WeakValueDictionary()
+        self.exposed: list[Array] = []
+        self.has_fallen_back = False
+
+    def views_of(self, owner: Handle) -> list[Handle]:
+        return [handle for handle in self.live.values() if handle._base is owner]
+
+    def redefine(self, owner: Handle, node: Node) -> None:
+        for view in self.views_of(owner):
+            view._node = _rerooted(view._node, owner._node, node)
+        owner._node = node
+
+    def store(self, owners: Sequence[Handle]) -> None:
+        """Gives memory to those that are pending."""
+        pending = [owner for owner in owners if not isinstance(owner._node, Leaf)]
+        for owner, array in zip(pending, evaluate([owner._node for owner in pending])):
+            is_taken = any(isinstance(it._node, Leaf) and it._node.array is array for it in pending)
+            self.redefine(owner, leaf(array.copy("K") if is_taken else array))
+
+    def settle(self, array: Array, spared: object = None) -> None:
+        """Prepares for a write into `array`."""
+        readers = []
+        for handle in list(self.live.values()):
+            if isinstance(owner_of(handle)._node, Leaf) and in_memory(handle._node) is None:
+                handle._base = None  # A reshape that NumPy would have copied.
+            if handle._base is None and handle is not spared and _will_read(handle._node, array):
+                readers.append(handle)
+        self.store(readers)
+
+    def memory_for(self, handle: Handle) -> Array:
+        """The array that eager NumPy would have in its place."""
+        self.store([owner_of(handle)])
+        if (array := in_memory(handle._node)) is not None:
+            return array
+        handle._base = None
+        return self.memory_for(handle)
+
+    def expose(self, array: Array) -> None:
+        if array.flags.writeable:
+            self.settle(array)
+            self.exposed.append(array)
+
+
+_SCOPE: ContextVar[Scope | None] = ContextVar("axiswise fused call", default=None)
+current_scope = _SCOPE.get
+
+
+@contextmanager
+def new_scope() -> Iterator[Scope]:
+    token = _SCOPE.set(scope := Scope())
+    try:
+        yield scope
+    finally:
+        _SCOPE.reset(token)
+
+
+def read(value: Any) -> Any:
+    """The node for an operand that is an expression or an array. Anything else is left as it is.
+
+    Inside `fuse`, memory that may change unseen is copied, since NumPy would read it now.
+    """
+    scope = _SCOPE.get()
+    if isinstance(value, Handle):
+        owner = owner_of(value)._node
+        if scope and isinstance(owner, Leaf) and any(overlap(owner.array, it) for it in scope.exposed):
+            return _snapshot(scope.memory_for(value))
+        return value._node
+    if not is_plain(value):
+        return value
+    array = as_array(value, "operand")
+    return _snapshot(array) if scope else leaf(array)
+
+
+def _snapshot(array: Array) -> Node:
+    distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
+    return views.broadcast_to(leaf(np.array(distinct)), array.shape)
+
+
+def _will_read(node: Node, array: Array) -> bool:
+    return any(
+        isinstance(it, Leaf) and it is not node and overlap(it.array, array) for it in in_order([node])
+    )
+
+
+def _rerooted(view: Node, old: Node, new: Node) -> Node:
+    chain = []
+    while view is not old:
+        chain.append(view)
+        (view,) = view.operands
+    for step in reversed(chain):
+        new = replace(step, operands=(new,))
+    return new

@@ -1,0 +1,111 @@
+"""Views as affine maps, from the indices of a view to those of what it shows."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+from typing import NamedTuple
+
+from numpy.lib.stride_tricks import as_strided
+
+from axiswise.api.outputs import Array, Shape
+
+
+class Row(NamedTuple):
+    """An index along one axis of the source: `start`, plus each of the view's indices times its step."""
+
+    start: int
+    steps: tuple[int, ...]
+
+    def bounds(self, shape: Shape) -> tuple[int, int]:
+        reaches = [step * (length - 1) for step, length in zip(self.steps, shape)]
+        return self.start + sum(r for r in reaches if r < 0), self.start + sum(r for r in reaches if r > 0)
+
+
+class IndexMap(NamedTuple):
+    """The view's shape, and a row for each axis of the source. An axis of length 1 has no steps."""
+
+    shape: Shape
+    rows: tuple[Row, ...]
+
+    def uses(self, axis: int) -> bool:
+        return any(row.steps[axis] for row in self.rows)
+
+    def combine(self, start: int, weights: Sequence[int]) -> Row:
+        """A weighted sum of the source's indices, in terms of the view's."""
+        steps = [0] * len(self.shape)
+        for weight, row in zip(weights, self.rows):
+            if weight:
+                start += weight * row.start
+                steps = [total + weight * step for total, step in zip(steps, row.steps)]
+        return Row(start, tuple(steps))
+
+    def then(self, inner: "IndexMap") -> "IndexMap":
+        """This view of the view `inner`, as a view of that one's source."""
+        return IndexMap(self.shape, tuple(self.combine(*row) for row in inner.rows))
+
+    def before_broadcast(self, shape: Shape) -> "IndexMap":
+        """The same view of something of `shape`, which broadcasts to the source."""
+        rows = self.rows[len(self.rows) - len(shape) :]
+        return IndexMap(self.shape, tuple(self.fixed(0) if n == 1 else row for n, row in zip(shape, rows)))
+
+    def fixed(self, index: int) -> Row:
+        return Row(index, (0,) * len(self.shape))
+
+    def flattened(self, source: Shape) -> "IndexMap":
+        """The same view of the source laid out flat, in C order."""
+        return IndexMap(self.shape, (self.combine(0, [prod(source[i + 1 :]) for i in range(len(source))]),))
+
+    def unflattened(self, source: Shape) -> "IndexMap | None":
+        """The reverse of `flattened`, unless an index would have to carry from one axis into another."""
+        ((start, steps),) = self.rows
+        columns = [[d if step > 0 else -d for d in _digits(abs(step), source)] for step in steps]
+        rows = [Row(s, tuple(c[axis] for c in columns)) for axis, s in enumerate(_digits(start, source))]
+        bounds = [row.bounds(self.shape) for row in rows]
+        is_exact = all(low >= 0 and high < length for (low, high), length in zip(bounds, source))
+        return IndexMap(self.shape, tuple(rows)) if is_exact else None
+
+    def compact(self) -> "IndexMap":
+        """With length 1 along the axes that only repeat."""
+        return IndexMap(tuple(n if self.uses(i) else min(n, 1) for i, n in enumerate(self.shape)), self.rows)
+
+    def of(self, array: Array) -> Array:
+        if self.shape == array.shape and self == identity(self.shape):
+            return array
+        corner = array[(*(slice(row.start, None) for row in self.rows), ...)]
+        return as_strided(corner, self.shape, self.combine(0, array.strides).steps)
+
+
+def row(shape: Shape, steps: dict[int, int], start: int = 0) -> Row:
+    """From the steps along some of a view's axes."""
+    return Row(start, tuple(steps.get(axis, 0) * (length > 1) for axis, length in enumerate(shape)))
+
+
+@lru_cache(maxsize=256)
+def identity(shape: Shape) -> IndexMap:
+    return IndexMap(shape, tuple(row(shape, {axis: 1}) for axis in range(len(shape))))
+
+
+def permutation(source: Shape, order: Sequence[int]) -> IndexMap:
+    shape = tuple(source[axis] for axis in order)
+    return IndexMap(shape, tuple(row(shape, {order.index(axis): 1}) for axis in range(len(source))))
+
+
+def stretch_of(source: Shape, axis: int, start: int, length: int) -> IndexMap:
+    """`length` indices along `axis`, from `start` on."""
+    shape = (*source[:axis], length, *source[axis + 1 :])
+    return IndexMap(shape, tuple(row(shape, {i: 1}, start * (i == axis)) for i in range(len(source))))
+
+
+def blocks_of(source: Shape, axis: int, length: int) -> IndexMap:
+    """The whole blocks of `length` along `axis`. A new last axis runs within a block."""
+    shape = (*source[:axis], source[axis] // length, *source[axis + 1 :], length)
+    steps = [{i: length, len(source): 1} if i == axis else {i: 1} for i in range(len(source))]
+    return IndexMap(shape, tuple(row(shape, some) for some in steps))
+
+
+def _digits(number: int, shape: Shape) -> list[int]:
+    digits = []
+    for length in shape[:0:-1]:
+        number, digit = divmod(number, length)
+        digits.append(digit)
+    return [number, *reversed(digits)][: len(shape)]

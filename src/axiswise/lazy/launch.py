@@ -1,0 +1,163 @@
+"""Hands a kernel and its arrays to the engine: whole if their strides suit it, and otherwise in windows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import inf, prod
+from typing import Any
+
+import numpy as np
+
+from axiswise.api import engine
+from axiswise.api.call import Call, Input
+from axiswise.api.outputs import Array, empty_in_order
+from axiswise.frontend.dtypes import native
+from axiswise.lazy.flattened import Flattened, restrict
+from axiswise.lazy.graph import Node
+from axiswise.lazy.index_map import IndexMap, Row, blocks_of, permutation, row, stretch_of
+from axiswise.lazy.lowering import Kernel
+from axiswise.lazy.program import along_fibers
+from axiswise.plan.overlap import overlap
+
+TRANSPOSED_BLOCK = 384  # The fibers' length where operands disagree about the contiguous axis.
+_SMALLEST_TRANSPOSED = 1 << 16  # Fewer elements stay in the cache, in whatever order they are read.
+_SHORTEST_TRANSPOSED = 32
+_LARGEST_GATHER = 1 << 20  # Bytes of a reshaped operand that are copied at a time.
+
+
+def launch(
+    kernel: Kernel, arguments: list[Any], wanted: Sequence[Node | None], outs: Sequence[Array | None]
+) -> list[Array]:
+    """`wanted` has the node that each result is to be."""
+    job = _Job(kernel, arguments)
+    nodes = [node for node in wanted if node]
+    if any(isinstance(operand, Flattened) for operand in job.operands) and len(nodes) == len(wanted):
+        targets = [job.target(out, node, range(len(node.shape), 0, -1)) for out, node in zip(outs, nodes)]
+        rank = len(kernel.shape)
+        if all(target.ndim <= rank + 1 for target in targets):
+            views = [np.moveaxis(it, kernel.axis, -1) if it.ndim > rank else it for it in targets]
+            _run_in_parts(replace(job, kernel=replace(kernel, axis=rank)), views)
+            return _delivered(targets, outs)
+    elif kernel.is_elementwise and len(wanted) == 1 and (found := _disagreement(job, outs[0])):
+        target = job.target(outs[0], nodes[0], found[0].strides)
+        _run_transposed(job, target, found[1])
+        return _delivered([target], outs)
+    results = job.run(outs)
+    for node, result, out in zip(wanted, results, outs):
+        if node and out is None and (result.shape, result.dtype) != (node.shape, native(node.dtype)):
+            raise RuntimeError(
+                f"a function now gives {result.dtype} of shape {result.shape}, but gave {node.dtype} of "
+                f"shape {node.shape} when the expression was built"
+            )
+    return results
+
+
+@dataclass
+class _Job:
+    kernel: Kernel
+    arguments: list[Any]
+
+    @property
+    def operands(self) -> list[Any]:
+        return [it for it, source in zip(self.arguments, self.kernel.sources) if source.kind != "whole"]
+
+    def run(self, outs: Sequence[Array | None]) -> list[Array]:
+        kernel = self.kernel
+        arguments = [
+            it if kind == "whole" else Input(it.gather() if isinstance(it, Flattened) else it, kind, False)
+            for it, (_, kind, _) in zip(self.arguments, kernel.sources)
+        ]
+        outs = outs if any(out is not None for out in outs) else ()
+        call = Call(
+            kernel.body, arguments, (), kernel.shape, kernel.axis, kernel.expectation, outs, kernel.lengths
+        )
+        return engine.run(call)[0]
+
+    def target(self, out: Array | None, node: Node, strides: Sequence[int]) -> Array:
+        """Where several calls can put a result. The first must not spoil what the others read."""
+        arrays = [it.array if isinstance(it, Flattened) else it for it in self.arguments]
+        if out is None or any(isinstance(it, np.ndarray) and overlap(out, it) for it in arrays):
+            return empty_in_order(node.shape, native(node.dtype), strides)
+        return out
+
+    def within(self, window: IndexMap, outs: Sequence[Array]) -> tuple["_Job", list[Any]]:
+        """The part of the job that a view of its outer axes shows."""
+        arguments = [
+            it if source.kind == "whole" else _restricted(it, window)
+            for it, source in zip(self.arguments, self.kernel.sources)
+        ]
+        kernel = replace(self.kernel, shape=window.shape, axis=len(window.shape))
+        return _Job(kernel, arguments), [_restricted(out, window) for out in outs]
+
+
+def _restricted(operand: Array | Flattened, window: IndexMap) -> Array | Flattened:
+    if len(operand.shape) > len(window.rows):  # Its fibers stay whole.
+        shape = (*window.shape, operand.shape[-1])
+        rows = [Row(start, (*steps, 0)) for start, steps in window.rows]
+        window = IndexMap(shape, (*rows, row(shape, {len(window.shape): 1})))
+    return restrict(operand, window)
+
+
+def _delivered(targets: list[Array], outs: Sequence[Array | None]) -> list[Array]:
+    for target, out in zip(targets, outs):
+        if out is not None and out is not target:
+            np.copyto(out, target)
+    return targets
+
+
+def _run_in_parts(job: _Job, outs: list[Array]) -> None:
+    """Splits axes until the reshaped operands have strides, or else halves them until a copy is small."""
+    shape, flattened = job.kernel.shape, [it for it in job.operands if isinstance(it, Flattened)]
+    majors = {operand.major_axis for operand in flattened if operand.span > _LARGEST_GATHER}
+    if seam := next(filter(None, (operand.seam(len(shape)) for operand in flattened)), None):
+        axis, blocks = seam[0], blocks_of(shape, *seam)
+        order = [*range(axis + 1), len(shape), *range(axis + 1, len(shape))]
+        _run_in_parts(*job.within(permutation(blocks.shape, order).then(blocks), outs))
+    elif len(majors) == 1 and (axis := majors.pop()) < len(shape):
+        half = shape[axis] // 2
+        _run_in_parts(*job.within(stretch_of(shape, axis, 0, half), outs))
+        _run_in_parts(*job.within(stretch_of(shape, axis, half, shape[axis] - half), outs))
+    else:
+        job.run(outs)
+
+
+def _disagreement(job: _Job, out: Array | None) -> tuple[Array, int] | None:
+    """The array whose order the result follows, and another axis along which an operand is contiguous."""
+    shape = job.kernel.shape
+    if len(shape) < 2 or prod(shape) < _SMALLEST_TRANSPOSED:
+        return None
+    model = max(job.operands, key=lambda array: array.size) if out is None else out
+    main = _contiguous_axis(model)
+    for array in job.operands:
+        axis = _contiguous_axis(array)
+        if axis != main and min(array.shape[axis], array.shape[main]) >= _SHORTEST_TRANSPOSED:
+            return model, axis
+    return None
+
+
+def _contiguous_axis(array: Array) -> int:
+    strides = [
+        abs(stride) if length > 1 and stride else inf for length, stride in zip(array.shape, array.strides)
+    ]
+    return strides.index(min(strides))
+
+
+def _run_transposed(job: _Job, out: Array, axis: int) -> None:
+    """Makes stretches of `axis` into fibers, so that the engine's tiles transpose the odd operands."""
+    shape = job.kernel.shape
+    rest = shape[axis] % TRANSPOSED_BLOCK
+    windows = [blocks_of(shape, axis, TRANSPOSED_BLOCK)] if shape[axis] > rest else []
+    if rest:  # A fiber of length 1 would look like a broadcast, so the last may overlap the blocks.
+        tail = stretch_of(shape, axis, shape[axis] - max(rest, 2), max(rest, 2))
+        windows.append(blocks_of(tail.shape, axis, max(rest, 2)).then(tail))
+    for window in windows:
+        part, outs = job.within(window, [out])
+        arguments, sources = [], []
+        for argument, source in zip(part.arguments, job.kernel.sources):
+            is_fiber = source.kind != "whole" and argument.shape[-1] > 1
+            arguments.append(argument if is_fiber or source.kind == "whole" else argument[..., 0])
+            sources.append(source._replace(kind="fiber") if is_fiber else source)
+        body = along_fibers(job.kernel.body, tuple(source.kind == "fiber" for source in sources))
+        kernel = replace(
+            job.kernel, body=body, sources=tuple(sources), shape=window.shape[:-1], axis=len(shape)
+        )
+        _Job(kernel, arguments).run(outs)

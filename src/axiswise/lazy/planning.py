@@ -1,0 +1,100 @@
+"""Cuts a graph into kernels. The plan depends on its structure and shapes alone, and is cached by them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from axiswise.lazy.graph import Apply, Leaf, Node, Reduce, in_order
+from axiswise.lazy.lowering import Kernel, lower
+
+
+@dataclass
+class Stage:
+    """`results` has the position of the node that each result is, or None if it is not wanted.
+
+    A stage `is_final` if those are roots. Once it has run, the stored nodes in `last_reads` can be freed.
+    """
+
+    kernel: Kernel
+    results: list[int | None]
+    is_final: bool
+    last_reads: list[int] = field(default_factory=list)
+
+
+def plan(roots: Sequence[Node]) -> tuple[list[Stage], list[Node], dict[Node, int]]:
+    """The stages in the order to run them, the node at each position, and the position of each node."""
+    nodes: list[Node] = []
+    positions: dict[Node, int] = {}
+    arrays: dict[int, int] = {}  # An array that comes in twice is read once.
+    structure: list[Hashable] = []
+    for node in in_order(roots):
+        position = arrays.setdefault(id(node.array), len(nodes)) if isinstance(node, Leaf) else len(nodes)
+        positions[node] = position
+        if position == len(nodes):
+            nodes.append(node)
+            operands = [positions[operand] for operand in node.operands]
+            structure.append((type(node), node.shape, node.dtype, node.detail, *operands))
+    cached = _cell((*structure, *(positions[root] for root in roots)))
+    if not cached:
+        cached.append(_stages(roots, nodes, positions))
+    return cached[0], nodes, positions
+
+
+@lru_cache(maxsize=256)
+def _cell(structure: Hashable) -> list[list[Stage]]:
+    return []
+
+
+def _stages(roots: Sequence[Node], nodes: list[Node], positions: dict[Node, int]) -> list[Stage]:
+    """Works from the roots down, since only lowering a kernel shows what it needs stored."""
+    stored: set[Node] = set()
+    waiting: set[Node] = set()
+    stages: list[Stage] = []
+
+    def add(group: list[Node], *, is_final: bool) -> None:
+        kernel = lower(group, positions, stored)
+        stages.append(Stage(kernel, _results(group, positions), is_final))
+        for source in kernel.sources:
+            if (
+                source.position is not None
+                and (node := nodes[source.position]).operands
+                and node not in stored
+            ):
+                stored.add(node)
+                waiting.add(node)
+
+    groups: dict[Hashable, list[Node]] = {}
+    for root in {positions[root]: root for root in roots}.values():
+        groups.setdefault(_family(root) if isinstance(root, Apply) else root.shape, []).append(root)
+    for group in groups.values():
+        add(group, is_final=True)
+    while waiting:
+        family = _family(max(waiting, key=positions.__getitem__))
+        group = sorted((node for node in waiting if _family(node) == family), key=positions.__getitem__)
+        waiting.difference_update(group)
+        add(group, is_final=False)
+    return _in_running_order(stages)
+
+
+def _family(node: Node) -> Hashable:
+    """Nodes of one family come from one pass over the same operands."""
+    if isinstance(node, Apply):
+        return node.operands, node.operation
+    return (node.operands, node.axis) if isinstance(node, Reduce) else node
+
+
+def _results(group: list[Node], positions: dict[Node, int]) -> list[int | None]:
+    if not isinstance(first := group[0], Apply):
+        return [positions[node] for node in group]
+    wanted = {node.position: positions[node] for node in group if isinstance(node, Apply)}
+    return [wanted.get(result) for result in range(first.operation.count)]
+
+
+def _in_running_order(stages: list[Stage]) -> list[Stage]:
+    """A family's operands come before its first member, so that member's position orders the stages."""
+    stages.sort(key=lambda stage: (stage.is_final, min(p for p in stage.results if p is not None)))
+    readers = {source.position: stage for stage in stages for source in stage.kernel.sources}
+    for position, stage in readers.items():
+        if position is not None:
+            stage.last_reads.append(position)
+    return stages

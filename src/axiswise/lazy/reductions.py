@@ -1,0 +1,142 @@
+"""Builds reductions over any axes out of nodes that reduce one axis.
+
+How the work is divided depends on shapes and strides alone, so the thread count never changes a bit.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend.dtypes import is_float, is_half, native
+from axiswise.frontend.values import DType
+from axiswise.lazy import views
+from axiswise.lazy.elementwise import cast, constant, copy, ufunc, where
+from axiswise.lazy.graph import Leaf, Node, Reduce, as_node, leaf
+from axiswise.lazy.index_map import blocks_of, stretch_of
+from axiswise.lazy.operations import LONGEST_UNROLLED, Reduction
+from axiswise.lazy.paths import frontier
+
+BLOCK = 8192  # Elements in each fiber of a reduction that has been cut up.
+_FEW_FIBERS = 256  # Fewer than this cannot keep all lanes of all threads busy.
+_REORDERABLE = frozenset(
+    {np.add, np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.logical_and, np.logical_or}
+    | {np.logical_xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
+)
+
+
+def needs_blocks(fibers: int, length: int) -> bool:
+    return fibers < _FEW_FIBERS and length >= 4 * BLOCK
+
+
+def reduce(function: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, *, keepdims: bool = False) -> Node:
+    """As `ufunc.reduce`."""
+    if function not in _REORDERABLE:
+        raise Unsupported(f"`{function.__name__}.reduce` on an expression")
+    node = as_node(a)
+    axes = () if not node.shape and axis in (0, -1) else views.checked_axes(node, axis)
+    # NumPy gives the dtype, and for an empty axis the identity or the error.
+    sample = function.reduce(np.ones(min(count_along(node, axes), 1), node.dtype), dtype=dtype)
+    kept = tuple(length for i, length in enumerate(node.shape) if i not in axes)
+    if 0 in node.shape:
+        return with_kept_axes(constant(sample, kept), node, axes, keepdims)
+    total = cast(cast(node, sample.dtype), _working_dtype(function, sample.dtype))
+    in_order = function is np.multiply and is_float(sample.dtype)  # Another order would round otherwise.
+    groups = _groups(total, [i for i in axes if node.shape[i] > 1], as_one=in_order)
+    order = [i for i in range(len(node.shape)) if not any(i in group for group in groups)]
+    order += [i for group in groups for i in group]
+    lengths = [prod(node.shape[i] for i in group) for group in groups]
+    total = views.reshape(views.transpose(total, order), (*kept, *lengths))
+    for _ in groups:
+        total = _last_axis(function, total) if in_order else _in_blocks(function, total)
+    total = cast(total, sample.dtype) if groups else copy(cast(total, sample.dtype))
+    return with_kept_axes(total, node, axes, keepdims)
+
+
+def place_of_extreme(function: Callable[..., Any], a: Any, axis: Any, keepdims: bool) -> Node:
+    """`function` is `np.argmin` or `np.argmax`."""
+    node = as_node(a)
+    axes = views.checked_axes(node, None if axis is None else operator.index(axis))
+    fibers = views.ravel(node) if axis is None else views.moveaxis(node, axis, -1)
+    if fibers.shape[-1] == 0:
+        raise ValueError(f"attempt to get {function.__name__} of an empty sequence")
+    if needs_blocks(prod(fibers.shape[:-1]), fibers.shape[-1]):
+        return with_kept_axes(_place_in_blocks(function, fibers), node, axes, keepdims)
+    return with_kept_axes(_last_axis(function, fibers), node, axes, keepdims)
+
+
+def count_along(node: Node, axes: Sequence[int]) -> int:
+    return prod(node.shape[axis] for axis in axes)
+
+
+def with_kept_axes(result: Node, source: Node, axes: Sequence[int], keepdims: bool) -> Node:
+    if not keepdims:
+        return result
+    return views.reshape(result, [1 if i in axes else length for i, length in enumerate(source.shape)])
+
+
+def _working_dtype(function: np.ufunc, dtype: DType) -> DType:
+    widens = is_half(dtype) and (function is np.add or (function is np.multiply and dtype == np.float16))
+    return np.dtype(np.float32) if widens else dtype
+
+
+def _groups(node: Node, axes: list[int], *, as_one: bool) -> list[list[int]]:
+    """Runs of axes that are evenly spaced in every operand. The last is to be reduced first."""
+    if len(axes) < 2:
+        return [axes] if axes else []
+    strides: list[Sequence[int]] = []
+    for source, (view, *reshaped) in frontier(node):
+        if isinstance(source, Leaf) and not reshaped:
+            strides.append(view.combine(0, source.array.strides).steps)
+        else:
+            strides += [row.steps for row in view.rows]
+    axes = sorted(axes, key=lambda axis: (-sum(abs(steps[axis]) for steps in strides), axis))
+    groups = [axes[:1]]
+    for outer, inner in pairwise(axes):
+        if as_one or all(steps[outer] == steps[inner] * node.shape[inner] for steps in strides):
+            groups[-1].append(inner)
+        else:
+            groups.append([inner])
+    # A short run fuses into the next, and the longest leaves the least to store.
+    return sorted(groups, key=lambda group: ((n := count_along(node, group)) <= LONGEST_UNROLLED, n))
+
+
+def _last_axis(function: Callable[..., Any], node: Node) -> Node:
+    dtype = native(node.dtype) if isinstance(function, np.ufunc) else np.dtype(np.intp)
+    return Reduce(node.shape[:-1], dtype, (node,), Reduction(function), len(node.shape) - 1)
+
+
+def _cut(node: Node) -> tuple[Node, Node | None]:
+    """The whole blocks along the last axis, and what is left over."""
+    axis, rest = len(node.shape) - 1, node.shape[-1] % BLOCK
+    tail = views.view(node, stretch_of(node.shape, axis, node.shape[-1] - rest, rest)) if rest else None
+    return views.view(node, blocks_of(node.shape, axis, BLOCK)), tail
+
+
+def _in_blocks(function: np.ufunc, node: Node) -> Node:
+    if not needs_blocks(prod(node.shape[:-1]), node.shape[-1]):
+        return _last_axis(function, node)
+    blocks, tail = _cut(node)
+    total = _in_blocks(function, _last_axis(function, blocks))
+    return ufunc(function, total, _last_axis(function, tail)) if tail else total
+
+
+def _place_in_blocks(function: Callable[..., Any], node: Node) -> Node:
+    """The first of the blocks' own places whose value is the extreme of all. A NaN is one."""
+    extreme = np.maximum if function is np.argmax else np.minimum
+    blocks, tail = _cut(node)
+    values, starts = _last_axis(extreme, blocks), leaf(np.arange(blocks.shape[-2], dtype=np.intp) * BLOCK)
+    best = _last_axis(extreme, values)
+    if tail:
+        best = ufunc(extreme, best, _last_axis(extreme, tail))
+    is_best = ufunc(np.equal, values, views.expand_dims(best, -1))
+    is_best = ufunc(np.logical_or, is_best, ufunc(np.not_equal, values, values))
+    places = where(is_best, ufunc(np.add, _last_axis(function, blocks), starts), node.shape[-1])
+    place = _last_axis(np.minimum, places)
+    if not tail:
+        return place
+    return ufunc(np.minimum, place, ufunc(np.add, _last_axis(function, tail), blocks.shape[-2] * BLOCK))

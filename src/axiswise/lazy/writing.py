@@ -1,0 +1,87 @@
+"""Writes an expression's values into an array, or into an expression that stands for one."""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.api import outputs
+from axiswise.api.outputs import Array
+from axiswise.frontend.dtypes import is_supported, native
+from axiswise.lazy import views
+from axiswise.lazy.elementwise import cast, copy
+from axiswise.lazy.evaluation import evaluate_into
+from axiswise.lazy.graph import Leaf, Node, as_node, leaf
+from axiswise.lazy.handle import Handle, current_scope, memory_of, node_of, owner_of, read
+
+
+def writable(target: Any) -> Array:
+    """The checked array behind an `out`."""
+    if isinstance(target, Handle):
+        scope = current_scope()
+        array = scope.memory_for(target) if scope else memory_of(target)
+        if array is None:
+            raise ValueError(
+                f"an expression of shape {node_of(target).shape} is read-only unless it is a view of an "
+                "array; write into its `eval()`"
+            )
+        target = array
+    if isinstance(target, tuple):
+        raise TypeError("`out` must be an array, not tuple")
+    (checked,) = outputs.given_outputs(target)
+    assert checked is not None
+    return checked
+
+
+def store(node: Node, out: Any, *, broadcasts: bool = False) -> None:
+    """Under the rules for `out`. A ufunc's result also `broadcasts` to it."""
+    model = views.stand_in(node_of(out), node_of(out).dtype) if isinstance(out, Handle) else writable(out)
+    if broadcasts and _broadcasts(node.shape, model.shape):
+        node = views.broadcast_to(node, model.shape)
+    outputs.check_outputs([model], [(node.shape, node.dtype)])
+    _write(node, out)
+
+
+def assign(target: Handle, value: Any) -> None:
+    """`target[...] = value`"""
+    shape, dtype = node_of(target).shape, node_of(target).dtype
+    if isinstance(value, Handle) and _is_same_memory(memory_of(value), memory_of(target)):
+        writable(target)  # The second half of `x[key] += y`, which has nothing left to do.
+        return
+    node = read(value)
+    node = cast(node if isinstance(node, Node) else as_node(np.array(value, dtype)), dtype)
+    extra = max(len(node.shape) - len(shape), 0)
+    if not _broadcasts(node.shape, (1,) * extra + shape):
+        raise ValueError(f"could not broadcast input array from shape {node.shape} into shape {shape}")
+    node = views.broadcast_to(views.reshape(node, node.shape[extra:]) if extra else node, shape)
+    _write(node, target, value if isinstance(value, Handle) and node is node_of(value) else None)
+
+
+def _write(node: Node, target: Any, source: Handle | None = None) -> None:
+    """`source` is an expression whose node this is."""
+    scope = current_scope()
+    if scope and _is_lone_and_pending(target) and is_supported(native(node.dtype)):
+        scope.redefine(target, copy(cast(node, node_of(target).dtype)))
+        return
+    array = writable(target)
+    # The source need not be stored to outlive the write, since the target is about to hold its values.
+    spared = source if scope and _is_lone_and_pending(source) else None
+    if scope:
+        scope.settle(array, spared)
+    evaluate_into(node, array)
+    if scope and spared is not None:
+        scope.redefine(spared, copy(leaf(array)))
+
+
+def _is_lone_and_pending(target: Any) -> bool:
+    scope = current_scope()
+    if not (scope and isinstance(target, Handle) and owner_of(target) is target):
+        return False
+    return not isinstance(node_of(target), Leaf) and not scope.views_of(target)
+
+
+def _broadcasts(shape: outputs.Shape, to: outputs.Shape) -> bool:
+    return len(shape) <= len(to) and all(have in (1, want) for have, want in zip(shape[::-1], to[::-1]))
+
+
+def _is_same_memory(a: Array | None, b: Array | None) -> bool:
+    return a is not None and b is not None and a.__array_interface__ == b.__array_interface__
