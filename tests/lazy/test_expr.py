@@ -122,6 +122,11 @@ def test_transcendentals():
     check_lazy(formula("np.exp(-a * a) * np.cos(b / 9) + np.log1p(abs(a))"), *floats(2, (7, 37)), rtol=1e-6)
 
 
+@pytest.mark.parametrize("text", ["np.power(a, 0.5)", "a ** np.float64(0.5)"])
+def test_a_scalar_exponent_of_one_half_is_a_square_root(text):
+    check_lazy(formula(text), np.array([-np.inf, -0.0, 4.0]), np.zeros(3))
+
+
 def test_arrays_lists_and_scalars_mix_with_expressions():
     x = sample((4, 3))
     check_lazy(lambda a: x - (np.float32(2) * a + [1, 2, 3]) / x[0], x)

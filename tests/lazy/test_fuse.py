@@ -93,6 +93,22 @@ BODIES = {
     "plain array written later": "t = np.ones(a.shape, a.dtype); u = a + t; t[0] = 5; return u + t",
     "plain array updated": "t = np.zeros(a.shape, a.dtype); u = a + t; t += b; t += a; return u + t",
     "branch on a value": "return a + 1 if (a > b).any() and float(a.max()) > 0 else b",
+    "copy is in C order": "t = a.T.copy(); v = t.ravel(); t.reshape(-1)[::2] = 0; return t, v",
+    "cross is in C order": "t = np.cross(a[:3].T, b[:3].T); t.reshape(-1)[0] = 9; return t",
+    "zeros_like keeps the order": "t = np.zeros_like(a.T); t.T.reshape(-1)[0] = 4; return t",
+    "ravel of a column copies": "t = a[:, 0].ravel(); a += 1; t *= 2; return t",
+    "write into a reshape that copied": "v = a.T.reshape(-1); v[1:] = 0; return v",
+    "view of a reshape that copied": "v = a.T.reshape(-1); w = v[:3]; a += 1; v += 1; return v, w",
+    "a computed scalar is still a scalar": "s = a.max(); t = s; a += 1; s += 1; return s, t",
+    "a computed scalar changes dtype": "s = (a > 0).sum(); a += 1; s /= 2; return s",
+    "a view of a scalar is a copy": "s = a.max(); t = s[None]; t += 1; return t, s",
+    "a computed index gives a view": "row = a[a[:, 0].argmax()]; row += 1",
+    "copy.copy copies": "import copy; t = copy.copy(a); t += 1; return t",
+    "source of a write into a plain array": (
+        "p = np.asarray(b); t = a * 2; b[...] = t; p[...] = 0; return t"
+    ),
+    "astype takes an order": "return a.T.astype(float, order='C')",
+    "str shows the value": "return np.array(len(str(a.max())))",
     "loop": "for row in range(1, len(a)): a[row] += a[row - 1]",
 }
 
@@ -100,6 +116,23 @@ BODIES = {
 @pytest.mark.parametrize("name", BODIES)
 def test_values_are_eager_numpys(name):
     check_fused(define(f"def f(a, b):\n    {BODIES[name]}"), *floats(2, (5, 21)))
+
+
+def test_a_scalar_comes_back_as_a_scalar_after_a_write():
+    def func(a):
+        top = a.max()
+        a += 1
+        return top
+
+    assert type(aw.fuse(func)(np.arange(5.0))) is np.float64
+
+
+def test_a_broadcast_is_read_only():
+    def func(a):
+        np.broadcast_to(a, (1, 5))[...] = 0
+
+    with pytest.raises(ValueError, match="read-only"):
+        aw.fuse(func)(np.arange(5.0))
 
 
 def test_arguments_that_overlap():
