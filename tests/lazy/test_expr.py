@@ -5,7 +5,7 @@ import operator
 import numpy as np
 import pytest
 from lazy.expression_checks import check_lazy, floats, kernels_of
-from oracle import LAYOUTS, assert_same, define, sample
+from oracle import FLOATS, LAYOUTS, assert_same, define, sample
 
 import axiswise as aw
 
@@ -28,6 +28,13 @@ def test_arrays_are_read_when_it_runs():
     assert_same(e.eval(), x * 2 + x)
     x[0] = -1
     assert_same(np.asarray(e), x * 2 + x)
+
+
+def test_a_later_change_of_an_arrays_shape_is_not_seen():
+    x = np.arange(12.0).reshape(3, 4)
+    e, expected = aw.lazy(x) + 1, x + 1
+    x.shape = (2, 6)
+    assert_same(e.eval(), expected)
 
 
 def test_a_reduction_inside_is_read_again_too():
@@ -116,6 +123,11 @@ def test_promotion_is_numpys(kinds):
 )
 def test_elementwise(text, dtype):
     check_lazy(formula(text), *floats(2, (7, 37), dtype))
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_where_with_a_python_float(dtype):
+    check_lazy(formula("np.where(a > b, a, 0.1)"), *floats(2, 37, dtype))
 
 
 def test_transcendentals():

@@ -146,6 +146,33 @@ def test_arguments_that_overlap():
     assert_same(ours, theirs)
 
 
+def test_an_argument_that_is_also_written_under_another_name():
+    state = np.zeros(4)
+
+    def through_a_closure(a):
+        before = a + 1
+        state[...] = 7
+        return before
+
+    def through_a_list(a, others):
+        before = a + 1
+        others[0] += 1
+        return before
+
+    assert_same(aw.fuse(through_a_closure)(state), np.full(4, 1.0))
+    assert_same(aw.fuse(through_a_list)(state, [state]), np.full(4, 8.0))
+
+
+def test_a_generator_runs_after_the_call_so_it_falls_back():
+    def func(a):
+        before = a + 1
+        a += 1
+        yield before
+
+    with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
+        assert_same(next(aw.fuse(func)(np.zeros(4))), np.ones(4))
+
+
 def test_results_do_not_share_memory_unless_numpys_do():
     a = sample(21)
     first, second, copy = aw.fuse(lambda a: (a + 1, a + 1, a.copy()))(a)
