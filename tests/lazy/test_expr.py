@@ -130,6 +130,12 @@ def test_where_with_a_python_float(dtype):
     check_lazy(formula("np.where(a > b, a, 0.1)"), *floats(2, 37, dtype))
 
 
+@pytest.mark.parametrize("values", [[1 + 2**-8 + 2**-40, 1 + 3 * 2**-8 - 2**-40], [2**40 + 2**32 + 1]])
+def test_a_cast_to_bfloat16_rounds_once(values):
+    bfloat16 = pytest.importorskip("ml_dtypes", minversion="0.7").bfloat16
+    check_lazy(lambda a: a.astype(bfloat16), np.array(values))
+
+
 def test_transcendentals():
     check_lazy(formula("np.exp(-a * a) * np.cos(b / 9) + np.log1p(abs(a))"), *floats(2, (7, 37)), rtol=1e-6)
 
