@@ -36,7 +36,7 @@ def _comparison(function: np.ufunc, symbol: str) -> Comparison:
             return in_python(compare, in_numpy, (a, b), out, refusal)
 
     compare.__name__ = compare.__qualname__ = function.__name__
-    compare.__doc__ = f"""`a {symbol} b`, as a mask of bools, or of 1 and 0 in `dtype` or in the dtype of `out`.
+    compare.__doc__ = f"""`a {symbol} b`, as a mask of bools, or of 1 and 0 in `dtype` or in that of `out`.
 
     `flat=True` pairs the elements of two operands of equal size in C order, and gives the shape of `a`.
     The result is an `Expr` if an operand is one.

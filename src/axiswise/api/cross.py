@@ -32,7 +32,7 @@ def _vector_axis(a: Any, b: Any, axis: SupportsIndex | None) -> int:
     rank, shapes = max(a.ndim, b.ndim), f"`a` {a.shape} and `b` {b.shape}"
     candidates = [i for i in range(-min(a.ndim, b.ndim), 0) if a.shape[i] == b.shape[i] == 3]
     if axis is not None:
-        place = checked_axis(axis, *((a, "a") if a.ndim == rank else (b, "b"))) - rank
+        place: int = checked_axis(axis, *((a, "a") if a.ndim == rank else (b, "b"))) - rank
         if place not in candidates:
             raise ValueError(f"both operands must have length 3 along axis {axis}, but they are {shapes}")
         return place

@@ -3,8 +3,7 @@
 from typing import Any
 
 from axiswise.api.lazy import lazy
-from axiswise.lazy.expr import Expr
-from axiswise.lazy.handle import node_of, owner_of
+from axiswise.lazy.expr import Expr, view_of
 from axiswise.lazy.views import flip as flipped
 
 
@@ -13,5 +12,4 @@ def flip(x: Any, axis: int | tuple[int, ...] | None = None) -> Expr:
 
     A flip of an array is writable: `flip(y, 0)[...] = e`, and `+=` and the like.
     """
-    source = lazy(x)
-    return Expr(flipped(node_of(source), axis), owner_of(source))
+    return view_of(lazy(x), lambda node: flipped(node, axis))

@@ -17,7 +17,7 @@ from axiswise.lazy.eager import map_nested
 from axiswise.lazy.evaluation import evaluate
 from axiswise.lazy.expr import Expr
 from axiswise.lazy.graph import leaf
-from axiswise.lazy.handle import current_scope, memory_of, new_scope, node_of, owner_of
+from axiswise.lazy.handle import current_scope, is_scalar, memory_of, new_scope, node_of
 
 
 class fuse:
@@ -55,7 +55,7 @@ class fuse:
         with new_scope() as scope:
             result = _computed(self._on_expressions(args, kwargs))
             # An expression that outlives the call, as an object's attribute say, keeps the values it had.
-            scope.store([handle for handle in scope.live.values() if owner_of(handle) is handle])
+            scope.store(scope.owners())
         return result
 
     def _on_expressions(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -87,10 +87,10 @@ def _computed(result: Any) -> Any:
             if (array := memory_of(value)) is None:
                 pending[id(value)] = value
             else:
-                arrays[id(value)] = array
+                arrays[id(value)] = array[()] if is_scalar(value) else array
         return value
 
     map_nested(collect, result)
     for key, array in zip(pending, evaluate([node_of(value) for value in pending.values()])):
-        arrays[key] = array if array.ndim else array[()]
+        arrays[key] = array[()] if is_scalar(pending[key]) else array
     return map_nested(lambda value: arrays[id(value)] if isinstance(value, Expr) else value, result)

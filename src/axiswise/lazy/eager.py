@@ -12,7 +12,7 @@ from axiswise.lazy.handle import Handle, current_scope, memory_of, node_of
 
 
 def map_nested(function: Callable[[Any], Any], value: Any) -> Any:
-    """`function` of everything inside tuples, lists and dicts. One in which nothing changes is not rebuilt."""
+    """`function` of everything inside tuples, lists and dicts. One that does not change is not rebuilt."""
     if type(value) is dict:
         items = list(value.values())
     elif type(value) is list or isinstance(value, tuple):

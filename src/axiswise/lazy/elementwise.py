@@ -15,6 +15,7 @@ from axiswise.frontend.ufuncs import PRIMITIVES
 from axiswise.frontend.values import DType
 from axiswise.lazy import views
 from axiswise.lazy.graph import Map, Node, Whole, as_node, leaf, require_supported, whole
+from axiswise.lazy.layouts import axis_order
 from axiswise.lazy.operations import Cast, Elementwise, Function
 
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
@@ -38,8 +39,9 @@ def constant(value: Any, shape: Shape) -> Node:
     return copy(views.broadcast_to(leaf(np.asarray(value)), shape))
 
 
-def copy(a: Node) -> Node:
-    return mapped(Cast(native(as_node(a).dtype)), native(a.dtype), a)
+def copy(a: Node, order: str = "K") -> Node:
+    dtype = native(as_node(a).dtype)
+    return mapped(Cast(dtype, None if order == "K" else axis_order(a, order)), dtype, a)
 
 
 def cast(node: Node, dtype: DType) -> Node:
@@ -51,7 +53,7 @@ def cast(node: Node, dtype: DType) -> Node:
     return mapped(Cast(native(dtype)), native(dtype), node)
 
 
-def astype(x: Node, dtype: Any, *, casting: Any = "unsafe") -> Node:
+def astype(x: Node, dtype: Any, *, order: str = "K", casting: Any = "unsafe") -> Node:
     dtype = np.dtype(dtype)
     if not np.can_cast(x.dtype, dtype, casting):
         raise TypeError(
@@ -59,7 +61,7 @@ def astype(x: Node, dtype: Any, *, casting: Any = "unsafe") -> Node:
         )
     if not dtype.isnative:
         raise Unsupported(f"a cast to the byte-swapped dtype {dtype}")
-    return copy(x) if x.dtype == dtype else cast(x, dtype)
+    return copy(cast(x, dtype), order)
 
 
 def _number(value: Any, dtype: DType) -> Node:
@@ -107,13 +109,12 @@ def ufunc_results(function: np.ufunc, values: Sequence[Any], dtype: Any = None) 
     try:
         nodes = [cast(it, to) if isinstance(it, Node) else _number(it, to) for it, to in zip(operands, loop)]
     except OverflowError:
-        if function not in _COMPARISONS or any(
-            kind.kind not in "iu" for kind in kinds if type(kind) is not tuple
-        ):
+        arrays = [operand for operand in operands if isinstance(operand, Node)]
+        if function not in _COMPARISONS or arrays[0].dtype.kind not in "iu":
             raise
         # An int beyond a dtype's range compares with all its values as it does with 0.
-        outcome = function(*(np.int8(0) if isinstance(it, Node) else it for it in operands))
-        return [constant(outcome, next(it.shape for it in operands if isinstance(it, Node)))]
+        left, right = (np.int8(0) if isinstance(operand, Node) else operand for operand in operands)
+        return [constant(function(left, right), arrays[0].shape)]
     if function.nout == 1:
         return [mapped(Function(function), loop[-1], *nodes)]
     return [mapped(Function(function, i), to, *nodes) for i, to in enumerate(loop[function.nin :])]

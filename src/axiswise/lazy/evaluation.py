@@ -1,6 +1,6 @@
 """Runs a graph: its plan's stages in turn, keeping each stored node only as long as it is needed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -8,52 +8,46 @@ from axiswise.api.outputs import Array
 from axiswise.errors import Unsupported, UnsupportedError
 from axiswise.frontend.dtypes import is_supported, native
 from axiswise.lazy.flattened import resolve
-from axiswise.lazy.graph import Leaf, Node, Reshape, View, Whole
-from axiswise.lazy.index_map import identity
+from axiswise.lazy.graph import Leaf, Map, Node, View, Whole
 from axiswise.lazy.launch import launch
+from axiswise.lazy.layouts import empty_like
 from axiswise.lazy.lowering import Source
+from axiswise.lazy.operations import Cast
 from axiswise.lazy.planning import plan
 
 _NOTHING = np.zeros((), bool)
 
 
-def evaluate(roots: Sequence[Node]) -> list[Array]:
-    """A new array for each root. Those of one shape come from one kernel."""
-    computed = iter(_run([root for root in roots if _needs_kernel(root)], None))
+def evaluate(roots: Sequence[Node], *, in_numpys_order: bool = False) -> list[Array]:
+    """A new array for each root. Unless one prescribes its layout, that is the quickest to write."""
+    wanted = [root for root in roots if _needs_kernel(root)]
+    outs = {root: empty_like(root) for root in wanted if in_numpys_order or _prescribes_order(root)}
+    computed = iter(_run(wanted, outs))
     return [next(computed) if _needs_kernel(root) else _without_kernel(root) for root in roots]
 
 
 def evaluate_into(root: Node, out: Array) -> None:
     """`out` has been checked, and may overlap what `root` reads."""
     if _needs_kernel(root):
-        _run([root], out)
+        _run([root], {root: out})
     else:
         np.copyto(out, _without_kernel(root))
 
 
-def in_memory(node: Node, *, may_copy: bool = False) -> Array | None:
-    """The NumPy view that `node` is, if it is one."""
+def in_memory(node: Node) -> Array:
+    """For views of a leaf."""
     views = []
-    while isinstance(node, (View, Reshape)):
+    while not isinstance(node, Leaf):
         views.append(node)
-        node = node.operands[0]
-    if not isinstance(node, Leaf):
-        return None
+        (node,) = node.operands
     array = node.array
     for view in reversed(views):
-        viewed = view.index_map.of(array) if isinstance(view, View) else _reshaped(array, view, may_copy)
-        if viewed is None:
-            return None
-        array = viewed
+        array = view.index_map.of(array) if isinstance(view, View) else array.reshape(view.shape)
     return array
 
 
-def _reshaped(array: Array, node: Node, may_copy: bool) -> Array | None:
-    if may_copy or array.size == 0:
-        return array.reshape(node.shape)
-    flat = identity(node.shape).flattened(node.shape)
-    viewed = resolve(array, (flat, identity(array.shape)))
-    return viewed if isinstance(viewed, np.ndarray) else None
+def _prescribes_order(root: Node) -> bool:
+    return isinstance(root, Map) and isinstance(root.operation, Cast) and root.operation.order is not None
 
 
 def _needs_kernel(root: Node) -> bool:
@@ -62,11 +56,10 @@ def _needs_kernel(root: Node) -> bool:
 
 def _without_kernel(root: Node) -> Array:
     """An empty result, or a view of data that kernels cannot hold."""
-    array = in_memory(root, may_copy=True)
-    return np.empty(root.shape, root.dtype) if array is None else array.copy()
+    return np.empty(root.shape, root.dtype) if 0 in root.shape else in_memory(root).copy()
 
 
-def _run(roots: Sequence[Node], out: Array | None) -> list[Array]:
+def _run(roots: Sequence[Node], given: Mapping[Node, Array]) -> list[Array]:
     stages, nodes, positions = plan(roots)
     stored: dict[int, Array] = {}
     finished: dict[int, Array] = {}
@@ -81,11 +74,12 @@ def _run(roots: Sequence[Node], out: Array | None) -> list[Array]:
 
     for stage in stages:
         wanted = [None if position is None else nodes[position] for position in stage.results]
-        outs = [out if stage.is_final and node else None for node in wanted]
+        outs = [given.get(node) if stage.is_final and node else None for node in wanted]
         try:
             results = launch(stage.kernel, [argument(it) for it in stage.kernel.sources], wanted, outs)
         except Unsupported as refusal:  # It compiled when the expression was built.
             raise UnsupportedError(str(refusal)) from refusal.__cause__
+        results = [result if out is None else out for result, out in zip(results, outs)]
         for position in stage.last_reads:
             stored.pop(position, None)
         (finished if stage.is_final else stored).update(

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from axiswise.api import outputs
 from axiswise.api.fallback import fall_back
 from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
 from axiswise.frontend.values import DType
-from axiswise.lazy import elementwise, reductions, views, writing
+from axiswise.lazy import elementwise, layouts, reductions, views, writing
 from axiswise.lazy.describing import describe
 from axiswise.lazy.eager import array_of, call_on_arrays
 from axiswise.lazy.evaluation import evaluate
-from axiswise.lazy.functions import COMPUTED, DESCRIPTIVE, VIEWS
-from axiswise.lazy.graph import Leaf, Node
+from axiswise.lazy.functions import COMPUTED, DESCRIPTIVE, LIKE, VIEWS
+from axiswise.lazy.graph import Leaf, Node, Reshape, View, leaf
 from axiswise.lazy.handle import Handle, current_scope, memory_of, owner_of, read
 
 _signature = cache(inspect.signature)
@@ -35,16 +36,21 @@ def _method(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _in_place(function: np.ufunc, plain: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     def method(self: "Expr", other: Any) -> Any:
-        if not isinstance(owner_of(self)._node, Leaf):
-            if not self.shape:  # NumPy would have a scalar here, which cannot change.
-                return plain(self, other)
-            if not current_scope() and self._base is None:
-                return plain(self, other).astype(self.dtype, casting="same_kind", copy=False)
+        if self._is_scalar:
+            return plain(self, other)
+        if not (current_scope() or self._base is not None or isinstance(self._node, Leaf)):
+            return _updated(self, plain(self, other))
         if function is np.power and (shortcut := elementwise.power_shortcut(self.dtype, other)):
             return shortcut(self, out=self)
         return function(self, other, out=self)
 
     return method
+
+
+def _updated(old: "Expr", new: Any) -> Any:
+    """Outside `fuse`, an update of what has no memory makes a new expression, under the rules for `out`."""
+    outputs.check_outputs([views.stand_in(old._node, old.dtype)], [(new.shape, new.dtype)])
+    return new.astype(old.dtype, copy=False)
 
 
 class Expr(Handle, NDArrayOperatorsMixin):
@@ -110,21 +116,23 @@ class Expr(Handle, NDArrayOperatorsMixin):
         return _call(func, args, kwargs)
 
     def __getitem__(self, key: Any) -> Any:
+        key = _with_integers(key)
         try:
-            node = views.index(self._node, key)
+            if views.picks_one_element(self._node, key):
+                return Expr(views.index(read(self), key))
+            return view_of(self, lambda node: views.index(node, key))
         except Unsupported as refusal:
             return in_numpy(operator.getitem, (self, key), {}, refusal)
-        if views.picks_one_element(self._node, key):
-            return Expr(views.index(read(self), key))
-        return Expr(node, owner_of(self))
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        key = _with_integers(key)
         try:
-            writing.assign(Expr(views.index(self._node, key), owner_of(self)), value)
-            return
+            if isinstance(key, (Expr, np.ndarray)) and key.dtype == bool:
+                writing.assign_where(self, key, value)
+            else:
+                writing.assign(Expr(views.index(self._node, key), owner_of(self)), value)
         except Unsupported as refusal:
-            if not current_scope():
-                writing.writable(self)
+            writing.writable(self)
             in_numpy(operator.setitem, (self, key, value), {}, refusal)
 
     def __getattr__(self, name: str) -> Any:
@@ -149,6 +157,15 @@ class Expr(Handle, NDArrayOperatorsMixin):
 
     def __repr__(self) -> str:
         return f"Expr({describe(self._node)}, shape={self.shape}, dtype={self.dtype})"
+
+    def __str__(self) -> str:
+        return str(self.eval()) if current_scope() else repr(self)
+
+    def __copy__(self) -> Any:
+        return self.copy("K")
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return Expr(leaf(np.array(self)))
 
     def __format__(self, spec: str) -> str:
         return format(self.eval(), spec) if spec or current_scope() else repr(self)
@@ -180,8 +197,7 @@ class Expr(Handle, NDArrayOperatorsMixin):
         return array_of(self).tolist()
 
     def __pow__(self, exponent: Any) -> Any:
-        is_scalar = not self.shape and not isinstance(owner_of(self)._node, Leaf)
-        shortcut = None if is_scalar else elementwise.power_shortcut(self.dtype, exponent)
+        shortcut = None if self._is_scalar else elementwise.power_shortcut(self.dtype, exponent)
         return shortcut(self) if shortcut else np.power(self, exponent)
 
     __iadd__ = _in_place(np.add, operator.add)
@@ -202,7 +218,6 @@ class Expr(Handle, NDArrayOperatorsMixin):
     argmax = _method(np.argmax)
     argmin = _method(np.argmin)
     clip = _method(np.clip)
-    copy = _method(np.copy)
     max = _method(np.max)
     mean = _method(np.mean)
     min = _method(np.min)
@@ -217,13 +232,16 @@ class Expr(Handle, NDArrayOperatorsMixin):
     T = property(_method(np.transpose))
     mT = property(_method(np.matrix_transpose))
 
-    def astype(self, dtype: Any, *, casting: Any = "unsafe", copy: bool = True) -> Any:
-        if not copy and self.dtype == dtype:
+    def astype(self, dtype: Any, order: str = "K", casting: Any = "unsafe", *, copy: bool = True) -> Any:
+        if not copy and self.dtype == dtype and order == "K":
             return self
         try:
-            return Expr(elementwise.astype(read(self), dtype, casting=casting))
+            return Expr(elementwise.astype(read(self), dtype, order=order, casting=casting))
         except Unsupported as refusal:
-            return in_numpy(np.ndarray.astype, (self, dtype), {"casting": casting}, refusal)
+            return in_numpy(np.ndarray.astype, (self, dtype, order, casting), {}, refusal)
+
+    def copy(self, order: str = "C") -> Any:
+        return _call(np.copy, (self, order), {})
 
     def fill(self, value: Any) -> None:
         self[...] = value
@@ -246,6 +264,27 @@ def in_numpy(function: Callable[..., Any], args: Any, kwargs: dict[str, Any], re
     if scope:
         scope.has_fallen_back = True
     return call_on_arrays(Expr, function, args, kwargs)
+
+
+def view_of(source: Expr, build: Callable[[Node], Node]) -> Expr:
+    """What `build` makes of the source's node: a view if it would be one in NumPy, and else a copy."""
+    node = step = build(source._node)
+    while step is not source._node and (isinstance(step, View) or _is_reshaped_view(step)):
+        (step,) = step.operands
+    if step is source._node and not source._is_scalar:
+        return Expr(node, owner_of(source))
+    return Expr(elementwise.copy(build(read(source))) if source._is_scalar else build(read(source)))
+
+
+def _is_reshaped_view(node: Node) -> bool:
+    return isinstance(node, Reshape) and layouts.reshape_is_view(node)
+
+
+def _with_integers(key: Any) -> Any:
+    """A computed integer is a basic index, as NumPy's scalar would be."""
+    if isinstance(key, tuple):
+        return tuple(map(_with_integers, key))
+    return int(key) if isinstance(key, Expr) and key._is_scalar and key.dtype.kind in "iu" else key
 
 
 def deliver(node: Node, out: Any, *, broadcasts: bool = False) -> Any:
@@ -277,10 +316,11 @@ def _reduced_for(out: Any, node: Node) -> Node:
 def _call(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     if function in DESCRIPTIVE and args and not any(isinstance(it, Expr) for it in kwargs.values()):
         return _describe(function, args, kwargs)
+    if function in LIKE and args and isinstance(args[0], Expr):
+        return _make_like(function, args[0], args[1:], kwargs)
     try:
         if function in VIEWS and args and isinstance(source := args[0], Expr):
-            node = _build(VIEWS[function], function, [source._node, *args[1:]], kwargs)
-            return Expr(node, owner_of(source))
+            return view_of(source, lambda node: _build(VIEWS[function], function, [node, *args[1:]], kwargs))
         if function not in COMPUTED:
             raise Unsupported(f"`{function.__name__}` on an expression")
         named = {name: read(value) for name, value in kwargs.items() if name != "out"}
@@ -302,9 +342,12 @@ def _build(builder: Callable[..., Node], function: Any, args: list[Any], kwargs:
 
 
 def _describe(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
-    shown = [
-        it.eval() if function is np.full_like and i and isinstance(it, Expr) else it
-        for i, it in enumerate(args)
-    ]
-    shown = [views.stand_in(it._node, it.dtype) if isinstance(it, Expr) else it for it in shown]
-    return call_on_arrays(Expr, lambda: function(*shown, **kwargs), (), {})
+    shown = [views.stand_in(it._node, it.dtype) if isinstance(it, Expr) else it for it in args]
+    return function(*shown, **kwargs)
+
+
+def _make_like(function: Callable[..., Any], model: Expr, args: Any, kwargs: dict[str, Any]) -> Any:
+    """A tiny array shows NumPy the model's dtype and layout."""
+    sample = layouts.empty_like(model._node, tuple(min(length, 2) for length in model.shape))
+    shape = model.shape if kwargs.get("shape") is None else kwargs["shape"]
+    return call_on_arrays(Expr, function, (sample, *args), {**kwargs, "shape": shape})

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from axiswise.api.outputs import Array, Shape
-from axiswise.lazy.index_map import IndexMap, Row
+from axiswise.lazy.index_map import IndexMap, Row, merged
 from axiswise.lazy.paths import Path
 
 
@@ -44,7 +44,7 @@ class Flattened:
 
     def gather(self) -> Array:
         ((start, steps),) = self.view.rows
-        low, high = Row(start, steps).bounds(self.shape)
+        low, high = self.view.rows[0].bounds(self.shape)
         copy = np.empty(high - low + 1, self.array.dtype)
         _copy_flat(self.array, low, copy)
         return IndexMap(self.shape, (Row(start - low, steps),)).of(copy)
@@ -54,7 +54,8 @@ def resolve(array: Array, path: Path) -> Array | Flattened:
     """`array` as it is seen along `path`."""
     seen: Array | Flattened = path[-1].of(array)
     for flat in path[-2::-1]:
-        seen = _flat_view(_merged(seen.gather() if isinstance(seen, Flattened) else seen), flat)
+        array = seen.gather() if isinstance(seen, Flattened) else seen
+        seen = _flat_view(array.reshape(merged(array.shape, array.strides)[0]), flat)
     return seen
 
 
@@ -69,19 +70,6 @@ def restrict(operand: Array | Flattened, window: IndexMap) -> Array | Flattened:
 def _flat_view(array: Array, flat: IndexMap) -> Array | Flattened:
     direct = flat.unflattened(array.shape)
     return direct.of(array) if direct else Flattened(array, flat)
-
-
-def _merged(array: Array) -> Array:
-    """With as few axes as its strides allow."""
-    lengths, previous = [1], None
-    for length, stride in zip(array.shape, array.strides):
-        if length > 1:
-            if previous in (None, length * stride):
-                lengths[-1] *= length
-            else:
-                lengths.append(length)
-            previous = stride
-    return array.reshape(lengths)
 
 
 def _copy_flat(array: Array, start: int, target: Array) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from axiswise.lazy import elementwise, statistics, vectors, views
 from axiswise.lazy.graph import Node
+from axiswise.lazy.layouts import is_contiguous
 from axiswise.lazy.reductions import place_of_extreme, reduce
 
 Table = dict[Any, Callable[..., Node]]
@@ -28,6 +29,12 @@ def _reduced(function: np.ufunc, dtype: Any, a: Any, axis: Any = None, *, keepdi
 
 def _place(function: Callable[..., Any], a: Any, axis: Any = None, *, keepdims: bool = False) -> Node:
     return place_of_extreme(function, a, axis, keepdims)
+
+
+def _ravel(a: Node, order: str = "C") -> Node:
+    """Unlike a reshape, it copies whatever is not contiguous."""
+    flat = views.ravel(a, order)
+    return flat if is_contiguous(views.transpose(a) if order == "F" else a) else elementwise.copy(flat)
 
 
 def _diff(a: Node, n: int = 1, axis: int = -1) -> Node:
@@ -49,7 +56,7 @@ VIEWS: Table = {
     np.flipud: lambda m: views.flip(m, 0),
     np.matrix_transpose: lambda x: views.swapaxes(x, -1, -2),
     np.moveaxis: views.moveaxis,
-    np.ravel: views.ravel,
+    np.ravel: _ravel,
     np.reshape: views.reshape,
     np.squeeze: views.squeeze,
     np.swapaxes: views.swapaxes,
@@ -88,5 +95,5 @@ COMPUTED: Table = {
 # These read only the shape and dtype of their arguments.
 DESCRIPTIVE = frozenset(
     {np.shape, np.ndim, np.size, np.result_type, np.can_cast, np.iscomplexobj, np.isrealobj}
-    | {np.empty_like, np.zeros_like, np.ones_like, np.full_like}
 )
+LIKE = frozenset({np.empty_like, np.zeros_like, np.ones_like, np.full_like})

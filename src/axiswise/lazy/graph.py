@@ -1,7 +1,7 @@
 """The nodes of an expression. They never change, and know their shape and dtype."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ class Node:
     shape: Shape
     dtype: DType
     operands: tuple["Node", ...]
+    strides: Shape | None = field(default=None, init=False)  # Remembered by `layouts.strides_of`.
 
     @property
     def detail(self) -> Hashable:

@@ -22,14 +22,22 @@ from axiswise.plan.overlap import overlap
 
 
 class Handle:
-    """A view's `base` is the handle that owns the values. An owner is pending unless its node is a leaf."""
+    """A view's `base` is the handle that owns the values. An owner is pending unless its node is a leaf.
 
-    __slots__ = ("__weakref__", "_base", "_node")
+    Where NumPy would have a scalar, which cannot change and has no views, a handle `is_scalar`.
+    """
+
+    __slots__ = ("__weakref__", "_base", "_is_scalar", "_node")
 
     def __init__(self, node: Node, base: "Handle | None" = None) -> None:
         self._node, self._base = node, base
+        self._is_scalar = not node.shape and base is None and not isinstance(node, Leaf)
         if scope := _SCOPE.get():
             scope.live[id(self)] = self
+
+
+def is_scalar(handle: Handle) -> bool:
+    return handle._is_scalar
 
 
 def node_of(handle: Handle) -> Node:
@@ -61,35 +69,35 @@ class Scope:
             view._node = _rerooted(view._node, owner._node, node)
         owner._node = node
 
+    def owners(self) -> list[Handle]:
+        return [handle for handle in self.live.values() if handle._base is None]
+
     def store(self, owners: Sequence[Handle]) -> None:
         """Gives memory to those that are pending."""
         pending = [owner for owner in owners if not isinstance(owner._node, Leaf)]
-        for owner, array in zip(pending, evaluate([owner._node for owner in pending])):
-            is_taken = any(isinstance(it._node, Leaf) and it._node.array is array for it in pending)
-            self.redefine(owner, leaf(array.copy("K") if is_taken else array))
+        taken: set[int] = set()
+        arrays = evaluate([owner._node for owner in pending], in_numpys_order=True) if pending else []
+        for owner, array in zip(pending, arrays):
+            self.redefine(owner, leaf(array.copy("K") if id(array) in taken else array))
+            taken.add(id(array))
 
     def settle(self, array: Array, spared: object = None) -> None:
         """Prepares for a write into `array`."""
-        readers = []
-        for handle in list(self.live.values()):
-            if isinstance(owner_of(handle)._node, Leaf) and in_memory(handle._node) is None:
-                handle._base = None  # A reshape that NumPy would have copied.
-            if handle._base is None and handle is not spared and _will_read(handle._node, array):
-                readers.append(handle)
-        self.store(readers)
+        self.store([it for it in self.owners() if it is not spared and _will_read(it._node, array)])
 
     def memory_for(self, handle: Handle) -> Array:
         """The array that eager NumPy would have in its place."""
         self.store([owner_of(handle)])
-        if (array := in_memory(handle._node)) is not None:
-            return array
-        handle._base = None
-        return self.memory_for(handle)
+        return in_memory(handle._node)
+
+    def is_exposed(self, array: Array) -> bool:
+        return any(overlap(array, other) for other in self.exposed)
 
     def expose(self, array: Array) -> None:
         if array.flags.writeable:
             self.settle(array)
-            self.exposed.append(array)
+            if not any(array is other for other in self.exposed):
+                self.exposed.append(array)
 
 
 _SCOPE: ContextVar[Scope | None] = ContextVar("axiswise fused call", default=None)
@@ -113,7 +121,7 @@ def read(value: Any) -> Any:
     scope = _SCOPE.get()
     if isinstance(value, Handle):
         owner = owner_of(value)._node
-        if scope and isinstance(owner, Leaf) and any(overlap(owner.array, it) for it in scope.exposed):
+        if scope and isinstance(owner, Leaf) and scope.is_exposed(owner.array):
             return _snapshot(scope.memory_for(value))
         return value._node
     if not is_plain(value):

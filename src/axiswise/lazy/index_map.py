@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.lib.stride_tricks import as_strided
 
@@ -71,8 +71,8 @@ class IndexMap(NamedTuple):
     def of(self, array: Array) -> Array:
         if self.shape == array.shape and self == identity(self.shape):
             return array
-        corner = array[(*(slice(row.start, None) for row in self.rows), ...)]
-        return as_strided(corner, self.shape, self.combine(0, array.strides).steps)
+        corner: Any = (*(slice(row.start, None) for row in self.rows), ...)
+        return as_strided(array[corner], self.shape, self.combine(0, array.strides).steps)
 
 
 def row(shape: Shape, steps: dict[int, int], start: int = 0) -> Row:
@@ -101,6 +101,18 @@ def blocks_of(source: Shape, axis: int, length: int) -> IndexMap:
     shape = (*source[:axis], source[axis] // length, *source[axis + 1 :], length)
     steps = [{i: length, len(source): 1} if i == axis else {i: 1} for i in range(len(source))]
     return IndexMap(shape, tuple(row(shape, some) for some in steps))
+
+
+def merged(shape: Shape, strides: Shape) -> tuple[Shape, Shape]:
+    """The same elements in the same order, on as few axes as the strides allow."""
+    lengths, steps = [1], [0]
+    for length, stride in zip(shape, strides):
+        if length > 1 and (lengths == [1] or steps[-1] == length * stride):
+            lengths[-1], steps[-1] = lengths[-1] * length, stride
+        elif length > 1:
+            lengths.append(length)
+            steps.append(stride)
+    return tuple(lengths), tuple(steps)
 
 
 def _digits(number: int, shape: Shape) -> list[int]:

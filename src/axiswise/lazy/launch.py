@@ -144,8 +144,13 @@ def _contiguous_axis(array: Array) -> int:
 def _run_transposed(job: _Job, out: Array, axis: int) -> None:
     """Makes stretches of `axis` into fibers, so that the engine's tiles transpose the odd operands."""
     shape = job.kernel.shape
-    rest = shape[axis] % TRANSPOSED_BLOCK
-    windows = [blocks_of(shape, axis, TRANSPOSED_BLOCK)] if shape[axis] > rest else []
+    nearby = sorted(
+        range(TRANSPOSED_BLOCK * 2 // 3, TRANSPOSED_BLOCK * 4 // 3 + 1),
+        key=lambda n: abs(n - TRANSPOSED_BLOCK),
+    )
+    block = next((n for n in nearby if shape[axis] % n == 0), TRANSPOSED_BLOCK)  # It spares a second call.
+    rest = shape[axis] % block
+    windows = [blocks_of(shape, axis, block)] if shape[axis] > rest else []
     if rest:  # A fiber of length 1 would look like a broadcast, so the last may overlap the blocks.
         tail = stretch_of(shape, axis, shape[axis] - max(rest, 2), max(rest, 2))
         windows.append(blocks_of(tail.shape, axis, max(rest, 2)).then(tail))

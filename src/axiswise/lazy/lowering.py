@@ -53,21 +53,36 @@ class Kernel:
     lengths: tuple[int | None, ...] = ()
 
 
-def lower(roots: Sequence[Node], positions: Mapping[Node, int], stored: Container[Node]) -> Kernel:
-    """`roots` have one shape, or are results of one call. Nodes in `stored` are read, not computed again."""
-    lowering, first = _Lowering(roots, positions, stored), roots[0]
+def lower(
+    roots: Sequence[Node], positions: Mapping[Node, int], stored: Container[Node], reduced: Container[Node]
+) -> Kernel:
+    """`roots` are results of one call, or have the first's shape or its `outer_shape`.
+
+    Nodes in `stored` are read, not computed again. Those in `reduced` are too dear to compute repeatedly.
+    """
+    lowering, first = _Lowering(roots, positions, stored, reduced), roots[0]
     if isinstance(first, Apply):
         return lowering.call(first)
-    shape, axis = first.shape, _fiber_axis(roots)
+    shape, axis = first.shape, _fiber_axis([root for root in roots if root.shape == first.shape])
     if axis is None:
         view = _with_fiber(identity(shape), 1)
     else:
         view = permutation(shape, [*range(axis), *range(axis + 1, len(shape)), axis])
-    values = lowering.emit([Visit(root, (view,)) for root in roots])
-    results = values if axis is None else [lowering.fiber(value, view.shape) for value in values]
+    outer = _with_fiber(identity(view.shape[:-1]), 1)
+    values = lowering.emit([Visit(root, (view if root.shape == shape else outer,)) for root in roots])
+    results = [
+        lowering.fiber(value, view.shape) if axis is not None and root.shape == shape else value
+        for value, root in zip(values, roots)
+    ]
     program = Program(tuple(lowering.steps), tuple(results))
     is_elementwise = program.is_elementwise and all(source.kind != "fiber" for source in lowering.sources)
     return Kernel(body_of(program), tuple(lowering.sources), view.shape[:-1], axis or 0, is_elementwise)
+
+
+def outer_shape(roots: Sequence[Node]) -> Shape:
+    """What is left of their shape when their kernel's fiber axis is dropped."""
+    axis = _fiber_axis(roots)
+    return tuple(length for i, length in enumerate(roots[0].shape) if i != axis)
 
 
 def _fiber_axis(roots: Sequence[Node]) -> int | None:
@@ -116,11 +131,15 @@ class _Recipe(NamedTuple):
     length: int | None = None
 
 
+def _is_repeated(view: IndexMap) -> bool:
+    """Whether several fibers see the same elements."""
+    return any(length > 1 and not view.uses(axis) for axis, length in enumerate(view.shape[:-1]))
+
+
 def _reduce_recipe(visit: Visit, node: Reduce) -> _Recipe | None:
     (operand,), view, function = node.operands, visit.path[-1], node.operation.function
     length = operand.shape[node.axis]
-    is_repeated = any(n > 1 and not view.uses(axis) for axis, n in enumerate(view.shape[:-1]))
-    if len(visit.path) == 1 and not view.uses(-1) and not is_repeated:
+    if len(visit.path) == 1 and not view.uses(-1) and not _is_repeated(view):
         return _Recipe(node.operation, [_along(operand, node.axis, view, view.rows)], length)
     if length <= LONGEST_UNROLLED and isinstance(function, np.ufunc):
         return _Recipe(Fold(function), [_at(visit, operand, node.axis, i, view.rows) for i in range(length)])
@@ -140,8 +159,14 @@ def _cross_recipe(visit: Visit, node: Cross) -> _Recipe | None:
 
 
 class _Lowering:
-    def __init__(self, roots: Sequence[Node], positions: Mapping[Node, int], stored: Container[Node]) -> None:
-        self.roots, self.positions, self.stored = roots, positions, stored
+    def __init__(
+        self,
+        roots: Sequence[Node],
+        positions: Mapping[Node, int],
+        stored: Container[Node],
+        reduced: Container[Node],
+    ) -> None:
+        self.roots, self.positions, self.stored, self.reduced = roots, positions, stored, reduced
         self.steps: list[Step] = []
         self.sources: list[Source] = []
         self._numbers: dict[Step | Source, int] = {}  # So that equal values are computed once.
@@ -204,6 +229,8 @@ class _Lowering:
     def _recipe(self, visit: Visit, *, is_full: bool) -> _Recipe | None:
         node = visit.node
         if not isinstance(node, View) and (is_full or (node in self.stored and node not in self.roots)):
+            return None
+        if isinstance(node, Map) and node in self.reduced and _is_repeated(visit.path[0]):
             return None
         if isinstance(node, Reduce):
             return _reduce_recipe(visit, node)

@@ -4,7 +4,7 @@ A value is a scalar, a fiber as an array, or a short fiber as a `Tuple` of scala
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, cast
 
@@ -63,7 +63,10 @@ class Function(Elementwise):
 
 @dataclass(frozen=True)
 class Cast(Elementwise):
+    """Also a copy, which may prescribe the `order` of its axes in memory."""
+
     dtype: DType
+    order: Shape | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:

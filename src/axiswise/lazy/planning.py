@@ -1,11 +1,12 @@
 """Cuts a graph into kernels. The plan depends on its structure and shapes alone, and is cached by them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from axiswise.lazy.graph import Apply, Leaf, Node, Reduce, in_order
-from axiswise.lazy.lowering import Kernel, lower
+from axiswise.lazy.lowering import Kernel, lower, outer_shape
+from axiswise.lazy.operations import LONGEST_UNROLLED
 
 
 @dataclass
@@ -26,7 +27,7 @@ def plan(roots: Sequence[Node]) -> tuple[list[Stage], list[Node], dict[Node, int
     nodes: list[Node] = []
     positions: dict[Node, int] = {}
     arrays: dict[int, int] = {}  # An array that comes in twice is read once.
-    structure: list[Hashable] = []
+    structure: list[object] = []
     for node in in_order(roots):
         position = arrays.setdefault(id(node.array), len(nodes)) if isinstance(node, Leaf) else len(nodes)
         positions[node] = position
@@ -48,11 +49,12 @@ def _cell(structure: Hashable) -> list[list[Stage]]:
 def _stages(roots: Sequence[Node], nodes: list[Node], positions: dict[Node, int]) -> list[Stage]:
     """Works from the roots down, since only lowering a kernel shows what it needs stored."""
     stored: set[Node] = set()
+    reduced = _after_reductions(nodes)
     waiting: set[Node] = set()
     stages: list[Stage] = []
 
     def add(group: list[Node], *, is_final: bool) -> None:
-        kernel = lower(group, positions, stored)
+        kernel = lower(group, positions, stored, reduced)
         stages.append(Stage(kernel, _results(group, positions), is_final))
         for source in kernel.sources:
             if (
@@ -63,10 +65,7 @@ def _stages(roots: Sequence[Node], nodes: list[Node], positions: dict[Node, int]
                 stored.add(node)
                 waiting.add(node)
 
-    groups: dict[Hashable, list[Node]] = {}
-    for root in {positions[root]: root for root in roots}.values():
-        groups.setdefault(_family(root) if isinstance(root, Apply) else root.shape, []).append(root)
-    for group in groups.values():
+    for group in _final_groups(list({positions[root]: root for root in roots}.values())):
         add(group, is_final=True)
     while waiting:
         family = _family(max(waiting, key=positions.__getitem__))
@@ -74,6 +73,26 @@ def _stages(roots: Sequence[Node], nodes: list[Node], positions: dict[Node, int]
         waiting.difference_update(group)
         add(group, is_final=False)
     return _in_running_order(stages)
+
+
+def _final_groups(roots: list[Node]) -> Iterator[list[Node]]:
+    """Roots of one shape share a kernel, which also takes those that have a value for each of its fibers."""
+    groups: dict[Hashable, list[Node]] = {}
+    for root in sorted(roots, key=lambda root: -len(root.shape)):
+        groups.setdefault(_family(root) if isinstance(root, Apply) else root.shape, []).append(root)
+    while groups:
+        group = groups.pop(next(iter(groups)))
+        yield group if isinstance(group[0], Apply) else group + groups.pop(outer_shape(group), [])
+
+
+def _after_reductions(nodes: list[Node]) -> set[Node]:
+    """The nodes that are computed from a long reduction."""
+    reduced: set[Node] = set()
+    for node in nodes:
+        is_long = isinstance(node, Reduce) and node.operands[0].shape[node.axis] > LONGEST_UNROLLED
+        if is_long or not reduced.isdisjoint(node.operands):
+            reduced.add(node)
+    return reduced
 
 
 def _family(node: Node) -> Hashable:

@@ -73,7 +73,7 @@ def body_of(program: Program) -> Body:
 
 @lru_cache(maxsize=512)
 def along_fibers(body: Body, fibers: tuple[bool, ...]) -> Body:
-    """An elementwise body with one result, for when the arguments marked in `fibers` come a fiber at a time."""
+    """An elementwise body with one result, for when the arguments marked in `fibers` are whole fibers."""
 
     def loop(t: Tracer, *arguments: Value) -> Value:
         def element(index: arrays.Shape) -> Value:

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from axiswise.api.outputs import Array
 from axiswise.errors import Unsupported
 from axiswise.lazy.graph import Node, Reshape, View
-from axiswise.lazy.index_map import IndexMap, identity, permutation, row
+from axiswise.lazy.index_map import IndexMap, Row, identity, permutation, row
 
 _ZEROS = bytes(16)
 
@@ -45,13 +45,16 @@ def picks_one_element(node: Node, key: Any) -> bool:
 def index(node: Node, key: Any) -> Node:
     parts = list(key) if isinstance(key, tuple) else [key]
     if not all(part is None or part is ... or isinstance(part, slice) or _is_integer(part) for part in parts):
+        if any(isinstance(part, (float, str, np.floating)) for part in parts):
+            raise IndexError(f"{key!r} is no valid index for an expression of shape {node.shape}")
         raise Unsupported("indexing an expression with an array, a list or a mask", "use np.where")
     if not any(part is ... for part in parts):
         parts.append(...)
     shape = stand_in(node)[tuple(parts)].shape
     skipped, place = len(node.shape) - sum(part is not None for part in parts) + 1, parts.index(...)
     parts[place : place + 1] = [slice(None)] * skipped
-    rows, axis = [], 0
+    rows: list[Row] = []
+    axis = 0
     for part in parts:
         if isinstance(part, slice):
             start, _, step = part.indices(node.shape[len(rows)])

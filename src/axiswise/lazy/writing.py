@@ -6,12 +6,16 @@ import numpy as np
 
 from axiswise.api import outputs
 from axiswise.api.outputs import Array
+from axiswise.errors import Unsupported
 from axiswise.frontend.dtypes import is_supported, native
+from axiswise.frontend.values import DType
 from axiswise.lazy import views
-from axiswise.lazy.elementwise import cast, copy
+from axiswise.lazy.elementwise import cast, mapped, where
 from axiswise.lazy.evaluation import evaluate_into
 from axiswise.lazy.graph import Leaf, Node, as_node, leaf
 from axiswise.lazy.handle import Handle, current_scope, memory_of, node_of, owner_of, read
+from axiswise.lazy.layouts import axis_order
+from axiswise.lazy.operations import Cast
 
 
 def writable(target: Any) -> Array:
@@ -47,8 +51,7 @@ def assign(target: Handle, value: Any) -> None:
     if isinstance(value, Handle) and _is_same_memory(memory_of(value), memory_of(target)):
         writable(target)  # The second half of `x[key] += y`, which has nothing left to do.
         return
-    node = read(value)
-    node = cast(node if isinstance(node, Node) else as_node(np.array(value, dtype)), dtype)
+    node = _converted(value, dtype)
     extra = max(len(node.shape) - len(shape), 0)
     if not _broadcasts(node.shape, (1,) * extra + shape):
         raise ValueError(f"could not broadcast input array from shape {node.shape} into shape {shape}")
@@ -56,20 +59,48 @@ def assign(target: Handle, value: Any) -> None:
     _write(node, target, value if isinstance(value, Handle) and node is node_of(value) else None)
 
 
+def assign_where(target: Handle, mask: Any, value: Any) -> None:
+    """`target[mask] = value`, for a mask of the leading axes and a single value."""
+    shape, chosen = node_of(target).shape, as_node(read(mask))
+    node = _converted(value, node_of(target).dtype)
+    if node.shape or chosen.shape != shape[: len(chosen.shape)]:
+        raise Unsupported("this assignment through a mask", "use np.where")
+    chosen = views.reshape(chosen, chosen.shape + (1,) * (len(shape) - len(chosen.shape)))
+    _write(where(chosen, node, read(target)), target)
+
+
+def _converted(value: Any, dtype: DType) -> Node:
+    """As an assignment converts it."""
+    if isinstance(node := read(value), Node):
+        return cast(node, dtype)
+    cell = np.empty(np.shape(value), dtype)
+    cell[...] = value
+    return as_node(cell)
+
+
 def _write(node: Node, target: Any, source: Handle | None = None) -> None:
     """`source` is an expression whose node this is."""
     scope = current_scope()
-    if scope and _is_lone_and_pending(target) and is_supported(native(node.dtype)):
-        scope.redefine(target, copy(cast(node, node_of(target).dtype)))
+    if (
+        scope
+        and _is_lone_and_pending(target)
+        and is_supported(native(node.dtype))
+        and is_supported(node_of(target).dtype)
+    ):
+        scope.redefine(target, _in_place_of(node_of(target), node))
         return
     array = writable(target)
     # The source need not be stored to outlive the write, since the target is about to hold its values.
-    spared = source if scope and _is_lone_and_pending(source) else None
+    spared = source if scope and _is_lone_and_pending(source) and not scope.is_exposed(array) else None
     if scope:
         scope.settle(array, spared)
     evaluate_into(node, array)
     if scope and spared is not None:
-        scope.redefine(spared, copy(leaf(array)))
+        scope.redefine(spared, _in_place_of(node, leaf(array)))
+
+
+def _in_place_of(old: Node, values: Node) -> Node:
+    return mapped(Cast(old.dtype, axis_order(old)), old.dtype, values)
 
 
 def _is_lone_and_pending(target: Any) -> bool:
