@@ -157,8 +157,7 @@ class Writer:
             shape.append(self.rng.choice([n for n in range(1, 80) if size % n == 0]))
             size //= shape[-1]
         shape.insert(self.rng.randint(0, len(shape)), self.rng.choice([size, -1]))
-        # Whether NumPy's reshape is a view depends on the layout it gave a temporary, and a write would show.
-        return f"{name}.reshape({tuple(shape)})" + ".copy()" * self.writes
+        return f"{name}.reshape({tuple(shape)})"
 
     def broadcast(self, name):
         shape = tuple(self.rng.choice([1, 4]) if n == 1 else n for n in (1, *self.values[name].shape))
