@@ -1,5 +1,6 @@
 """`fuse`"""
 
+import inspect
 import sys
 from collections.abc import Callable
 from functools import update_wrapper
@@ -13,11 +14,14 @@ from axiswise.api.fallback import fall_back
 from axiswise.errors import Unsupported
 from axiswise.frontend.dtypes import is_supported, native
 from axiswise.interop.ndarrays import as_array, is_plain
+from axiswise.lazy.aliases import reachable_arrays
 from axiswise.lazy.eager import map_nested
 from axiswise.lazy.evaluation import evaluate
 from axiswise.lazy.expr import Expr
-from axiswise.lazy.graph import leaf
+from axiswise.lazy.graph import Leaf, leaf
 from axiswise.lazy.handle import current_scope, is_scalar, memory_of, new_scope, node_of
+
+_RUNS_LATER = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
 
 
 class fuse:
@@ -47,12 +51,16 @@ class fuse:
         if current_scope():  # It joins the fused function that called it.
             return self.func(*args, **kwargs)
         try:
+            if any(test(self.func) for test in _RUNS_LATER):
+                raise Unsupported("a generator or a coroutine, which would run after the call")
             for value in (*args, *kwargs.values()):
                 _check(value)
         except Unsupported as refusal:
             fall_back(self.func, refusal)
             return self.func(*args, **kwargs)
+        others = [value for value in (*args, *kwargs.values()) if not isinstance(value, np.ndarray)]
         with new_scope() as scope:
+            scope.exposed += reachable_arrays([self.func, *others])
             result = _computed(self._on_expressions(args, kwargs))
             # An expression that outlives the call, as an object's attribute say, keeps the values it had.
             scope.store(scope.owners())
@@ -87,6 +95,7 @@ def _computed(result: Any) -> Any:
             if (array := memory_of(value)) is None:
                 pending[id(value)] = value
             else:
+                array = node.origin if isinstance(node := node_of(value), Leaf) else array
                 arrays[id(value)] = array[()] if is_scalar(value) else array
         return value
 

@@ -16,7 +16,7 @@ from axiswise.frontend.values import DType
 from axiswise.lazy import views
 from axiswise.lazy.graph import Map, Node, Whole, as_node, leaf, require_supported, whole
 from axiswise.lazy.layouts import axis_order
-from axiswise.lazy.operations import Cast, Elementwise, Function
+from axiswise.lazy.operations import Cast, Elementwise, Function, Where
 
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _FLOAT_POWERS: dict[float, np.ufunc] = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal}
@@ -36,7 +36,7 @@ def mapped(operation: Elementwise, dtype: DType, *operands: Node) -> Node:
 
 
 def constant(value: Any, shape: Shape) -> Node:
-    return copy(views.broadcast_to(leaf(np.asarray(value)), shape))
+    return copy(views.stretched(leaf(np.asarray(value)), shape))
 
 
 def copy(a: Node, order: str = "K") -> Node:
@@ -115,6 +115,8 @@ def ufunc_results(function: np.ufunc, values: Sequence[Any], dtype: Any = None) 
         # An int beyond a dtype's range compares with all its values as it does with 0.
         left, right = (np.int8(0) if isinstance(operand, Node) else operand for operand in operands)
         return [constant(function(left, right), arrays[0].shape)]
+    if function is np.power and nodes[0].shape and not nodes[1].shape and loop[0] in (np.float32, np.float64):
+        return [mapped(Function("array power"), loop[0], *nodes)]
     if function.nout == 1:
         return [mapped(Function(function), loop[-1], *nodes)]
     return [mapped(Function(function, i), to, *nodes) for i, to in enumerate(loop[function.nin :])]
@@ -143,10 +145,12 @@ def where(condition: Any, x: Any, y: Any, /) -> Node:
     require_supported(dtype)
     with np.errstate(all="ignore"):  # Unlike a ufunc, `where` may wrap a Python int.
         x, y = (
-            cast(it, dtype) if isinstance(it, Node) else whole(np.where(True, it, np.zeros((), dtype))[()])
+            cast(it, dtype)
+            if isinstance(it, Node)
+            else whole(np.where(True, it, np.zeros((), dtype)).astype(dtype)[()])
             for it in choices
         )
-    return mapped(Function(np.where), dtype, cast(as_node(condition), np.dtype(bool)), x, y)
+    return mapped(Where(), dtype, cast(as_node(condition), np.dtype(bool)), x, y)
 
 
 def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Node:  # noqa: A002

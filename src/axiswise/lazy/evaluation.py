@@ -8,7 +8,7 @@ from axiswise.api.outputs import Array
 from axiswise.errors import Unsupported, UnsupportedError
 from axiswise.frontend.dtypes import is_supported, native
 from axiswise.lazy.flattened import resolve
-from axiswise.lazy.graph import Leaf, Map, Node, View, Whole
+from axiswise.lazy.graph import Leaf, Map, Node, ReadOnlyView, View, Whole
 from axiswise.lazy.launch import launch
 from axiswise.lazy.layouts import empty_like
 from axiswise.lazy.lowering import Source
@@ -43,6 +43,8 @@ def in_memory(node: Node) -> Array:
     array = node.array
     for view in reversed(views):
         array = view.index_map.of(array) if isinstance(view, View) else array.reshape(view.shape)
+        if isinstance(view, ReadOnlyView):
+            array = np.broadcast_to(array, array.shape)
     return array
 
 

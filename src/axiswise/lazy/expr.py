@@ -4,7 +4,6 @@ import inspect
 import operator
 from collections.abc import Callable, Iterator
 from functools import cache
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,16 +11,14 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from axiswise.api import outputs
 from axiswise.api.fallback import fall_back
-from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
-from axiswise.frontend.values import DType
 from axiswise.lazy import elementwise, layouts, reductions, views, writing
+from axiswise.lazy.concrete import Concrete
 from axiswise.lazy.describing import describe
 from axiswise.lazy.eager import array_of, call_on_arrays
-from axiswise.lazy.evaluation import evaluate
 from axiswise.lazy.functions import COMPUTED, DESCRIPTIVE, LIKE, VIEWS
 from axiswise.lazy.graph import Leaf, Node, Reshape, View, leaf
-from axiswise.lazy.handle import Handle, current_scope, memory_of, owner_of, read
+from axiswise.lazy.handle import current_scope, owner_of, read
 
 _signature = cache(inspect.signature)
 
@@ -53,7 +50,7 @@ def _updated(old: "Expr", new: Any) -> Any:
     return new.astype(old.dtype, copy=False)
 
 
-class Expr(Handle, NDArrayOperatorsMixin):
+class Expr(Concrete, NDArrayOperatorsMixin):
     """An array that has not been computed. `lazy` and `flip` make one.
 
     It has a shape and a dtype, and takes NumPy's operators, ufuncs, functions and basic indexing. `eval` or
@@ -61,48 +58,6 @@ class Expr(Handle, NDArrayOperatorsMixin):
     """
 
     __slots__ = ()
-
-    @property
-    def shape(self) -> Shape:
-        return self._node.shape
-
-    @property
-    def dtype(self) -> DType:
-        return self._node.dtype
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
-
-    @property
-    def itemsize(self) -> int:
-        return self.dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.itemsize
-
-    def eval(self, out: Any = None) -> Any:
-        """Computes it, into `out` or a new array. As in NumPy, a result with no axes is a scalar."""
-        if out is not None:
-            writing.store(self._node, out)
-            return out
-        (array,) = evaluate([self._node])
-        return array if array.ndim else array[()]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        if copy is False and memory_of(self) is None:
-            raise ValueError("an expression that is not a view of an array cannot be had without a copy")
-        if copy:
-            return np.asarray(self.eval(), dtype)
-        array = array_of(self)
-        if scope := current_scope():
-            scope.expose(array)
-        return np.asarray(array, dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         try:
@@ -146,9 +101,6 @@ class Expr(Handle, NDArrayOperatorsMixin):
             scope.expose(array_of(self))
         return in_numpy(getattr, (self, name), {}, refusal)
 
-    def __len__(self) -> int:
-        return len(views.stand_in(self._node))
-
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
@@ -169,32 +121,6 @@ class Expr(Handle, NDArrayOperatorsMixin):
 
     def __format__(self, spec: str) -> str:
         return format(self.eval(), spec) if spec or current_scope() else repr(self)
-
-    def __bool__(self) -> bool:
-        return bool(self._only_value())
-
-    def __int__(self) -> int:
-        return int(self._only_value())
-
-    def __float__(self) -> float:
-        return float(self._only_value())
-
-    def __index__(self) -> int:
-        operator.index(views.stand_in(self._node, self.dtype))
-        return int(self)
-
-    def __round__(self, ndigits: int | None = None) -> Any:
-        return round(self._only_value(), ndigits)
-
-    def _only_value(self) -> Any:
-        """For any other size a stand-in, on which NumPy raises its error with nothing computed."""
-        return array_of(self)[()] if self.size == 1 else views.stand_in(self._node, self.dtype)
-
-    def item(self, *index: Any) -> Any:
-        return array_of(self).item(*index)
-
-    def tolist(self) -> Any:
-        return array_of(self).tolist()
 
     def __pow__(self, exponent: Any) -> Any:
         shortcut = None if self._is_scalar else elementwise.power_shortcut(self.dtype, exponent)

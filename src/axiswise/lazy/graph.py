@@ -30,7 +30,10 @@ class Node:
 
 @dataclass(eq=False, repr=False, slots=True)
 class Leaf(Node):
+    """`array` is a private view of `origin`, whose owner could change its shape."""
+
     array: Array
+    origin: Array
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -47,6 +50,11 @@ class View(Node):
     @property
     def detail(self) -> Hashable:
         return self.index_map
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class ReadOnlyView(View):
+    """What `np.broadcast_to` gives."""
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -101,7 +109,7 @@ class Apply(Node):
 
 
 def leaf(array: Array) -> Leaf:
-    return Leaf(array.shape, array.dtype, (), array)
+    return Leaf(array.shape, array.dtype, (), array.view(), array)
 
 
 def whole(value: Any) -> Whole:

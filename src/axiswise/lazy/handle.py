@@ -132,7 +132,7 @@ def read(value: Any) -> Any:
 
 def _snapshot(array: Array) -> Node:
     distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
-    return views.broadcast_to(leaf(np.array(distinct)), array.shape)
+    return views.stretched(leaf(np.array(distinct)), array.shape)
 
 
 def _will_read(node: Node, array: Array) -> bool:

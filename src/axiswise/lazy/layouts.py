@@ -77,7 +77,7 @@ def _strides(node: Node, operands: list[Shape]) -> Shape:
 
 
 def _sorted_axes(shape: Shape, operands: list[Shape]) -> Shape:
-    """An axis moves inside another only if every operand that strides along both agrees. Else C order wins."""
+    """An axis moves inside another only if all operands that stride along both agree, else C order wins."""
     order: list[int] = []
     for axis in reversed(range(len(shape))):
         place = 0

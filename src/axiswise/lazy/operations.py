@@ -13,6 +13,7 @@ import numpy as np
 from axiswise.api.outputs import Shape
 from axiswise.frontend import arrays, lists, numbers
 from axiswise.frontend.dtypes import constant
+from axiswise.frontend.primitives import select
 from axiswise.frontend.results import Expectation
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Array, DType, Scalar, Static, Tuple, Value
@@ -47,18 +48,32 @@ def _map(t: Tracer, values: Sequence[Value], function: Callable[..., Value]) -> 
 
 @dataclass(frozen=True)
 class Function(Elementwise):
-    """One of NumPy's. `result` picks among several."""
+    """One of NumPy's, or a library routine by its name. `result` picks among several."""
 
-    function: Callable[..., Any]
+    function: Callable[..., Any] | str
     result: int | None = None
 
     @property
     def name(self) -> str:
-        return self.function.__name__ + ("" if self.result is None else f"[{self.result}]")
+        return str(getattr(self.function, "__name__", self.function)) + (
+            "" if self.result is None else f"[{self.result}]"
+        )
 
     def on_scalars(self, t: Tracer, *values: Value) -> Value:
         value = t.invoke(self.function, *values)
         return value if self.result is None else cast(Tuple, value).items[self.result]
+
+
+@dataclass(frozen=True)
+class Where(Elementwise):
+    """Of a bool and two values of one dtype."""
+
+    @property
+    def name(self) -> str:
+        return "where"
+
+    def on_scalars(self, t: Tracer, *values: Value) -> Value:
+        return t.invoke(select, *values)
 
 
 @dataclass(frozen=True)

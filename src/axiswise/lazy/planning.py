@@ -26,15 +26,17 @@ def plan(roots: Sequence[Node]) -> tuple[list[Stage], list[Node], dict[Node, int
     """The stages in the order to run them, the node at each position, and the position of each node."""
     nodes: list[Node] = []
     positions: dict[Node, int] = {}
-    arrays: dict[int, int] = {}  # An array that comes in twice is read once.
+    arrays: dict[Hashable, int] = {}  # An array that comes in twice is read once.
     structure: list[object] = []
     for node in in_order(roots):
-        position = arrays.setdefault(id(node.array), len(nodes)) if isinstance(node, Leaf) else len(nodes)
+        position = len(nodes)
+        if isinstance(node, Leaf):
+            position = arrays.setdefault((id(node.origin), node.shape, node.dtype), position)
         positions[node] = position
         if position == len(nodes):
             nodes.append(node)
             operands = [positions[operand] for operand in node.operands]
-            structure.append((type(node), node.shape, node.dtype, node.detail, *operands))
+            structure.append((type(node).__name__, node.shape, node.dtype, node.detail, *operands))
     cached = _cell((*structure, *(positions[root] for root in roots)))
     if not cached:
         cached.append(_stages(roots, nodes, positions))

@@ -18,7 +18,7 @@ def cross_along(a: Node, b: Node, axis: int) -> Node:
         raise ValueError(f"operands could not be broadcast together: `a` {a.shape}, `b` {b.shape}") from None
     dtype = np.promote_types(a.dtype, b.dtype)
     np.subtract.resolve_dtypes((dtype, dtype, None))  # Refuses bools.
-    operands = tuple(views.broadcast_to(cast(operand, dtype), shape) for operand in (a, b))
+    operands = tuple(views.stretched(cast(operand, dtype), shape) for operand in (a, b))
     return Cross(shape, dtype, operands, len(shape) + axis)
 
 

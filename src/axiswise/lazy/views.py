@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from axiswise.api.outputs import Array
+from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
-from axiswise.lazy.graph import Node, Reshape, View
+from axiswise.lazy.graph import Node, ReadOnlyView, Reshape, View
 from axiswise.lazy.index_map import IndexMap, Row, identity, permutation, row
 
 _ZEROS = bytes(16)
@@ -96,10 +96,12 @@ def swapaxes(a: Node, axis1: int, axis2: int) -> Node:
 
 
 def broadcast_to(array: Node, shape: Any) -> Node:
-    if isinstance(shape, tuple) and shape == array.shape:
-        return array
     shape = np.broadcast_to(stand_in(array), shape).shape
-    return view(array, identity(shape).before_broadcast(array.shape))
+    return ReadOnlyView(shape, array.dtype, (array,), identity(shape).before_broadcast(array.shape))
+
+
+def stretched(node: Node, shape: Shape) -> Node:
+    return node if node.shape == shape else broadcast_to(node, shape)
 
 
 def reshape(a: Node, shape: Any, order: str = "C") -> Node:

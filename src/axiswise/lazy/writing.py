@@ -40,7 +40,7 @@ def store(node: Node, out: Any, *, broadcasts: bool = False) -> None:
     """Under the rules for `out`. A ufunc's result also `broadcasts` to it."""
     model = views.stand_in(node_of(out), node_of(out).dtype) if isinstance(out, Handle) else writable(out)
     if broadcasts and _broadcasts(node.shape, model.shape):
-        node = views.broadcast_to(node, model.shape)
+        node = views.stretched(node, model.shape)
     outputs.check_outputs([model], [(node.shape, node.dtype)])
     _write(node, out)
 
@@ -55,7 +55,7 @@ def assign(target: Handle, value: Any) -> None:
     extra = max(len(node.shape) - len(shape), 0)
     if not _broadcasts(node.shape, (1,) * extra + shape):
         raise ValueError(f"could not broadcast input array from shape {node.shape} into shape {shape}")
-    node = views.broadcast_to(views.reshape(node, node.shape[extra:]) if extra else node, shape)
+    node = views.stretched(views.reshape(node, node.shape[extra:]) if extra else node, shape)
     _write(node, target, value if isinstance(value, Handle) and node is node_of(value) else None)
 
 
