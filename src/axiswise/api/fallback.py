@@ -4,17 +4,20 @@ import os
 import sys
 import warnings
 
+from numpy.lib import mixins
+
 from axiswise.api.explain import Record, name_of, publish
 from axiswise.api.options import is_strict
 from axiswise.errors import FallbackWarning, Unsupported, UnsupportedError
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# A warning names the first frame outside these. An expression's operators pass through NumPy's mixin.
+_NOT_THE_USERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, mixins.__file__)
 
 
 def fall_back(function: object, refusal: Unsupported) -> None:
     """Warns that `function` is about to run in Python, or raises if that is not allowed."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
         frame, level = frame.f_back, level + 1
     refusal.location = refusal.location or (frame.f_code.co_filename, frame.f_lineno)
     if is_strict():
