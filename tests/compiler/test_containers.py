@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import check_along, sample
+from oracle import assert_same, check_along, sample
 
 import axiswise as aw
 
@@ -210,3 +210,19 @@ def test_none_falls_back_only_if_it_is_returned():
     with pytest.raises(aw.UnsupportedError, match="None"):
         aw.dim_apply(sign, x * [1, 1, 0], axis=0, out=out)
     assert (out == 7).all()
+
+
+def test_a_write_after_a_ravel_that_may_be_a_view_is_refused():
+    def first(x):
+        flat = x.ravel()
+        x[0] = 5
+        return flat[0]
+
+    with pytest.raises(aw.UnsupportedError, match="view"):
+        aw.apply_along_axis(first, 1, np.zeros((3, 4)))
+
+
+@pytest.mark.parametrize("function", [np.nonzero, np.where, lambda x: np.unique(x, return_counts=True)])
+def test_a_tuple_of_arrays_whose_length_depends_on_the_data(function):
+    x = np.array([[0, 3, 3, 1], [2, 0, 7, 7], [4, 4, 9, 0]])
+    assert_same(aw.apply_along_axis(function, 1, x), np.apply_along_axis(function, 1, x))

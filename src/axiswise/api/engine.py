@@ -105,7 +105,8 @@ def _find_cores(binding: Binding) -> list[Shape]:
             binding.rehearse(cores)
             break
         except WrongLength as found:
-            cores[found.result] = (found.returned,)
+            leading = trace.results[found.result].leading
+            cores[found.result] = (*leading, found.returned // prod(leading))
     without_arrays = (0,) if 0 in binding.call.shape else ()
     return [shape or without_arrays if core is None else core for core, shape in zip(cores, likely)]
 

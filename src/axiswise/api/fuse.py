@@ -60,7 +60,9 @@ class fuse:
             return self.func(*args, **kwargs)
         others = [value for value in (*args, *kwargs.values()) if not isinstance(value, np.ndarray)]
         with new_scope() as scope:
-            scope.exposed += reachable_arrays([self.func, *others])
+            reachable = reachable_arrays([self.func, *others])
+            arrays = [value for value in (*args, *kwargs.values()) if isinstance(value, np.ndarray)]
+            scope.exposed += arrays if reachable is None else reachable
             result = _computed(self._on_expressions(args, kwargs))
             # An expression that outlives the call, as an object's attribute say, keeps the values it had.
             scope.store(scope.owners())

@@ -188,6 +188,12 @@ class FunctionWriter:
             self.do(f"store {kind} {self.let(f'{instruction} {kind} {a}, {b}')}, ptr {slot}")
         return self.let(f"load {kind}, ptr {slot}")
 
+    def prefetch(self, pointer: str, level: int) -> None:
+        """Into the L1 or the L2 cache. Any address is safe."""
+        self.call(
+            "void", "llvm.prefetch.p0", ("ptr", pointer), ("i32", "0"), ("i32", str(4 - level)), ("i32", "1")
+        )
+
     def any_true(self, flags: str, width: int) -> str:
         return self.call("i1", f"llvm.vector.reduce.or.{suffix(BOOL, width)}", (spell(BOOL, width), flags))
 

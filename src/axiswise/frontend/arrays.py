@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Shape = tuple[ir.Value, ...]
 _MOST_ELEMENTS = 1 << 40
+_MAYBE_A_VIEW = "a write after a `ravel` or `reshape` that may or may not have made a view"
 READ_ONLY = "assignment destination is read-only"  # The one reason that is NumPy's error and not a fallback.
 
 
@@ -74,8 +75,8 @@ def store(t: "Tracer", array: Array, index: Shape, value: Scalar) -> None:
 def require_writable(t: "Tracer", array: Array) -> None:
     if array.read_only == READ_ONLY:
         t.fail(error(ValueError, READ_ONLY))
-    if array.read_only:
-        raise Unsupported(array.read_only, "write into a copy")
+    if array.read_only or array.pointer in t.maybe_viewed:
+        raise Unsupported(array.read_only or _MAYBE_A_VIEW, "write into a copy")
     if array.operand:
         t.writes.setdefault(array.operand, t.line)
 
@@ -109,6 +110,12 @@ def tabulate(t: "Tracer", shape: Shape, element: Callable[[Shape], Value]) -> Ar
 def copy(t: "Tracer", array: Array, dtype: DType | None = None) -> Array:
     target = array.dtype if dtype is None else dtype
     return tabulate(t, array.shape, lambda index: numbers.cast_to(t, load(t, array, index), target))
+
+
+def copy_or_view(t: "Tracer", array: Array) -> Array:
+    """A copy where NumPy gives a view for some layouts. They differ only once either is written."""
+    t.maybe_viewed.add(array.pointer)
+    return replace(copy(t, array), read_only=_MAYBE_A_VIEW)
 
 
 def overwrite(t: "Tracer", target: Array, source: Array | Scalar) -> None:

@@ -4,7 +4,7 @@ import inspect
 import math
 import types
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -206,7 +206,7 @@ def _library_function(function: types.FunctionType) -> Function:
     )
 
 
-_signature = cache(inspect.signature)
+_signature = lru_cache(maxsize=512)(inspect.signature)
 
 
 def _call_later(function: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

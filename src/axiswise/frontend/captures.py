@@ -250,7 +250,7 @@ class Captures:
             args = self._items(source, "args", range(len(thing.args)))
             keywords = Keywords(tuple(thing.keywords), self._items(source, "keywords", thing.keywords))
             return Partial(self.follow(source, getattr, "func"), args, keywords)
-        if form is kind or (isinstance(thing, (types.ModuleType, type)) and _may_change(thing)):
+        if form is kind or (isinstance(thing, (types.ModuleType, type)) and may_change(thing)):
             return Captured(source)
         return UNBOUND if thing is MISSING else constant(thing)
 
@@ -304,7 +304,7 @@ class OuterCell:
     position: int
 
 
-def _may_change(thing: types.ModuleType | type) -> bool:
+def may_change(thing: types.ModuleType | type) -> bool:
     """Whether its attributes are a user's settings, as opposed to NumPy's or Python's own."""
     if isinstance(thing, type) and issubclass(thing, (BaseException, np.generic)):
         return False

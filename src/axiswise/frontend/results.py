@@ -55,6 +55,7 @@ class Result:
     operand: ir.Operand
     shapes: dict[arrays.Shape, ir.Value]
     length: ir.Var | None = None
+    leading: tuple[int, ...] = ()  # Axes of constant length, before the one that must be found.
 
     @property
     def is_scalar(self) -> bool:
@@ -167,9 +168,11 @@ class Results:
         is_deep = any(len(shape) > 1 for shape in by_shape)
         if len(by_shape) == len(fixed) == 1 and (is_deep or not scalars or ir.TRUE in fixed.values()):
             return Result(dtype, operand, dict.fromkeys(fixed, ir.TRUE))
-        if is_deep:
+        leading, *others = {shape[:-1] for shape in by_shape} or [()]
+        counts = tuple(int(n.value) for n in leading if isinstance(n, ir.Const) and n.value)
+        if others or len(counts) < len(leading):
             raise Unsupported("a 2-D result whose shape depends on the data")
-        return Result(dtype, operand, fixed, t.argument(I64))
+        return Result(dtype, operand, fixed, t.argument(I64), counts)
 
     def prepare(self, position: int, edge: Edge, value: Array | Scalar) -> None:
         t, result = self.t, self.results[position]
@@ -190,6 +193,10 @@ class Results:
                 lambda _: number,
             )
         elif result.length:
+            if len(value.shape) > 1:
+                value = replace(
+                    arrays.copy(t, value), shape=(arrays.size(t, value.shape),), strides=(ir.ONE,)
+                )
             returned = value.shape[0]
             wrong = t.op("ne", returned, result.length)
             t.fail_if(wrong, lambda got, want: WrongLength(position, got, want), returned, result.length)

@@ -1,25 +1,27 @@
 """Finds the arrays that a fused function can reach by a name of its own, and so write without our knowing."""
 
+import builtins
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import islice
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from axiswise.api.outputs import Array
-from axiswise.frontend.captures import cell_contents, is_traced
+from axiswise.frontend.captures import cell_contents, is_traced, may_change
 
-_MOST_OBJECTS = 256  # The search runs at every call, so it keeps to what is near.
+_MOST_OBJECTS = 4096  # The search runs at every call.
 
 
-def reachable_arrays(roots: Iterable[Any]) -> list[Array]:
-    """Through globals, closures, defaults, containers and attributes."""
+def reachable_arrays(roots: Iterable[Any]) -> list[Array] | None:
+    """Through globals, closures, defaults, containers and attributes. None if there is too much to search."""
     queue = list(roots)
-    seen = set(map(id, queue))
+    seen, budget = set(map(id, queue)), _MOST_OBJECTS
     for thing in queue:
-        for part in islice(_parts(thing), max(_MOST_OBJECTS - len(queue), 0)):
+        for part in _parts(thing):
+            if (budget := budget - 1) < 0:
+                return None
             if id(part) not in seen:
                 seen.add(id(part))
                 queue.append(part)
@@ -38,8 +40,15 @@ def _parts(thing: Any) -> Iterator[Any]:
         yield from (thing.__func__, thing.__self__)
     elif isinstance(thing, partial):
         yield from (thing.func, thing.args, thing.keywords)
-    elif not isinstance(thing, (ModuleType, type)):
-        yield from getattr(thing, "__dict__", {}).values()
+    elif isinstance(thing, (ModuleType, type)):
+        if may_change(thing):
+            yield from (
+                part
+                for part in vars(thing).values()
+                if isinstance(part, (np.ndarray, list, dict)) and part is not vars(builtins)
+            )
+    elif hasattr(thing, "__dict__"):
+        yield from (*vars(thing).values(), type(thing))
 
 
 @lru_cache(maxsize=256)

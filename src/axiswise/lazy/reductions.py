@@ -20,9 +20,11 @@ from axiswise.lazy.graph import Leaf, Node, Reduce, as_node, leaf
 from axiswise.lazy.index_map import blocks_of, stretch_of
 from axiswise.lazy.operations import LONGEST_UNROLLED, Reduction
 from axiswise.lazy.paths import frontier
+from axiswise.plan.streaming import FEW_STREAMS
 
 BLOCK = 8192  # Elements in each fiber of a reduction that has been cut up.
 _FEW_FIBERS = 256  # Fewer than this cannot keep all lanes of all threads busy.
+_BEYOND_CACHE = 1 << 24
 _REORDERABLE = frozenset(
     {np.add, np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.logical_and, np.logical_or}
     | {np.logical_xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
@@ -110,17 +112,31 @@ def _last_axis(function: Callable[..., Any], node: Node) -> Node:
     return Reduce(node.shape[:-1], dtype, (node,), Reduction(function), len(node.shape) - 1)
 
 
-def _cut(node: Node) -> tuple[Node, Node | None]:
+def _cut(node: Node, block: int) -> tuple[Node, Node | None]:
     """The whole blocks along the last axis, and what is left over."""
-    axis, rest = len(node.shape) - 1, node.shape[-1] % BLOCK
+    axis, rest = len(node.shape) - 1, node.shape[-1] % block
     tail = views.view(node, stretch_of(node.shape, axis, node.shape[-1] - rest, rest)) if rest else None
-    return views.view(node, blocks_of(node.shape, axis, BLOCK)), tail
+    return views.view(node, blocks_of(node.shape, axis, block)), tail
+
+
+def _is_large_and_strided(node: Node) -> bool:
+    """Walking down thousands of rows gets half the speed of memory, so a few are reduced at a time."""
+    fibers = prod(node.shape[:-1])
+    if prod(node.shape) < _BEYOND_CACHE or fibers < _FEW_FIBERS or node.shape[-1] < FEW_STREAMS**2:
+        return False
+    return all(
+        isinstance(source, Leaf)
+        and len(path) == 1
+        and abs(path[0].combine(0, source.array.strides).steps[-1]) != source.dtype.itemsize
+        for source, path in frontier(node)
+    )
 
 
 def _in_blocks(function: np.ufunc, node: Node) -> Node:
-    if not needs_blocks(prod(node.shape[:-1]), node.shape[-1]):
+    in_bands = _is_large_and_strided(node)
+    if not (in_bands or needs_blocks(prod(node.shape[:-1]), node.shape[-1])):
         return _last_axis(function, node)
-    blocks, tail = _cut(node)
+    blocks, tail = _cut(node, FEW_STREAMS if in_bands else BLOCK)
     total = _in_blocks(function, _last_axis(function, blocks))
     return ufunc(function, total, _last_axis(function, tail)) if tail else total
 
@@ -128,7 +144,7 @@ def _in_blocks(function: np.ufunc, node: Node) -> Node:
 def _place_in_blocks(function: Callable[..., Any], node: Node) -> Node:
     """The first of the blocks' own places whose value is the extreme of all. A NaN is one."""
     extreme = np.maximum if function is np.argmax else np.minimum
-    blocks, tail = _cut(node)
+    blocks, tail = _cut(node, BLOCK)
     values, starts = _last_axis(extreme, blocks), leaf(np.arange(blocks.shape[-2], dtype=np.intp) * BLOCK)
     best = _last_axis(extreme, values)
     if tail:

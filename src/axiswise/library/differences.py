@@ -57,7 +57,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = _ABSENT, append: Any
 def _flat_end(values: Any, dtype: Any, name: str) -> tuple[Vector, ...]:
     if values is None:
         return ()
-    end = np.ravel(values)
+    end = np.reshape(values, -1)
     if not np.can_cast(end.dtype, dtype, "same_kind"):
         raise TypeError(f"dtype of `{name}` must be compatible with input `ary` under the `same_kind` rule.")
     return (end.astype(dtype),)

@@ -152,7 +152,7 @@ def require_no_nan_pair(a: Any, b: Any) -> None:
 
 @implements("contains")
 def contains(container: Iterable[Any], wanted: Any) -> bool:
-    for item in container.ravel() if isinstance(container, np.ndarray) else container:
+    for item in container.reshape(-1) if isinstance(container, np.ndarray) else container:
         if not isinstance(container, np.ndarray):
             require_no_nan_pair(item, wanted)
         if item == wanted:

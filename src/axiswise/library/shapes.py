@@ -93,9 +93,7 @@ def reshape(t: "Tracer", a: Value, shape: Value, *more: Value) -> Value:
         raise Unsupported("a reshape to no dimensions")
     lengths = _fitted_lengths(t, lengths, total)
     if len(array.shape) > 1 and not arrays.is_dense(t, array):
-        array = replace(
-            arrays.copy(t, array), read_only="a write into a reshaped array that may or may not be a view"
-        )
+        array = arrays.copy_or_view(t, array)
     step = array.strides[-1]
     return replace(
         array,
@@ -110,9 +108,7 @@ def ravel(t: "Tracer", a: Value) -> Value:
     flat = cast(Array, reshape(t, a, constant(-1)))
     if flat.operand is None and flat.strides == (ir.ONE,):
         return flat
-    return replace(
-        arrays.copy(t, flat), read_only="a write into a raveled array that may or may not be a view"
-    )
+    return arrays.copy_or_view(t, flat)
 
 
 @implements(np.ndarray.flatten)

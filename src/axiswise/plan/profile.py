@@ -7,7 +7,6 @@ from axiswise.ir.memory import count_passes
 from axiswise.ir.nodes import Block, Kernel, Loop, Op, Region, Value, When, walk
 from axiswise.ir.uniformity import Uniformity
 
-
 _REORDERABLE = frozenset({"add", "mul", "min", "max", "and", "or", "xor"})
 
 
@@ -15,6 +14,7 @@ _REORDERABLE = frozenset({"add", "mul", "min", "max", "and", "or", "xor"})
 class Profile:
     passes: list[int]
     gathered: frozenset[int]  # Operands that a loop indexes differently in each lane.
+    streamed: frozenset[int]  # Inputs of a kernel that has no loop and no gather.
     size: float  # Varying operations, with those in branches discounted.
     wide_share: float  # Of the work, the share that is on 64-bit values.
     is_mask_bound: bool  # Lanes leave a loop that has no recurrence, so width adds masks and hides nothing.
@@ -41,6 +41,9 @@ def profile(kernel: Kernel) -> Profile:
     return Profile(
         passes=count_passes(kernel),
         gathered=frozenset(gathered),
+        streamed=frozenset(
+            i for i, it in enumerate(kernel.operands) if not (loops or gathered or it.is_result)
+        ),
         size=sum(min(weight, 1) for _, weight in ops),
         wide_share=wide / (sum(weight for _, weight in ops) or 1),
         vectorises_along=all(loop.sweep or _has_independent_rounds(loop, uniformity) for loop in loops),

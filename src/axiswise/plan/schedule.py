@@ -27,11 +27,15 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Schedule:
-    """A gang is `parts` vectors of `width` lanes. `dense` promises a lone lane contiguous fibers."""
+    """A gang is `parts` vectors of `width` lanes. `dense` promises a lone lane contiguous fibers.
+
+    The lanes of the inputs in `reversible` may lie from high addresses to low.
+    """
 
     width: int = 1
     parts: int = 1
     dense: bool = False
+    reversible: frozenset[int] = frozenset()
 
     @property
     def lanes(self) -> int:
@@ -61,12 +65,13 @@ def plans(
     has_fibers_to_spare = space.size >= (vector_size // 8 if is_long else 2)
     if has_fibers_to_spare and not (is_long and _are_contiguous(private) and kernel().vectorises_along):
         width, parts = _gang(kernel(), vector_size)
+        reversible = _reversible(kernel(), space, layouts, roles)
         for count in (4, 2, 1):
-            staged = _staged(kernel(), space, layouts, roles, width * count)
+            staged = _staged(kernel(), space, layouts, roles, width * count) - reversible
             tiles = width * count * sum(layouts[i].rows * layouts[i].item_size for i in staged)
             is_wasteful = is_long and (tiles > _CACHED_TILES or width * count >= 2 * space.size)
             if count <= parts and tiles < GANG_BUDGET and (count == 1 or not is_wasteful):
-                yield Plan(Schedule(width, count), staged)
+                yield Plan(Schedule(width, count, reversible=reversible), staged)
     withheld = frozenset(i for i, role in enumerate(roles) if role is Role.WITHHELD)
     yield Plan(Schedule(dense=_are_contiguous(layouts)), withheld)
 
@@ -80,10 +85,22 @@ def _gang(kernel: Profile, vector_size: int) -> tuple[int, int]:
 
     Large bodies have parallelism of their own, and would spill and compile slowly.
     """
-    is_wide = kernel.wide_share > 0.5
-    is_crowded = kernel.is_mask_bound or 0.2 < kernel.wide_share <= 0.5
+    is_wide = kernel.wide_share > 0.75
+    is_crowded = kernel.is_mask_bound or 0.2 < kernel.wide_share <= 0.75
     parts = 4 if kernel.size <= 100 else 2 if kernel.size <= 500 else 1
     return vector_size // (8 if is_wide else 4), min(parts, 2) if is_crowded else parts
+
+
+def _reversible(
+    kernel: Profile, space: Space, layouts: Sequence[Layout], roles: Sequence[Role]
+) -> frozenset[int]:
+    """A flipped stream of elements is too little work to pay for a tile."""
+    is_flipped = [(it.rows, strides[-1]) == (1, -it.item_size) for it, strides in zip(layouts, space.strides)]
+    return frozenset(
+        i
+        for i in kernel.streamed
+        if is_flipped[i] and roles[i] is Role.SEPARATE and space.size > _SHORT_FIBER
+    )
 
 
 def _staged(

@@ -8,6 +8,7 @@ from axiswise.plan.space import Layout, Space
 
 CACHE_LINE = 64
 HUGE_PAGE = 1 << 21
+FEW_STREAMS = 16  # The hardware follows so many rows of two operands at the full speed of memory.
 _BATCH_BYTES = 1 << 14  # Short fibers go to the kernel in batches of this size, which stay in L1.
 _CHUNK_BYTES = 1 << 23  # Threads that take a few huge pages each seldom fault on the same one.
 _ROWS_AHEAD = 6  # Enough to cover the latency of memory. Many more would evict each other from L1.
@@ -42,7 +43,7 @@ def prefetch_path(
     layout: Layout, lane_stride: int, lanes: int, batch: int, *, staged: bool
 ) -> tuple[int, int]:
     """From a gang's address to the data to prefetch, and on from there for each row."""
-    if not staged and layout.rows > 2 * _ROWS_AHEAD:
+    if not staged and layout.rows > FEW_STREAMS:
         return _ROWS_AHEAD * layout.row_stride, layout.row_stride
     if abs(lane_stride) == layout.item_size:
         return max(2 * lanes, batch) * lane_stride, layout.row_stride

@@ -32,6 +32,7 @@ class CpuKernel(Emitter):
             masked_stores,
         )
         self.operands: dict[Value, Operand] = {operand.pointer: operand for operand in kernel.operands}
+        self.reversible: set[Value] = {kernel.operands[i].pointer for i in schedule.reversible}
         self.views: dict[Value, dict[View, str]] = {}
         self.prefetched: set[tuple[Value, Value | None]] = set()
         self.measured = Origins(kernel.body).touched(kernel.body, frozenset({"room"}))
@@ -143,6 +144,10 @@ class CpuKernel(Emitter):
         if pointer in self.varying or index in self.varying:
             return self.scattered(self.lane_addresses(pointer, index, type), type, values)
         self.prefetch(pointer, index, type, is_write=values is not None)
+        if pointer in self.reversible:
+            return self.either_way(
+                self.row(pointer, index, type), type, self.views[pointer][View.GANG_STRIDE]
+            )
         return self.side_by_side(self.row(pointer, index, type), type, values)
 
     def row(self, pointer: Value, index: Value, type: Type) -> str:
@@ -179,6 +184,16 @@ class CpuKernel(Emitter):
                 )
             w.do(f"store {vector} {value}, ptr {address}, align 1")
         return []
+
+    def either_way(self, row: str, type: Type, gang_stride: str) -> Parts:
+        """Loads lanes that run backward in the operand itself, and forward in its tile."""
+        w, vector = self.w, spell(type, self.width)
+        is_backward = w.let(f"icmp slt i64 {gang_stride}, 0")
+        start = self.advance(row, w.select(is_backward, str(1 - self.lanes), "0", I64, 1), type.size)
+        parts = self.side_by_side(start, type, None)
+        name = f"llvm.vector.reverse.{suffix(type, self.width)}"
+        flipped = [w.call(vector, name, (vector, part)) for part in reversed(parts)]
+        return [w.let(f"select i1 {is_backward}, {vector} {a}, {vector} {b}") for a, b in zip(flipped, parts)]
 
     def lane_addresses(self, pointer: Value, index: Value, type: Type) -> Parts:
         """Scratch is within the budget, so 32 bits span it. So is the tile of what a loop gathers from."""
@@ -233,11 +248,10 @@ class CpuKernel(Emitter):
         ):  # Any part may be a sweep's main one.
             return
         self.prefetched.add(key)
-        view = self.views[pointer]
+        view = self.views[pointer]  # A whole batch ahead is too far for L1, so that goes to L2.
         row = self.advance(view[View.AHEAD], self.uniform(index), view[View.AHEAD_STRIDE])
         for offset in range(0, self.lanes * type.size, CACHE_LINE):
-            line = self.w.let(f"getelementptr i8, ptr {row}, i64 {offset}")
-            self.w.call("void", "llvm.prefetch.p0", ("ptr", line), ("i32", "0"), ("i32", "3"), ("i32", "1"))
+            self.w.prefetch(self.w.let(f"getelementptr i8, ptr {row}, i64 {offset}"), level=1 if depth else 2)
 
     def allocate(self, op: Op) -> str:
         w, (length, zero) = self.w, op.args
