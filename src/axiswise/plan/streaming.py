@@ -9,8 +9,8 @@ from axiswise.plan.space import Layout, Space
 CACHE_LINE = 64
 HUGE_PAGE = 1 << 21
 FEW_STREAMS = 16  # The hardware follows so many rows of two operands at the full speed of memory.
-_BATCH_BYTES = 1 << 14  # Short fibers go to the kernel in batches of this size, which stay in L1.
-_CHUNK_BYTES = 1 << 23  # Threads that take a few huge pages each seldom fault on the same one.
+_BATCH_BYTES = 1 << 14  # Short fibers go to the kernel in batches. Tiles of this size stay in L1.
+_CHUNK_BYTES = 1 << 25  # Threads that take a few huge pages each seldom fault on the same one.
 _ROWS_AHEAD = 6  # Enough to cover the latency of memory. Many more would evict each other from L1.
 _MANY_FIBERS = 1 << 11
 _THREAD_BYTES = 1 << 18  # Less data than this is done before a second thread has woken.
@@ -32,7 +32,8 @@ def share(space: Space, layouts: Sequence[Layout], plan: Plan, threads: int) -> 
     gang_count = -(-space.size // lanes)
     threads = min(threads, gang_count)
     fair_share = max(gang_count // (16 * threads), 1)  # Small enough to even out fibers of unequal cost.
-    batch = lanes * min(max(_BATCH_BYTES // (fiber_bytes * lanes), 1), fair_share)
+    batch_bytes = _BATCH_BYTES if plan.staged or space.shape[-1] < lanes else 8 * _BATCH_BYTES
+    batch = lanes * min(max(batch_bytes // (fiber_bytes * lanes), 1), fair_share)
     if lanes == 1 and plan.staged:
         batch = 1  # So that a staged fiber is contiguous.
     chunk = batch * max(min(_CHUNK_BYTES // fiber_bytes, fair_share * lanes) // batch, 1)
@@ -44,7 +45,10 @@ def prefetch_path(
 ) -> tuple[int, int]:
     """From a gang's address to the data to prefetch, and on from there for each row."""
     if not staged and layout.rows > FEW_STREAMS:
-        return _ROWS_AHEAD * layout.row_stride, layout.row_stride
+        # If the row starts inside a cache line, the gang before has fetched that line.
+        return _ROWS_AHEAD * layout.row_stride + CACHE_LINE - 1, layout.row_stride
+    if not staged:
+        return (4 if layout.rows == 1 else 2) * lanes * lane_stride, layout.row_stride
     if abs(lane_stride) == layout.item_size:
         return max(2 * lanes, batch) * lane_stride, layout.row_stride
     if layout.row_stride == layout.item_size and lane_stride == layout.rows * layout.item_size:

@@ -8,7 +8,7 @@ from axiswise.backends.cpu.layout import PAYLOAD, ROOM_OFFSET, VIEWS, Context, S
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, literal, spell, suffix
 from axiswise.ir.memory import Origins, nesting
-from axiswise.ir.nodes import Const, Fail, Kernel, Loop, Op, Operand, Value, is_closed, walk
+from axiswise.ir.nodes import ONE, Const, Fail, Kernel, Loop, Op, Operand, Value, is_closed, walk
 from axiswise.ir.ranges import Ranges
 from axiswise.ir.types import BOOL, F64, I32, I64, PTR, Type
 from axiswise.plan.schedule import LONGEST_ARRAY, Schedule
@@ -33,6 +33,8 @@ class CpuKernel(Emitter):
         )
         self.operands: dict[Value, Operand] = {operand.pointer: operand for operand in kernel.operands}
         self.reversible: set[Value] = {kernel.operands[i].pointer for i in schedule.reversible}
+        accesses = (op for op in walk(kernel.body) if isinstance(op, Op) and op.name in ("load", "store"))
+        self.short_fibers = {op.args[0] for op in accesses if op.args[1] == ONE}
         self.views: dict[Value, dict[View, str]] = {}
         self.prefetched: set[tuple[Value, Value | None]] = set()
         self.measured = Origins(kernel.body).touched(kernel.body, frozenset({"room"}))
@@ -248,10 +250,12 @@ class CpuKernel(Emitter):
         ):  # Any part may be a sweep's main one.
             return
         self.prefetched.add(key)
-        view = self.views[pointer]  # A whole batch ahead is too far for L1, so that goes to L2.
+        view = self.views[pointer]
         row = self.advance(view[View.AHEAD], self.uniform(index), view[View.AHEAD_STRIDE])
+        # Short fibers are mostly staged, and their next batch would push this one out of L1.
+        level = 2 if not depth and pointer in self.short_fibers else 1
         for offset in range(0, self.lanes * type.size, CACHE_LINE):
-            self.w.prefetch(self.w.let(f"getelementptr i8, ptr {row}, i64 {offset}"), level=1 if depth else 2)
+            self.w.prefetch(self.w.let(f"getelementptr i8, ptr {row}, i64 {offset}"), level=level)
 
     def allocate(self, op: Op) -> str:
         w, (length, zero) = self.w, op.args

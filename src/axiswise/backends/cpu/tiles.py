@@ -12,6 +12,7 @@ from enum import Enum, auto
 
 from axiswise.backends.cpu.words import Routine, Word
 from axiswise.plan.space import Layout
+from axiswise.plan.streaming import CACHE_LINE
 
 _SEGMENT = 16  # Bytes within which x86 shuffles are cheap.
 _MOST_PACKED_ROWS = 4
@@ -34,6 +35,7 @@ class Copy:
     pattern: Pattern
     outward: bool = False
     packed_rows: int = 0
+    prefetches: bool = False  # For fibers that lie apart, which the kernel cannot prefetch.
 
 
 def choose_copy(layout: Layout, lane_stride: int, *, outward: bool) -> Copy:
@@ -46,7 +48,9 @@ def choose_copy(layout: Layout, lane_stride: int, *, outward: bool) -> Copy:
         return Copy(size, Pattern.SCATTERED, outward)
     if layout.rows <= _MOST_PACKED_ROWS and lane_stride == layout.rows * size:
         return Copy(size, Pattern.PACKED, outward, layout.rows)
-    return Copy(size, Pattern.TRANSPOSED, outward)
+    return Copy(
+        size, Pattern.TRANSPOSED, outward, prefetches=not outward and lane_stride != layout.rows * size
+    )
 
 
 def copy_routine(copy: Copy, vector_size: int) -> str:
@@ -158,6 +162,11 @@ class _Writer:
             with w.counting(lines, width) as line_step, w.counting(items, side) as item_step:
                 line, item = line_step.at_most(lines - width), item_step.at_most(items - side)
                 corner = self.source.start + item * self.size
+                if self.copy.prefetches:  # Each line in turn, once for each cache line of it.
+                    count = max(width * _SEGMENT // CACHE_LINE, 1)
+                    turn = line + ((item_step // side) & (width // count - 1)) * count
+                    for i in range(count):
+                        w.prefetch((corner + (turn + i) * source_line + 4 * CACHE_LINE).pointer(), level=1)
                 vectors = [
                     self.join(
                         side,
