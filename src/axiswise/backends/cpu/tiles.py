@@ -35,7 +35,7 @@ class Copy:
     pattern: Pattern
     outward: bool = False
     packed_rows: int = 0
-    prefetches: bool = False  # For fibers that lie apart, which the kernel cannot prefetch.
+    apart: bool = False  # There are gaps between the fibers.
 
 
 def choose_copy(layout: Layout, lane_stride: int, *, outward: bool) -> Copy:
@@ -48,9 +48,7 @@ def choose_copy(layout: Layout, lane_stride: int, *, outward: bool) -> Copy:
         return Copy(size, Pattern.SCATTERED, outward)
     if layout.rows <= _MOST_PACKED_ROWS and lane_stride == layout.rows * size:
         return Copy(size, Pattern.PACKED, outward, layout.rows)
-    return Copy(
-        size, Pattern.TRANSPOSED, outward, prefetches=not outward and lane_stride != layout.rows * size
-    )
+    return Copy(size, Pattern.TRANSPOSED, outward, apart=not outward and lane_stride != layout.rows * size)
 
 
 def copy_routine(copy: Copy, vector_size: int) -> str:
@@ -162,11 +160,8 @@ class _Writer:
             with w.counting(lines, width) as line_step, w.counting(items, side) as item_step:
                 line, item = line_step.at_most(lines - width), item_step.at_most(items - side)
                 corner = self.source.start + item * self.size
-                if self.copy.prefetches:  # Each line in turn, once for each cache line of it.
-                    count = max(width * _SEGMENT // CACHE_LINE, 1)
-                    turn = line + ((item_step // side) & (width // count - 1)) * count
-                    for i in range(count):
-                        w.prefetch((corner + (turn + i) * source_line + 4 * CACHE_LINE).pointer(), level=1)
+                if not self.copy.outward:
+                    self.prefetch(line, item_step, side, width)
                 vectors = [
                     self.join(
                         side,
@@ -188,6 +183,17 @@ class _Writer:
                 for i, vector in enumerate(vectors):
                     self.store(width, vector, self.target.start + (item + i) * target_line + line * self.size)
             w.finish(0)
+
+    def prefetch(self, line: Word, item: Word, side: int, width: int) -> None:
+        """Keeps memory busy during a transpose. Of fibers without gaps, the kernel fetches the rest."""
+        if not self.copy.apart:
+            next_batch = self.array.start + (self.lanes + line) * self.array.lane
+            self.w.prefetch((next_batch + item * (self.size * width)).pointer(), level=2)
+            return
+        count = max(width * _SEGMENT // CACHE_LINE, 1)  # Each fiber in turn, once for each cache line.
+        turn = line + ((item // side) & (width // count - 1)) * count
+        for i in range(count):
+            self.w.prefetch((self.array.at(item, turn + i) + 4 * CACHE_LINE).pointer(), level=1)
 
 
 def _interleaving(width: int, side: int, half: int) -> list[int]:
