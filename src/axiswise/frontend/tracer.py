@@ -131,10 +131,7 @@ class Tracer(Builder):
         return reduce(lambda a, b: self.op("or", a, b), dict.fromkeys(edge.feasible for edge in edges))
 
     def _merge(self, label: Label, before: State) -> None:
-        inside: set[ir.Value] = set()
-        for statement in ir.walk(label.block.body):
-            inside.update(ir.defined_by(statement))
-            inside.update([statement.index, *statement.params] if isinstance(statement, ir.Loop) else ())
+        inside = ir.defined_within(label.block.body)
         merger, line = Merger(self, lambda value: value not in inside), self.line
         states = [align_lists(label.edges[0].state, edge.state, self._stacks()) for edge in label.edges]
         merged: State = {}

@@ -164,6 +164,15 @@ def defined_by(statement: Statement) -> list[Var]:
     return statement.params if isinstance(statement, Block) else []
 
 
+def defined_within(region: Region) -> set[Value]:
+    """The values that `region` defines at any depth, which code after it cannot see."""
+    inside: set[Value] = set()
+    for statement in walk(region):
+        inside.update(defined_by(statement))
+        inside.update([statement.index, *statement.params] if isinstance(statement, Loop) else ())
+    return inside
+
+
 def used_by(statement: Statement) -> list[Value]:
     """The values that `statement` itself reads, apart from those in its body."""
     match statement:

@@ -1,4 +1,4 @@
-"""The IR as text. Equal kernels print equally, so the text also serves as a cache key."""
+"""The IR as text, for reading while working on the compiler."""
 
 from collections.abc import Iterable
 

@@ -20,7 +20,7 @@ from axiswise.ir.nodes import (
     Region,
     Value,
     When,
-    defined_by,
+    defined_within,
     is_closed,
     jumps_to,
     walk,
@@ -131,10 +131,7 @@ class _Simplifier(Rewriter):
         return True
 
     def keep_differing_params(self, old: Block, new: Block, arrivals: list[Jump]) -> None:
-        inside: set[Value] = set()
-        for statement in walk(new.body):
-            inside.update([statement.index, *statement.params] if isinstance(statement, Loop) else ())
-            inside.update(defined_by(statement))
+        inside = defined_within(new.body)
         kept: dict[tuple[Value, ...], Value] = {}
         for param, args in zip(old.params, zip(*(jump.args for jump in arrivals), strict=True), strict=True):
             if len(set(args)) == 1 and args[0] not in inside:
