@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 import pytest
-from lazy.expression_checks import check_lazy, floats, kernels_of, peak_bytes
+from expressions.expression_checks import check_lazy, floats, kernels_of, peak_bytes
 from oracle import assert_same, sample
 
 import axiswise as aw

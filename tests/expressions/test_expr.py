@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 import pytest
-from lazy.expression_checks import check_lazy, floats, kernels_of
+from expressions.expression_checks import check_lazy, floats, kernels_of
 from oracle import FLOATS, LAYOUTS, assert_same, define, sample
 
 import axiswise as aw

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from lazy.expression_checks import check_lazy, floats
+from expressions.expression_checks import check_lazy, floats
 from oracle import DTYPES, assert_same, sample
 
 import axiswise as aw

@@ -8,7 +8,7 @@ import weakref
 
 import numpy as np
 import pytest
-from lazy.expression_checks import peak_bytes
+from expressions.expression_checks import peak_bytes
 from oracle import assert_same, define
 
 import axiswise as aw

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from lazy.expression_checks import check_fused
+from expressions.expression_checks import check_fused
 from oracle import define, sample
 
 import axiswise as aw

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from lazy.expression_checks import check_fused, floats, kernels_of
+from expressions.expression_checks import check_fused, floats, kernels_of
 from oracle import assert_same, define, sample
 
 import axiswise as aw

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from lazy.expression_checks import check_lazy, floats, kernels_of
+from expressions.expression_checks import check_lazy, floats, kernels_of
 from oracle import DTYPES, assert_same, define, sample
 
 import axiswise as aw

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from lazy.expression_checks import floats, kernels_of, peak_bytes
+from expressions.expression_checks import floats, kernels_of, peak_bytes
 from oracle import assert_same, define, sample
 
 import axiswise as aw

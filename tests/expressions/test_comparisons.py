@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 import pytest
-from lazy.expression_checks import floats, peak_bytes
+from expressions.expression_checks import floats, peak_bytes
 from oracle import DTYPES, LAYOUTS, assert_same, edge_values, quietly, sample
 
 import axiswise as aw

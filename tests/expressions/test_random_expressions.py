@@ -1,5 +1,5 @@
 import pytest
-from lazy.random_expressions import check_seed, program
+from expressions.random_expressions import check_seed, program
 
 SEEDS = range(80)
 
