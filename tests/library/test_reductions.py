@@ -182,3 +182,17 @@ def test_bfloat16_adds_in_float32(strict):
 def test_what_is_not_covered_falls_back(func, strict):
     with pytest.raises(aw.UnsupportedError):
         aw.apply_along_axis(func, 0, sample((4, 3)))
+
+
+def test_a_sum_is_reused_only_while_its_array_is_unchanged():
+    def f(x):
+        y = x * 2
+        first = x.sum(), y.sum(), x[1:].sum(), x.std()
+        y[0] = 5
+        second = y.sum()
+        for i in range(2):
+            if x[i] > 0:
+                x[i] = y.sum()
+        return (*first, second, x.sum())
+
+    check(f, sample((20, 11)))

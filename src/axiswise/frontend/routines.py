@@ -1,13 +1,13 @@
-"""Traces each of the library's routines on floats once for a kernel, and copies its IR to every use.
+"""Traces each of the library's numerical routines once for a kernel, and copies its IR to every use.
 
 `sin` is 2,000 bytecode instructions but 200 statements, and the body of a loop is traced several times.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
-from axiswise.frontend.values import Scalar, Value
+from axiswise.frontend.values import Array, Scalar, Value
 from axiswise.ir import nodes as ir
 from axiswise.ir.rewriter import Rewriter
 
@@ -24,23 +24,42 @@ class Routine:
 
 def invoke(t: "Tracer", key: object, args: Sequence[Scalar]) -> Value:
     """As `Tracer.invoke`, for a function whose only effect is the numbers that it returns."""
-    kinds = tuple(arg.value if t.is_invariant(arg.value) else arg.value.type for arg in args)
     if not all(arg.value.type.is_float for arg in args) or all(t.is_invariant(arg.value) for arg in args):
         return t.invoke(key, *args)
-    routine = t.routines.get((key, kinds))
+    return copy_of_call(t, key, args, {arg.value for arg in args if t.is_invariant(arg.value)})
+
+
+def copy_of_call(t: "Tracer", key: object, args: Sequence[Array | Scalar], fixed: Set[ir.Value]) -> Value:
+    """Traces a call once for all arguments of these forms that have the `fixed` values in the same places."""
+    leaves = [leaf for arg in args for leaf in leaves_of(arg)]
+    signature = (key, *(arg.form() for arg in args), *(leaf if leaf in fixed else None for leaf in leaves))
+    routine = t.routines.get(signature)
     if routine is None:
-        parameters = [arg.value if t.is_invariant(arg.value) else ir.Var(arg.value.type) for arg in args]
-        sites = len(t.sites)
+        parameters = [leaf if leaf in fixed else ir.Var(leaf.type) for leaf in leaves]
+        sites, remaining = len(t.sites), iter(parameters)
         with t.into([]) as body:
-            result = t.invoke(key, *(replace(arg, value=value) for arg, value in zip(args, parameters)))
+            result = t.invoke(key, *(_renamed(arg, lambda _: next(remaining)) for arg in args))
         routine = Routine(parameters, t.finish(body), result)
         if len(t.sites) == sites:  # A failure would name the line of the first use.
-            t.routines[key, kinds] = routine
-    t.count_steps(len(routine.body) // 4)
+            t.routines[signature] = routine
+    t.count_steps(sum(1 for _ in ir.walk(routine.body)) // 4)
     copier = _Copier(t)
-    copier.values.update(zip(routine.parameters, (arg.value for arg in args)))
+    copier.values.update(zip(routine.parameters, leaves, strict=True))
     copier.inline(routine.body)
-    return cast(Value, copier.renamed(routine.result))
+    return cast(Value, _renamed(routine.result, copier.value))
+
+
+def leaves_of(arg: Array | Scalar) -> tuple[ir.Value, ...]:
+    """Its IR values, in the order of its `PARTS`."""
+    return (arg.pointer, arg.offset, *arg.shape, *arg.strides) if isinstance(arg, Array) else (arg.value,)
+
+
+def _renamed(part: Any, rename: Callable[[ir.Value], ir.Value]) -> Any:
+    if isinstance(part, tuple):
+        return tuple(_renamed(item, rename) for item in part)
+    if isinstance(part, Value):
+        return part.with_parts({name: _renamed(getattr(part, name), rename) for name in part.PARTS})
+    return rename(part)
 
 
 class _Copier(Rewriter):
@@ -51,10 +70,3 @@ class _Copier(Rewriter):
     def op(self, old: ir.Op) -> None:
         self.line = self.users_line
         super().op(old)
-
-    def renamed(self, part: Any) -> Any:
-        if isinstance(part, tuple):
-            return tuple(map(self.renamed, part))
-        if isinstance(part, Value):
-            return part.with_parts({name: self.renamed(getattr(part, name)) for name in part.PARTS})
-        return self.value(part)

@@ -5,7 +5,6 @@ fiber has the same length they are halved where NumPy halves them, and the sum h
 depends on the data, lanes would disagree about those places, so the blocks start at multiples of 128 instead.
 """
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,6 +24,7 @@ from axiswise.frontend.primitives import (
 )
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.values import Scalar, Value
+from axiswise.library.reuse import computed_once, traced_once
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -46,12 +46,16 @@ def running_sum(x: Vector) -> Number:
     return total
 
 
-@unchecked
 def pairwise_sum(x: Vector) -> Number:
     """Of a 1-D array of float32 or float64."""
-    n = len(x)
-    if is_constant(n) and n < 8:
+    if is_constant(len(x)) and len(x) < 8:
         return running_sum(x)
+    return computed_once(_sum_in_blocks, x)
+
+
+@unchecked
+def _sum_in_blocks(x: Vector) -> Number:
+    n = len(x)
     x, grouped = once(x), n & -8
     if _is_same_for_all_fibers(n):
         span, first_loose = n, grouped
@@ -60,11 +64,7 @@ def pairwise_sum(x: Vector) -> Number:
         span, first_loose = _BLOCK, longest - gang_max(longest - grouped)
         while span < longest:  # Blocks past a lane's end add up to 0, which changes nothing.
             span += span
-    sums, left_sums = np.empty(8, x.dtype), np.empty(_MOST_HALVINGS + 8, x.dtype)
-    spare = left_sums[_MOST_HALVINGS:]
-    return _by_halves(
-        lambda start, stop: _block_sum(x, sums, spare, start, stop, first_loose), span, left_sums
-    )
+    return _by_halves(x, span, first_loose)
 
 
 @unchecked
@@ -73,7 +73,7 @@ def _block_sum(x: Vector, sums: Vector, spare: Vector, start: int, stop: int, fi
     grouped = len(x) & -8
     for j in range(8):
         sums[j] = 0
-    for group in range((primitive("min", stop, grouped) - start) >> 3):
+    for group in range(primitive("shr", primitive("min", stop, grouped) - start, 3)):
         for j in range(8):
             sums[j] += x[start + 8 * group + j]
     if side_by_side() or on_gpu():
@@ -93,19 +93,22 @@ def _sum_of_eight(x: Vector, i: int) -> Number:
 
 
 @unchecked
-def _by_halves(block_sum: Callable[[int, int], Number], span: int, left_sums: Vector) -> Number:
+def _by_halves(x: Vector, span: int, first_loose: int) -> Number:
     """Walks the tree of halves from left to right. Bit k of `path` is set if it went right at depth k.
 
     A left half rounds its groups of eight down and a right half up, so the path gives a node's size.
     """
+    sums, left_sums = np.empty(8, x.dtype), np.empty(_MOST_HALVINGS + 8, x.dtype)
+    spare = left_sums[_MOST_HALVINGS:]
     start = depth = path = 0
+    groups = primitive("shr", span, 3)
     while True:
-        stop = start + 8 * primitive("shr", (span >> 3) + path, depth)
+        stop = start + 8 * primitive("shr", groups + path, depth)
         stop = select(stop + 8 > span, span, stop)
         if stop - start > _BLOCK:
             depth += 1
             continue
-        total = block_sum(start, stop)
+        total = traced_once(_block_sum, x, sums, spare, start, stop, first_loose)
         while depth > 0 and primitive("shr", path, depth - 1):
             depth -= 1
             path -= primitive("shl", 1, depth)
