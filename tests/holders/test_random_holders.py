@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from lazy.random_expressions import NAMES, make_inputs, native, program
+from expressions.random_expressions import NAMES, make_inputs, native, program
 from oracle import assert_same, define, quietly
 
 import axiswise as aw

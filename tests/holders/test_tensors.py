@@ -5,7 +5,7 @@ import pytest
 from holder_functions import assert_same, cap, centre, ewma, gap, in_python, spread, weighted
 
 import axiswise as aw
-from axiswise.interop.tensors.dlpack import Namespace
+from axiswise.interop.tensors.jax_arrays import Jax
 
 pytestmark = pytest.mark.usefixtures("strict")
 
@@ -195,6 +195,20 @@ def test_an_unsigned_sum_comes_back_as_int64(torch):
         assert found.dtype == torch.int64 and found.tolist() == [76500] * 2
 
 
+def test_a_function_that_returns_uint64_keeps_it(torch):
+    t = torch.tensor([[1, 2], [3, 4]])
+    found = aw.apply_along_axis(lambda x: np.uint64(x[0]), 0, t)
+    assert found.dtype == torch.uint64 and found.tolist() == [1, 2]
+    for source in (t, t.to(torch.uint8)):
+        found = aw.vectorize(lambda v: v + 1, otypes=[np.uint64])(source)
+        assert found.dtype == torch.uint64 and found.tolist() == [[2, 3], [4, 5]]
+
+
+def test_jax_cannot_trace_a_call(jax, x):
+    with pytest.raises(TypeError, match="`arr` is being traced"):
+        jax.jit(lambda a: aw.apply_along_axis(spread, 0, a))(x)
+
+
 @pytest.mark.filterwarnings("ignore::axiswise.FallbackWarning")
 def test_a_jax_array_is_never_written(jax, x):
     array = jax.numpy.array(x)
@@ -206,8 +220,8 @@ def test_a_jax_array_is_never_written(jax, x):
 
 def test_jax_gets_64_bit_results_whole_and_large_ones_with_no_copy(jax, monkeypatch):
     assert aw.apply_along_axis(np.sum, 0, jax.numpy.full((4, 2), 2**30)).tolist() == [2**32] * 2
-    given, wrap = [], Namespace.wrap
-    monkeypatch.setattr(Namespace, "wrap", lambda self, array: given.append(array) or wrap(self, array))
+    given, wrap = [], Jax.wrap
+    monkeypatch.setattr(Jax, "wrap", lambda self, array: given.append(array) or wrap(self, array))
     for _ in range(3):
         found = aw.apply_along_axis(ewma, 0, jax.numpy.ones((50, 1000)))
         assert found.unsafe_buffer_pointer() == given[-1].ctypes.data

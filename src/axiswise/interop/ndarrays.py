@@ -1,9 +1,10 @@
 """Turns what a user passes into an array, with no copy of anything that is one."""
 
 import sys
-from functools import cache
+from collections.abc import Callable
+from functools import lru_cache
 from types import FunctionType, ModuleType, NoneType
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,13 @@ from axiswise.interop.tensors.holder import Borrowed
 from axiswise.lock import LOCK
 
 ARRAYS: Any = (np.ndarray, DeviceArray)
-_NO_TENSORS = (np.ndarray, np.generic, FunctionType, ModuleType, NoneType)  # Looking would be slow.
+_NO_TENSORS = (
+    np.ndarray,
+    np.generic,
+    FunctionType,
+    ModuleType,
+    NoneType,
+)  # Their attributes would be slow to search.
 _PLAIN = (np.ndarray, np.memmap, Borrowed, DeviceArray)
 
 
@@ -22,9 +29,9 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
     if type(data) is np.ndarray or type(data) is DeviceArray:
         return data  # type: ignore[return-value]
     if is_tensor(data):
-        return cast("NDArray[Any]", _view_of_tensor(data, name))
+        return _viewer(type(data))(data, name)  # type: ignore[arg-type]
     data = np.asanyarray(data)  # A netCDF4 variable gives a masked array.
-    if _is_instance(data, "numpy.ma", "MaskedArray"):
+    if _derives_from(type(data), "numpy.ma", "MaskedArray"):
         if np.ma.is_masked(data):
             raise TypeError(
                 f"`{name}` has masked values, which would be read as data; pass `{name}.filled(np.nan)`"
@@ -40,39 +47,38 @@ def as_number(thing: Any) -> Any:
 
 def is_tensor(data: Any) -> bool:
     """Whether it is another library's array, which has an address and strides."""
-    kind = type(data)
+    verdict = _is_tensor_class(type(data))  # type: ignore[arg-type]
+    return "__cuda_array_interface__" in data.__dict__ if verdict is None else verdict
+
+
+@lru_cache(maxsize=256)
+def _is_tensor_class(kind: type) -> bool | None:
+    """None if an instance may have the CUDA array interface as an attribute of its own."""
     if issubclass(kind, _NO_TENSORS):
         return False
-    if hasattr(kind, "__cuda_array_interface__") or "__cuda_array_interface__" in getattr(
-        data, "__dict__", ()
-    ):
-        return True
     # Without a namespace there is no making one of its kind, so NumPy's conversion serves as well.
-    return hasattr(kind, "__dlpack__") and (
-        hasattr(kind, "__array_namespace__") or not hasattr(kind, "__array__")
-    )
+    needs_dlpack = hasattr(kind, "__array_namespace__") or not hasattr(kind, "__array__")
+    if hasattr(kind, "__cuda_array_interface__") or (hasattr(kind, "__dlpack__") and needs_dlpack):
+        return True
+    return None if kind.__dictoffset__ else False
 
 
-@cache
-def _adapters() -> tuple[Any, ...]:
+@lru_cache(maxsize=256)
+def _viewer(kind: type) -> Callable[[Any, str], NDArray[Any]]:
     with LOCK:
-        from axiswise.interop.tensors import cuda_interface, cupy_arrays, dlpack, torch_tensors
-    return cuda_interface, cupy_arrays, dlpack, torch_tensors
+        from axiswise.interop.tensors import cuda_interface, cupy_arrays, dlpack, jax_arrays, torch_tensors
+    if _derives_from(kind, "torch", "Tensor"):
+        return torch_tensors.view
+    if _derives_from(kind, "cupy", "ndarray"):
+        return cupy_arrays.view
+    if _derives_from(kind, "jax", "Array") or _derives_from(kind, "jax.core", "Tracer"):
+        return jax_arrays.view
+    prefers_dlpack = hasattr(kind, "__array_namespace__") or not hasattr(kind, "__cuda_array_interface__")
+    return dlpack.view if hasattr(kind, "__dlpack__") and prefers_dlpack else cuda_interface.view
 
 
-def _view_of_tensor(data: Any, name: str) -> Any:
-    cuda_interface, cupy_arrays, dlpack, torch_tensors = _adapters()
-    if _is_instance(data, "torch", "Tensor"):
-        return torch_tensors.view(data, name)
-    if _is_instance(data, "cupy", "ndarray"):
-        return cupy_arrays.view(data)
-    if hasattr(data, "__array_namespace__") or not hasattr(data, "__cuda_array_interface__"):
-        return dlpack.view(data, name)
-    return cuda_interface.view(data, name)
-
-
-def _is_instance(data: Any, module: str, name: str) -> bool:
-    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+def _derives_from(kind: type, module: str, name: str) -> bool:
+    return issubclass(kind, getattr(sys.modules.get(module), name, ()))
 
 
 def is_plain(data: Any) -> bool:

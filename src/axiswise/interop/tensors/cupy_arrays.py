@@ -23,12 +23,12 @@ class CuPy(Holder):
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         with (cupy := sys.modules["cupy"]).cuda.Device(self.gpu):
-            return view(cupy.empty(shape, dtype))
+            return view(cupy.empty(shape, dtype), "result")
 
     def stream(self) -> int:
         return int(sys.modules["cupy"].cuda.get_current_stream(self.gpu).ptr)
 
 
-def view(array: Any) -> Array:
+def view(array: Any, name: str) -> Array:
     phantom = at_address(array.data.ptr, array.shape, array.strides, array.dtype, is_writable=True)
     return on_device(phantom, CuPy(array.device.id), array)

@@ -104,11 +104,14 @@ class DeviceArray:
         return np.ndarray(self.shape, self.dtype, data, self.ctypes.data - low, self.strides)
 
 
+def unbroadcast(array: Array) -> Array:
+    """A view in which each broadcast axis has length 1."""
+    return array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
+
+
 def upload(array: Array, holder: Holder) -> Array:
     """A copy on the holder's GPU. A broadcast axis stays one."""
-    distinct = np.array(
-        array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)], order="C"
-    )
+    distinct = unbroadcast(array)
     memory = holder.empty((distinct.nbytes,), np.dtype(np.uint8))
     with stream_of(holder) as stream:
         stream.write(memory.ctypes.data, distinct.tobytes())

@@ -1,8 +1,6 @@
-"""Arrays that speak DLPack and the array API, such as JAX's."""
+"""Arrays that speak DLPack and the array API."""
 
 import ctypes
-import sys
-from contextlib import AbstractContextManager, nullcontext
 from ctypes import POINTER, Structure, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,15 +10,7 @@ import numpy as np
 from axiswise.backends.cuda.stream import LEGACY_STREAM
 from axiswise.interop.tensors.cuda_interface import CudaInterface
 from axiswise.interop.tensors.device_array import at_address, dtype_named, on_device
-from axiswise.interop.tensors.holder import (
-    NUMPY,
-    Array,
-    Holder,
-    borrow,
-    is_unshared,
-    loan_of,
-    tensor_of,
-)
+from axiswise.interop.tensors.holder import NUMPY, Array, Holder, borrow, loan_of, tensor_of
 
 _ON_HOST = (1, 3)  # DLPack's device types: plain and pinned memory,
 _ON_CUDA = (2, 13)  # and device and managed memory.
@@ -68,32 +58,16 @@ class Namespace(Holder):
     module: Any = None
     place: Any = field(default=None, compare=False)  # The library's own name for the device.
 
-    alignment = 64
-
-    def _with_all_dtypes(self) -> AbstractContextManager[Any]:
-        """By default JAX would cut a 64-bit result down to 32."""
-        return sys.modules["jax"].enable_x64(True) if self.module.__name__ == "jax.numpy" else nullcontext()
-
-    def _dtype(self, dtype: np.dtype[Any]) -> Any:
-        return getattr(self.module, dtype.name)
-
     def can_wrap(self, array: Array) -> bool:
         loan = loan_of(array)
         return self.gpu is None or (loan is not None and loan.holder == self and loan.is_all_of(array))
 
     def wrap(self, array: Array) -> Any:
-        if self.gpu is not None:
-            return tensor_of(array)
-        with self._with_all_dtypes():
-            if self.module.__name__ == "jax.numpy" and is_unshared(array):  # Its `asarray` always copies.
-                jax = sys.modules["jax"]  # `device_put` does the same in half as long again.
-                sharding = jax.sharding.SingleDeviceSharding(self.place)
-                return jax.make_array_from_callback(array.shape, sharding, lambda index: array)
-            return self.module.asarray(array, device=self.place)
+        return self.module.asarray(array, device=self.place) if self.gpu is None else tensor_of(array)
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        with self._with_all_dtypes():
-            return view(self.module.empty(shape, dtype=self._dtype(dtype), device=self.place), "result", True)
+        thing = self.module.empty(shape, dtype=getattr(self.module, dtype.name), device=self.place)
+        return view(thing, "result", type(self), is_ours=True)
 
     def stream(self) -> int:
         return LEGACY_STREAM
@@ -103,7 +77,8 @@ class Namespace(Holder):
         return False
 
 
-def view(thing: Any, name: str, is_ours: bool = False) -> Array:
+def view(thing: Any, name: str, library: type[Namespace] = Namespace, *, is_ours: bool = False) -> Array:
+    """An array that `is_ours` has just been made for a result, and may be written even if it is immutable."""
     kind, ordinal = map(int, thing.__dlpack_device__())
     if kind not in _ON_HOST + _ON_CUDA:
         raise ValueError(f"`{name}` is on a device of DLPack's type {kind}, not on a CPU or an NVIDIA GPU")
@@ -114,7 +89,7 @@ def view(thing: Any, name: str, is_ours: bool = False) -> Array:
         capsule = thing.__dlpack__(stream=stream)
     array = _described_by(capsule, name, is_ours)
     if hasattr(thing, "__array_namespace__"):
-        holder: Holder = Namespace(gpu, thing.__array_namespace__(), thing.device)
+        holder: Holder = library(gpu, thing.__array_namespace__(), thing.device)
     else:
         holder = NUMPY if gpu is None else CudaInterface(gpu)
     return borrow(array, holder, thing) if gpu is None else on_device(array, holder, thing)

@@ -35,6 +35,10 @@ class Holder:
         """An empty `out` with a new shape, if the library's own functions would give it one."""
         return array
 
+    def with_dtype(self, dtype: np.dtype[Any]) -> "Holder":
+        """The holder of what the caller has asked for in this dtype."""
+        return self
+
     def joined(self, other: "Holder") -> "Holder":
         """The holder of a result that both have a part in."""
         return other if self is NUMPY else self

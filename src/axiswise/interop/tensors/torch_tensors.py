@@ -13,12 +13,19 @@ from axiswise.interop.tensors.holder import Array, Holder, borrow, loan_of, tens
 
 @dataclass(frozen=True)
 class Torch(Holder):
-    """torch sums unsigned integers as int64, and does little with uint64 unless it `has_uint64` already."""
+    """torch sums unsigned integers as int64, where NumPy widens them to uint64.
 
-    has_uint64: bool = False
+    So a uint64 result is taken for such a sum if the caller's operands and dtypes are unsigned, but narrower.
+    """
+
+    widest_unsigned: int = 0  # In bytes.
+
+    def with_dtype(self, dtype: np.dtype[Any]) -> Holder:
+        is_wider = dtype.kind == "u" and dtype.itemsize > self.widest_unsigned
+        return _holder(self.gpu, dtype.itemsize) if is_wider else self
 
     def joined(self, other: Holder) -> Holder:
-        return other if isinstance(other, Torch) and other.has_uint64 else self
+        return other if isinstance(other, Torch) and other.widest_unsigned > self.widest_unsigned else self
 
     def can_wrap(self, array: Array) -> bool:
         loan = loan_of(array)
@@ -33,11 +40,12 @@ class Torch(Holder):
             tensor = source.as_strided(
                 array.shape, [it // size for it in array.strides], offset * (array.size > 0)
             )
-        elif array.dtype.name == "bfloat16":
+        elif array.dtype.type.__name__ == "bfloat16":  # `dtype.name` is slow.
             tensor = torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
         else:
             tensor = torch.from_numpy(array)
-        if array.dtype == np.uint64 and not self.has_uint64 and not (tensor.view(torch.int64) < 0).any():
+        is_sum = 0 < self.widest_unsigned < size and array.dtype == np.uint64
+        if is_sum and not (tensor.view(torch.int64) < 0).any():
             return tensor.view(torch.int64)
         return tensor
 
@@ -78,10 +86,9 @@ def view(tensor: Any, name: str) -> Array:
     if not (tensor.is_cpu or (tensor.is_cuda and torch.version.cuda)):
         raise ValueError(f"`{name}` is on {tensor.device}, but axiswise runs on CPUs and NVIDIA GPUs")
     dtype, is_lazy = _numpy_dtype(tensor.dtype), tensor.is_neg() or tensor.is_conj()
-    tensor = (
-        tensor.resolve_conj().resolve_neg() if is_lazy else tensor
-    )  # A write into this copy would be lost.
-    holder = _holder(tensor.get_device() if tensor.is_cuda else None, tensor.dtype is torch.uint64)
+    if is_lazy:  # The copy is read-only, since a write into it would be lost.
+        tensor = tensor.resolve_conj().resolve_neg()
+    holder = _holder(tensor.get_device() if tensor.is_cuda else None, 0).with_dtype(dtype)
     if tensor.is_cuda:
         strides = [stride * dtype.itemsize for stride in tensor.stride()]
         phantom = at_address(tensor.data_ptr(), tensor.shape, strides, dtype, is_writable=not is_lazy)
