@@ -113,3 +113,16 @@ def test_shapes_that_do_not_fit_are_named_and_nothing_is_written(other):
     assert str(other) in str(caught.value)
     assert "(4, 3, 5)" in str(caught.value)
     assert not out.any()
+
+
+def test_common_slips_are_named():
+    x = np.ones((6, 5))
+    with pytest.raises(TypeError, match=r"`axis` must be an integer, not an array of shape \(6, 5\)"):
+        aw.apply_along_axis(np.sum, x, 0)
+    with pytest.raises(ValueError, match="pass a number as a keyword"):
+        aw.dim_apply(dot, x, 0.5, axis=0)
+    matrix = pytest.importorskip("scipy.sparse").csr_array(x)
+    with pytest.raises(TypeError, match="`arr` is sparse"):
+        aw.apply_along_axis(np.sum, 0, matrix)
+    with pytest.raises(TypeError, match=r"`arrays\[0\]` is sparse"):
+        aw.dim_apply(dot, matrix, x, axis=0)

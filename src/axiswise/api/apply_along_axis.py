@@ -40,8 +40,17 @@ def apply_along_axis(
     require_callable(func1d, "func1d")
     if any_held(arr, *args, *kwargs.values()):
         whole = {f"args[{i}]": value for i, value in enumerate(args)}
-        request = along_fibers(func1d, (_apply, _prepare, _again), {"arr": arr}, whole, kwargs, axis)
-        return request._replace(typed=partial(_typed, func1d)).carry_out()
+        return along_fibers(
+            func1d,
+            {"arr": arr},
+            whole,
+            kwargs,
+            axis,
+            run=_apply,
+            prepare=_prepare,
+            again=_again,
+            typed=_typed,
+        ).carry_out()
     return _apply(func1d, (arr, *args), kwargs, axis, None)
 
 
@@ -67,21 +76,26 @@ def _apply(
     func1d: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], axis: Any, out: None
 ) -> Any:
     call = _prepare(func1d, args, kwargs, axis)
-    is_lazy = has_expression(*args, *kwargs.values())
-    if is_lazy:
+    if has_expression(*args, *kwargs.values()):
         from axiswise.expressions.applied import defer, run_now
-    call.holder = None if is_lazy else holder_among(call.arguments[0].array)
-    try:
-        if is_lazy:
+
+        try:
             return defer(call)
-        return exported(engine.run(call)[0][0], call.holder)
-    except Unsupported as refusal:
-        if is_lazy:
+        except Unsupported:
             return run_now(apply_along_axis, (func1d, axis, *args), kwargs)
+    call.holder = holder_among(call.arguments[0].array)
+    try:
+        (result,), _ = engine.run(call)
+        return exported(result, call.holder)
+    except Unsupported as refusal:
         fall_back(func1d, refusal, call.holder)
+    return exported(_in_python(call, args, kwargs), call.holder)
+
+
+def _in_python(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if not (count := prod(call.shape)):
-        return exported(np.empty(call.shape), call.holder)
+        return np.empty(call.shape)
     array, *whole = map(for_python, (as_operand(args[0], "arr"), *args[1:]))
     named = {name: for_python(value) for name, value in kwargs.items()}
-    with metered(func1d, count) as counted, noting_writes(*args, *kwargs.values()):
-        return exported(np.apply_along_axis(counted, call.axis, array, *whole, **named), call.holder)
+    with metered(call.function, count) as counted, noting_writes(*args, *kwargs.values()):
+        return np.apply_along_axis(counted, call.axis, array, *whole, **named)

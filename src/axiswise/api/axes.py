@@ -1,6 +1,7 @@
 """Checks of axes and shapes, with errors that name the argument."""
 
 import operator
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,11 +11,25 @@ from axiswise.api.outputs import Array, Shape
 
 
 def checked_axis(axis: Any, array: Array, name: str) -> int:
-    if not hasattr(axis, "__index__"):
-        raise TypeError(f"`axis` must be an integer, not {axis!r}")
-    if not -array.ndim <= operator.index(axis) < array.ndim:
+    try:
+        number = operator.index(axis)
+    except TypeError:
+        shown = f"an array of shape {axis.shape}" if getattr(axis, "shape", ()) else repr(axis)
+        raise TypeError(f"`axis` must be an integer, not {shown}") from None
+    if not -array.ndim <= number < array.ndim:
+        refuse_sparse(array, name)
         raise np.exceptions.AxisError(axis, array.ndim, f"`axis` of `{name}`, whose shape is {array.shape}")
-    return operator.index(axis) % array.ndim
+    return number % array.ndim
+
+
+def refuse_sparse(array: Array, name: str) -> None:
+    """NumPy takes one of SciPy's matrices for a single object."""
+    scipy = sys.modules.get("scipy.sparse")
+    if scipy and type(array) is np.ndarray and not array.ndim and scipy.issparse(array[()]):
+        raise TypeError(
+            f"`{name}` is sparse; use `axiswise.sparse.apply` or `axiswise.sparse.apply_along_axis`, "
+            "or pass its `.toarray()`"
+        )
 
 
 def fibers_last(array: Array, axis: int) -> Array:

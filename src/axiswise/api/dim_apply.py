@@ -8,19 +8,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from axiswise.api import engine, outputs
-from axiswise.api.axes import broadcast, checked_axis, fibers_last, require_callable
+from axiswise.api.axes import broadcast, checked_axis, fibers_last, refuse_sparse, require_callable
 from axiswise.api.call import Call, Input
 from axiswise.api.fallback import fall_back
 from axiswise.api.handover import copy_into, for_python, holder_among, noting_writes, returned
 from axiswise.api.lone_operands import opened
-from axiswise.api.outputs import Array, Shape
+from axiswise.api.outputs import Array
 from axiswise.api.progress import metered
 from axiswise.api.shortcuts import Parts, with_shortcuts
 from axiswise.errors import Unsupported
 from axiswise.expressions.detection import as_operand, has_expression
 from axiswise.frontend.interface import Expectation
 from axiswise.holders.detection import any_held
-from axiswise.holders.request import along_fibers
+from axiswise.holders.request import along_fibers, parts_of
 
 _ANY_RESULTS = Expectation("results", allows_none=True)
 
@@ -45,7 +45,8 @@ def dim_apply(
         raise TypeError("dim_apply needs at least one array in `arrays`")
     if any_held(*arrays, out, *params.values()):
         named = {f"arrays[{i}]": data for i, data in enumerate(arrays)}
-        return along_fibers(func, (_apply, _prepare, _again), named, {}, params, axis, out).carry_out()
+        request = along_fibers(func, named, {}, params, axis, out, run=_apply, prepare=_prepare, again=_again)
+        return request.carry_out()
     return _apply(func, arrays, params, axis, out)
 
 
@@ -61,9 +62,10 @@ def _prepare(func: Callable[..., Any], arrays: tuple[Any, ...], params: dict[str
     axis = checked_axis(axis, named[deepest], deepest)
     for name, array in named.items():
         if array.ndim not in (1, named[deepest].ndim):
+            refuse_sparse(array, name)
             raise ValueError(
                 f"`{name}` of shape {array.shape} must be 1-D or have the rank of `{deepest}`, "
-                f"of shape {named[deepest].shape}"
+                f"of shape {named[deepest].shape}{'' if array.ndim else '; pass a number as a keyword'}"
             )
     views = [fibers_last(array, axis) if array.ndim > 1 else array for array in named.values()]
     shape = broadcast([view.shape[:-1] for view in views], named, f" apart from axis {axis}")
@@ -75,55 +77,49 @@ def _apply(
     func: Callable[..., Any], arrays: tuple[Any, ...], params: dict[str, Any], axis: Any, out: Any
 ) -> Any:
     call = _prepare(func, arrays, params, axis)
-    is_lazy = has_expression(*arrays, *params.values(), out)
-    if is_lazy:
+    if has_expression(*arrays, *params.values(), out):
         from axiswise.expressions.applied import defer, run_now
-    call.outs = () if is_lazy else outputs.given_outputs(out)
-    views = [source.array for source in call.inputs]
-    call.holder = holder = None if is_lazy else holder_among(*views, *call.outs)
-    try:
-        if is_lazy:
+
+        try:
             return defer(call, out)
-        results, is_tuple = engine.run(call)
-        return returned(out, results, holder, is_tuple=is_tuple)
-    except Unsupported as refusal:
-        if is_lazy:
+        except Unsupported:
             return run_now(dim_apply, (func, *arrays), {**params, "axis": axis}, out)
-        fall_back(func, refusal, holder)
-    named = {name: for_python(value) for name, value in params.items()}
-    with (
-        metered(lambda *fibers: func(*fibers, **named), prod(call.shape)) as counted,
-        noting_writes(*views, *params.values()),
-    ):
-        results, is_tuple = _in_python(counted, [*map(for_python, views)], call.shape, call.axis)
+    call.outs = outputs.given_outputs(out)
+    call.holder = holder_among(*(source.array for source in call.inputs), *call.outs)
+    try:
+        results, is_tuple = engine.run(call)
+        return returned(out, results, call.holder, is_tuple=is_tuple)
+    except Unsupported as refusal:
+        fall_back(func, refusal, call.holder)
+    results, is_tuple = _in_python(call, params)
     copy_into(call.outs, results)
-    return returned(out, results, holder, is_tuple=is_tuple)
+    return returned(out, results, call.holder, is_tuple=is_tuple)
 
 
-def _in_python(
-    func: Callable[..., Any], views: list[Array], shape: Shape, axis: int
-) -> tuple[list[Array], bool]:
+def _in_python(call: Call, params: dict[str, Any]) -> tuple[list[Array], bool]:
+    arrays = [source.array for source in call.inputs]
+    views, named = list(map(for_python, arrays)), {name: for_python(it) for name, it in params.items()}
     rows, value = [], None
-    for index in np.ndindex(shape):
-        # Indexed by hand, since `broadcast_to` would make the fibers read-only.
-        value = func(
-            *(view[tuple(i % n for i, n in zip(index, view.shape[:-1], strict=False))] for view in views)
-        )
-        rows.append(
-            [
-                np.array(part)
-                for part in (value if isinstance(value, tuple) else () if value is None else (value,))
-            ]
-        )
+    with metered(call.function, prod(call.shape)) as counted, noting_writes(*arrays, *params.values()):
+        for index in np.ndindex(call.shape):
+            value = counted(*(_fiber_at(view, index) for view in views), **named)
+            rows.append([np.array(part) for part in parts_of(value)])
     if not rows:
-        return [np.empty(shape)], False
-    if len({len(row) for row in rows}) > 1:
+        return [np.empty(call.shape)], False
+    if len(set(map(len, rows))) > 1:
         raise ValueError("`func` returned different numbers of results for different fibers")
-    results = []
-    for column in zip(*rows, strict=True):
-        core, *others = {part.shape for part in column if part.shape} or [()]
-        if others:
-            raise ValueError(f"results of unequal length: `func` returned the shapes {core} and {others[0]}")
-        stacked = np.stack([np.broadcast_to(part, core) for part in column]).reshape(shape + core)
-        results.append(np.moveaxis(stacked, range(len(shape), stacked.ndim), range(axis, axis + len(core))))
-    return results, isinstance(value, tuple)
+    return [_stacked(column, call) for column in zip(*rows)], isinstance(value, tuple)
+
+
+def _fiber_at(view: Array, index: tuple[int, ...]) -> Array:
+    """Broadcast by hand, since `broadcast_to` would make the fiber read-only."""
+    return view[tuple(i % length for i, length in zip(index, view.shape[:-1]))]
+
+
+def _stacked(parts: tuple[Array, ...], call: Call) -> Array:
+    """One result, from what each fiber gave. A scalar broadcasts against the arrays."""
+    core, *others = {part.shape for part in parts if part.shape} or [()]
+    if others:
+        raise ValueError(f"results of unequal length: `func` returned the shapes {core} and {others[0]}")
+    stacked = np.stack([np.broadcast_to(part, core) for part in parts]).reshape(call.shape + core)
+    return np.moveaxis(stacked, range(len(call.shape), stacked.ndim), range(call.axis, call.axis + len(core)))

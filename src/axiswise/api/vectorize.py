@@ -1,47 +1,34 @@
 """`vectorize`"""
 
 import inspect
-import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, update_wrapper
+from functools import update_wrapper
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from axiswise.api import engine, outputs
-from axiswise.api.axes import broadcast, checked_axis, fibers_last
 from axiswise.api.call import Call, Input
 from axiswise.api.fallback import fall_back
 from axiswise.api.handover import copy_into, for_python, holder_among, noting_writes, returned
-from axiswise.api.outputs import Array, Shape
+from axiswise.api.outputs import Array
 from axiswise.api.pickling import by_name_or_value
 from axiswise.api.progress import metered
 from axiswise.api.shortcuts import Parts, note_assumptions, with_shortcuts
+from axiswise.api.signatures import Cores, Key, LinedUp, cores_of, line_up, name_at
 from axiswise.api.specializations import specialize
 from axiswise.errors import Unsupported
-from axiswise.expressions.detection import as_operand, has_expression
+from axiswise.expressions.detection import has_expression
 from axiswise.frontend.builder import WrongGuess
 from axiswise.frontend.dtypes import is_supported
 from axiswise.frontend.interface import Expectation
 from axiswise.holders.detection import any_held
 from axiswise.holders.request import Request
 
-Cores = list[tuple[str, ...]]
 _NO_FUNCTION: Any = object()
-
-
-class _LinedUp(NamedTuple):
-    """A call's arguments by position or keyword. `views` have their cores last, and broadcast to `shape`."""
-
-    given: dict[int | str, Any]
-    views: dict[int | str, Array]
-    cores: Cores
-    result_cores: Cores
-    sizes: dict[str, int]
-    shape: Shape
-    place: int  # Of a result's core.
 
 
 class vectorize:
@@ -94,134 +81,107 @@ class vectorize:
         if self.pyfunc is _NO_FUNCTION:
             self._wrap(*args, **kwargs)
             return self
-        out = kwargs.pop("out") if "out" in kwargs and not self._has_parameter("out") else None
-        axis = (
-            kwargs.pop("axis")
-            if self.signature and "axis" in kwargs and not self._has_parameter("axis")
-            else None
-        )
+        out = self._take(kwargs, "out")
+        axis = self._take(kwargs, "axis") if self.signature else None
         if any_held(*args, *kwargs.values(), out):
             return self._request(args, kwargs, axis, out).carry_out()
         return self._apply(args, kwargs, axis, out)
 
-    def _cores(self, count: int) -> tuple[Cores, Cores]:
-        """Of so many arguments, and of the results."""
-        cores, result_cores = _parse(self.signature or ",".join(["()"] * count) + "->")
-        if len(cores) != count:
-            raise TypeError(f"wrong number of positional arguments: expected {len(cores)}, got {count}")
-        return cores, result_cores
+    def _take(self, kwargs: dict[str, Any], name: str) -> Any:
+        """A keyword of the call itself, unless the function has a parameter of that name."""
+        if name not in kwargs:
+            return None
+        with suppress(ValueError):  # Some built-in functions have no signature.
+            if name in inspect.signature(self.pyfunc).parameters:
+                return None
+        return kwargs.pop(name)
 
     def _request(self, args: tuple[Any, ...], kwargs: dict[str, Any], axis: Any, out: Any) -> Request:
-        keys: list[int | str] = [*range(len(args)), *kwargs]
+        keys: list[Key] = [*range(len(args)), *kwargs]
         mapped = [key for key in keys if key not in self.excluded]
-        cores, result_cores = self._cores(len(mapped))
+        cores, result_cores = cores_of(self.signature, len(mapped))
         return Request(
-            self._apply,
-            [*args, *kwargs.values()],
-            list(map(_name, keys)),
-            list(map(dict(zip(mapped, cores)).get, keys)),
-            axis,
-            out,
-            tuple(kwargs),
-            self.pyfunc,
-            self._prepare,
-            result_cores,
-            self.otypes,
-            self._again,
-            None if self.otypes else self._typed,
+            run=self._apply,
+            arguments=[*args, *kwargs.values()],
+            names=list(map(name_at, keys)),
+            cores=list(map(dict(zip(mapped, cores)).get, keys)),
+            axis=axis,
+            out=out,
+            keywords=tuple(kwargs),
+            function=self.pyfunc,
+            prepare=self._prepare,
+            result_cores=result_cores,
+            otypes=self.otypes,
+            again=self._again,
+            typed=None if self.otypes else self._typed,
         )
 
     def _typed(self, dtypes: list[Any]) -> Callable[..., Any]:
         return vectorize(self.pyfunc, dtypes, None, self.excluded, self.cache, self.signature)._apply
 
     def _again(self, args: tuple[Any, ...], kwargs: dict[str, Any], axis: Any, out: Any) -> Any:
-        return self(
-            *args, **kwargs, **{name: it for name, it in (("axis", axis), ("out", out)) if it is not None}
-        )
-
-    def _line_up(self, args: tuple[Any, ...], kwargs: dict[str, Any], axis: Any) -> _LinedUp:
-        given: dict[int | str, Any] = dict([*enumerate(args), *kwargs.items()])
-        arrays = {
-            key: as_operand(value, _name(key)) for key, value in given.items() if key not in self.excluded
-        }
-        cores, result_cores = self._cores(len(arrays))
-        views = {
-            key: _core_last(array, core, axis, _name(key))
-            for (key, array), core in zip(arrays.items(), cores, strict=True)
-        }
-        sizes = _core_sizes(views, cores)
-        outer_shapes = [
-            view.shape[: view.ndim - len(core)] for view, core in zip(views.values(), cores, strict=True)
-        ]
-        shape = broadcast(outer_shapes, {_name(key): array for key, array in arrays.items()})
-        place = len(shape) if axis is None or not any(result_cores) else int(axis) % (len(shape) + 1)
-        return _LinedUp(given, views, cores, result_cores, sizes, shape, place)
-
-    def _call(self, lined: _LinedUp, keywords: tuple[str, ...]) -> Call:
-        arguments = self._arguments(lined.given, lined.views, lined.cores + lined.result_cores)
-        expectation = self._expectation(lined.result_cores)
-        lengths = [lined.sizes.get(core[0]) if core else None for core in lined.result_cores]
-        return Call(self.pyfunc, arguments, keywords, lined.shape, lined.place, expectation, lengths=lengths)
+        own = {name: value for name, value in (("axis", axis), ("out", out)) if value is not None}
+        return self(*args, **kwargs, **own)
 
     def _prepare(self, args: tuple[Any, ...], kwargs: dict[str, Any], axis: Any) -> Call:
-        return self._call(self._line_up(args, kwargs, axis), tuple(kwargs))
+        return self._call(line_up(self.signature, self.excluded, args, kwargs, axis))
 
     def _apply(self, args: tuple[Any, ...], kwargs: dict[str, Any], axis: Any, out: Any) -> Any:
-        is_lazy = has_expression(*args, *kwargs.values(), out)
-        if is_lazy:
+        if has_expression(*args, *kwargs.values(), out):
             from axiswise.expressions.applied import defer, run_now
-        outs = () if is_lazy else outputs.given_outputs(out)
-        lined = self._line_up(args, kwargs, axis)
-        holder = None if is_lazy else holder_among(*lined.views.values(), *outs)
+
+            try:
+                return defer(self._prepare(args, kwargs, axis), out, keeps_lone_tuple=False)
+            except Unsupported:
+                return run_now(self, args, kwargs if axis is None else {**kwargs, "axis": axis}, out)
+        outs = outputs.given_outputs(out)
+        lined = line_up(self.signature, self.excluded, args, kwargs, axis)
+        holder = holder_among(*lined.views.values(), *outs)
+        for dtype in self.otypes or ():
+            holder = holder and holder.with_dtype(np.dtype(dtype))
         try:
-            call = self._call(lined, tuple(kwargs))
-            if is_lazy:
-                return defer(call, out, keeps_lone_tuple=False)
+            call = self._call(lined)
             call.outs, call.holder = outs, holder
-            results, is_tuple = (
-                engine.run(call) if self.signature or self.otypes else _run_with_numpy_types(call)
-            )
+            run = engine.run if self.signature or self.otypes else _run_with_numpy_types
+            results, is_tuple = run(call)
             return returned(out, results, holder, is_tuple=is_tuple and len(results) > 1)
         except Unsupported as refusal:
-            if is_lazy:
-                return run_now(self, args, kwargs if axis is None else {**kwargs, "axis": axis}, out)
             fall_back(self.pyfunc, refusal, holder)
-        given = {
-            key: for_python(it) for key, it in (lined.given | (lined.views if self.signature else {})).items()
-        }
+        results, is_tuple = self._in_python(lined, has_axis=axis is not None)
+        copy_into(outs, results)
+        return returned(out, results, holder, is_tuple=is_tuple)
+
+    def _in_python(self, lined: LinedUp, *, has_axis: bool) -> tuple[list[Array], bool]:
+        given = lined.given | lined.views if self.signature else lined.given
+        args = [for_python(value) for key, value in given.items() if isinstance(key, int)]
+        kwargs = {key: for_python(given[key]) for key in lined.keywords}
         with metered(self.pyfunc, prod(lined.shape)) as counted, noting_writes(*lined.given.values()):
             plain = np.vectorize(counted, self.otypes, None, self.excluded, self.cache, self.signature)
-            values = plain(*(given[i] for i in range(len(args))), **{name: given[name] for name in kwargs})
+            values = plain(*args, **kwargs)
         results = list(values) if isinstance(values, tuple) else [values]
-        if axis is not None:
-            results = [
-                np.moveaxis(r, -1, lined.place) if core else r
-                for r, core in zip(results, lined.result_cores, strict=True)
-            ]
-        if outs:
-            copy_into(outs, results)
-        return returned(out, results, holder, is_tuple=isinstance(values, tuple))
+        if has_axis:
+            pairs = zip(results, lined.result_cores, strict=True)
+            results = [np.moveaxis(result, -1, lined.place) if core else result for result, core in pairs]
+        return results, isinstance(values, tuple)
 
-    def _has_parameter(self, name: str) -> bool:
-        try:
-            return name in inspect.signature(self.pyfunc).parameters
-        except ValueError:
-            return False
+    def _call(self, lined: LinedUp) -> Call:
+        arguments, expectation = self._arguments(lined), self._expectation(lined.result_cores)
+        lengths = [lined.sizes.get(core[0]) if core else None for core in lined.result_cores]
+        return Call(
+            self.pyfunc, arguments, lined.keywords, lined.shape, lined.place, expectation, lengths=lengths
+        )
 
-    def _arguments(
-        self, given: dict[int | str, Any], views: dict[int | str, Array], cores: Cores
-    ) -> list[Any]:
-        if any(len(core) > 1 for core in cores):
+    def _arguments(self, lined: LinedUp) -> list[Any]:
+        if any(len(core) > 1 for core in lined.cores + lined.result_cores):
             raise Unsupported(f"the signature {self.signature!r}, which has a core of two or more dimensions")
-        arguments = dict(given)
-        for (key, view), core in zip(views.items(), cores, strict=False):
-            if not isinstance(given[key], str | None):  # These reach the function as they are.
-                arguments[key] = Input(
-                    view, "fiber" if core else "element" if self.signature else "python", False
-                )
-        if not any(isinstance(argument, Input) for argument in arguments.values()):
+        inputs = {
+            key: Input(view, "fiber" if core else "element" if self.signature else "python", False)
+            for (key, view), core in zip(lined.views.items(), lined.cores)
+            if not isinstance(lined.given[key], str | None)  # These reach the function as they are.
+        }
+        if not inputs:
             raise Unsupported("a call with no array or number among its arguments")
-        return list(arguments.values())
+        return list((lined.given | inputs).values())
 
     def _expectation(self, cores: Cores) -> Expectation:
         dtypes = tuple(map(np.dtype, self.otypes)) if self.otypes else None
@@ -250,42 +210,3 @@ def _run_with_numpy_types(call: Call) -> tuple[list[Array], bool]:
         except WrongGuess:
             continue
     raise AssertionError("a kernel without guesses guessed wrong")
-
-
-def _name(key: int | str) -> str:
-    return key if isinstance(key, str) else f"args[{key}]"
-
-
-@lru_cache(maxsize=256)
-def _parse(signature: str) -> tuple[Cores, Cores]:
-    ins, outs = (
-        [tuple(re.findall(r"\w+", core)) for core in re.findall(r"\(.*?\)", side)]
-        for side in signature.split("->")
-    )
-    return ins, outs
-
-
-def _core_last(array: Array, core: tuple[str, ...], axis: Any, name: str) -> Array:
-    if array.ndim < len(core):
-        raise ValueError(
-            f"`{name}` of shape {array.shape} does not have enough dimensions for all core dimensions {core}"
-        )
-    if axis is not None and len(core) > 1:
-        raise TypeError(f"`axis` needs cores of at most one dimension, but `{name}` has {core}")
-    return (
-        fibers_last(array, checked_axis(axis, array, name))
-        if core and axis is not None and array.ndim > 1
-        else array
-    )
-
-
-def _core_sizes(views: dict[int | str, Array], cores: Cores) -> dict[str, int]:
-    sizes: dict[str, int] = {}
-    for (key, view), core in zip(views.items(), cores, strict=True):
-        for dimension, size in zip(core, view.shape[view.ndim - len(core) :], strict=True):
-            if sizes.setdefault(dimension, size) != size:
-                raise ValueError(
-                    f"inconsistent size for core dimension {dimension!r}: {size} vs {sizes[dimension]} "
-                    f"in `{_name(key)}`"
-                )
-    return sizes

@@ -87,18 +87,19 @@ def _dispatch() -> Callable[[Request], Any]:
 
 def along_fibers(
     function: Any,
-    stages: tuple[Callable[..., Any], Callable[..., Call], Callable[..., Any]],
     arrays: dict[str, Any],
     whole: dict[str, Any],
     keywords: dict[str, Any],
     axis: Any,
     out: Any = None,
+    **stages: Callable[..., Any],
 ) -> Request:
-    """`stages` are `run`, `prepare` and `again`, each of which takes the user's function first."""
-    run, prepare, again = [partial(stage, function) for stage in stages]
+    """`stages` are the request's `run`, `prepare` and so on. Each takes the user's function first."""
     arguments, names = [*arrays.values(), *whole.values(), *keywords.values()], [*arrays, *whole, *keywords]
     cores = [FIBER] * len(arrays) + [None] * (len(whole) + len(keywords))
-    return Request(run, arguments, names, cores, axis, out, tuple(keywords), function, prepare, again=again)
+    bound: dict[str, Any] = {name: partial(stage, function) for name, stage in stages.items()}
+    run = bound.pop("run")
+    return Request(run, arguments, names, cores, axis, out, tuple(keywords), function, **bound)
 
 
 def shape_of(value: Any) -> tuple[int, ...]:
