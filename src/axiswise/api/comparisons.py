@@ -33,7 +33,6 @@ def _parts(a: Any, b: Any, *, out: Any = None, dtype: Any = None, flat: bool = F
 
 
 def _comparison(function: np.ufunc, symbol: str) -> Comparison:
-    @with_shortcuts(_parts)
     def compare(a: Any, b: Any, *, out: Any = None, dtype: Any = None, flat: bool = False) -> Any:
         settings = {"dtype": dtype, "flat": flat}
         if any_held(a, b, out):
@@ -45,7 +44,7 @@ def _comparison(function: np.ufunc, symbol: str) -> Comparison:
         return on_arrays((a, b), settings, None, out)
 
     def again(args: tuple[Any, Any], settings: dict[str, Any], axis: None, out: Any) -> Any:
-        return compare(*args, out=out, **settings)
+        return public(*args, out=out, **settings)
 
     def on_arrays(args: tuple[Any, ...], settings: dict[str, Any], axis: None, out: Any) -> Any:
         a, b = (x if type(x) in (int, float) else as_operand(x, name) for x, name in zip(args, "ab"))
@@ -71,7 +70,8 @@ def _comparison(function: np.ufunc, symbol: str) -> Comparison:
     `flat=True` pairs the elements of two operands of equal size in C order, and gives the shape of `a`.
     The result is an `Expr` if an operand is one.
     """
-    return compare
+    public = with_shortcuts(_parts)(compare)
+    return public
 
 
 less = _comparison(np.less, "<")

@@ -3,7 +3,8 @@
 from typing import Any
 
 from axiswise.api.lazy import lazy
-from axiswise.expressions.expr import Expr, view_of
+from axiswise.expressions.dispatch import view_of
+from axiswise.expressions.expr import Expr
 from axiswise.expressions.views import flip as flipped
 from axiswise.holders import datasets
 from axiswise.holders.expressions import numbered

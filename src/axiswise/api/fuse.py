@@ -14,13 +14,12 @@ from axiswise.api.handover import exported, for_python, noting_writes
 from axiswise.api.pickling import by_name_or_value
 from axiswise.errors import Unsupported
 from axiswise.expressions.aliases import reachable_arrays
-from axiswise.expressions.eager import handed_over, holder_within, map_nested
+from axiswise.expressions.eager import handed_over, holder_within, items_within, map_nested
 from axiswise.expressions.evaluation import evaluate
 from axiswise.expressions.expr import Expr
-from axiswise.expressions.graph import Leaf, leaf
-from axiswise.expressions.handle import current_scope, is_scalar, memory_of, new_scope, node_of
+from axiswise.expressions.graph import Leaf, can_compute, leaf
+from axiswise.expressions.handle import Scope, current_scope, is_scalar, memory_of, node_of
 from axiswise.expressions.held import hand_on
-from axiswise.frontend.dtypes import is_supported, native
 from axiswise.holders import fused
 from axiswise.holders.detection import any_held
 from axiswise.interop.ndarrays import ARRAYS, as_array, is_plain, is_tensor
@@ -50,26 +49,41 @@ class fuse:
         if current_scope():  # It joins the fused function that called it.
             return self.func(*args, **kwargs)
         args, kwargs = tuple(map(_borrowed, args)), {name: _borrowed(value) for name, value in kwargs.items()}
+        values = (*args, *kwargs.values())
         try:
-            if self._runs_later:
-                raise Unsupported("a generator or a coroutine, which would run after the call")
-            for value in (*args, *kwargs.values()):
-                _check(value)
+            self._check(values)
         except Unsupported as refusal:
-            fall_back(self.func, refusal, holder := holder_within([*args, *kwargs.values()]))
-            named = {name: for_python(value) for name, value in kwargs.items()}
-            with noting_writes(*args, *kwargs.values()):
-                result = self.func(*map(for_python, args), **named)
-            return map_nested(lambda it: exported(it, holder) if isinstance(it, np.ndarray) else it, result)
-        if any_held(*args, *kwargs.values()):
+            return self._in_python(args, kwargs, refusal)
+        if any_held(*values):
             return fused.call(self._run, _computed, args, kwargs)
         return self._run(args, kwargs, _computed)
 
+    def _check(self, values: tuple[Any, ...]) -> None:
+        if self._runs_later:
+            raise Unsupported("a generator or a coroutine, which would run after the call")
+        for value in values:
+            if isinstance(value, ARRAYS):
+                if type(value) is not np.ndarray and not is_plain(value):
+                    kind = type(value).__name__
+                    raise Unsupported(f"a call on the subclass {kind}", "pass np.asarray() of it")
+                if not can_compute(value.dtype):
+                    raise Unsupported(f"a call on an array of dtype {value.dtype}")
+
+    def _in_python(self, args: tuple[Any, ...], kwargs: dict[str, Any], refusal: Unsupported) -> Any:
+        holder = holder_within([*args, *kwargs.values()])
+        fall_back(self.func, refusal, holder)
+        named = {name: for_python(value) for name, value in kwargs.items()}
+        with noting_writes(*args, *kwargs.values()):
+            result = self.func(*map(for_python, args), **named)
+        return map_nested(lambda it: exported(it, holder) if isinstance(it, np.ndarray) else it, result)
+
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], finish: fused.Finish) -> Any:
-        others = [value for value in (*args, *kwargs.values()) if not isinstance(value, ARRAYS)]
-        with new_scope() as scope:
-            reachable = reachable_arrays([self.func, *others])
-            arrays = [value for value in (*args, *kwargs.values()) if isinstance(value, ARRAYS)]
+        arrays: list[Any] = []
+        others: list[Any] = [self.func]
+        for value in (*args, *kwargs.values()):
+            (arrays if isinstance(value, ARRAYS) else others).append(value)
+        with Scope() as scope:
+            reachable = reachable_arrays(others)
             scope.exposed += arrays if reachable is None else reachable
             result = finish(self._on_expressions(args, kwargs))
             # An expression that outlives the call, as an object's attribute say, keeps the values it had.
@@ -77,43 +91,34 @@ class fuse:
         return result
 
     def _on_expressions(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self.func(*map(_wrapped, args), **{name: _wrapped(value) for name, value in kwargs.items()})
+        return self.func(*map(_wrapped, args), **dict(zip(kwargs, map(_wrapped, kwargs.values()))))
 
 
 def _borrowed(value: Any) -> Any:
-    return as_array(value, "argument") if is_tensor(value) else value
-
-
-def _check(value: Any) -> None:
-    if isinstance(value, ARRAYS):
-        if not is_plain(value):
-            raise Unsupported(f"a call on the subclass {type(value).__name__}", "pass np.asarray() of it")
-        if not is_supported(native(value.dtype)):
-            raise Unsupported(f"a call on an array of dtype {value.dtype}")
+    return as_array(value, "argument") if type(value) is not np.ndarray and is_tensor(value) else value
 
 
 def _wrapped(value: Any) -> Any:
-    if isinstance(value, Expr):
-        array = memory_of(value)
-        return Expr(node_of(value) if array is None else hand_on(node_of(value), leaf(array)))
-    return Expr(leaf(as_array(value, "argument"))) if isinstance(value, ARRAYS) else value
+    if isinstance(value, ARRAYS):
+        return Expr(leaf(as_array(value, "argument")))
+    if not isinstance(value, Expr):
+        return value
+    array = memory_of(value)
+    return Expr(node_of(value) if array is None else hand_on(node_of(value), leaf(array)))
 
 
 def _computed(result: Any) -> Any:
     """Views of arrays stay views. The rest are computed together, so that they share their work."""
     arrays: dict[int, Any] = {}
     pending: dict[int, Expr] = {}
-
-    def collect(value: Any) -> Any:
+    for value in items_within(result):
         if isinstance(value, Expr):
             if (array := memory_of(value)) is None:
                 pending[id(value)] = value
             else:
                 array = node.origin if isinstance(node := node_of(value), Leaf) else array
                 arrays[id(value)] = handed_over(array, node, as_scalar=is_scalar(value))
-        return value
-
-    map_nested(collect, result)
-    for key, array in zip(pending, evaluate([node_of(value) for value in pending.values()])):
-        arrays[key] = handed_over(array, node_of(pending[key]), as_scalar=is_scalar(pending[key]))
-    return map_nested(lambda value: arrays[id(value)] if isinstance(value, Expr) else value, result)
+    nodes = list(map(node_of, pending.values()))
+    for value, node, array in zip(pending.values(), nodes, evaluate(nodes)):
+        arrays[id(value)] = handed_over(array, node, as_scalar=is_scalar(value))
+    return map_nested(lambda value: arrays.get(id(value), value), result)

@@ -28,17 +28,23 @@ def map_nested(function: Callable[[Any], Any], value: Any) -> Any:
     return dict(zip(value, mapped)) if type(value) is dict else getattr(value, "_make", type(value))(mapped)
 
 
+def items_within(value: Any) -> list[Any]:
+    """All that `map_nested` would give to its function."""
+    if type(value) in (list, dict) or isinstance(value, tuple):
+        items = value.values() if type(value) is dict else value
+        return [inner for item in items for inner in items_within(item)]
+    return [value]
+
+
 def holder_within(values: Any) -> Holder | None:
     """Of the expressions and arrays inside tuples, lists and dicts."""
-    found: list[Holder | None] = []
+    return common_holder(map(_holder, items_within(values)))
 
-    def note(value: Any) -> Any:
-        array = as_array(value, "operand") if is_tensor(value) else value
-        found.append(node_of(value).holder if isinstance(value, Handle) else holder_of(array))
-        return value
 
-    map_nested(note, values)
-    return common_holder(found)
+def _holder(value: Any) -> Holder | None:
+    if isinstance(value, Handle):
+        return node_of(value).holder
+    return holder_of(as_array(value, "operand") if is_tensor(value) else value)
 
 
 def handed_over(array: Array, node: Node, *, as_scalar: bool) -> Any:

@@ -1,6 +1,7 @@
 """Runs a graph: its plan's stages in turn, keeping each stored node only as long as it is needed."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,14 +10,12 @@ from axiswise.api.outputs import Array
 from axiswise.errors import Unsupported, UnsupportedError
 from axiswise.expressions import held
 from axiswise.expressions.flattened import resolve
-from axiswise.expressions.graph import Leaf, Map, Node, ReadOnlyView, View, Whole
+from axiswise.expressions.graph import Leaf, Map, Node, ReadOnlyView, View, Whole, can_compute
 from axiswise.expressions.launch import launch
 from axiswise.expressions.layouts import empty_like
-from axiswise.expressions.lowering import Source
+from axiswise.expressions.lowering import Kernel
 from axiswise.expressions.operations import Cast
 from axiswise.expressions.planning import plan
-from axiswise.frontend.dtypes import is_supported, native
-from axiswise.interop.tensors.holder import common_holder, holder_of
 
 _NOTHING = np.zeros((), bool)
 
@@ -27,10 +26,10 @@ def evaluate(roots: Sequence[Node], *, in_numpys_order: bool = False) -> list[Ar
         from axiswise.holders.dask_graph import compute
 
         return compute(roots)
-    wanted = [root for root in roots if _needs_kernel(root)]
+    wanted = list(filter(_needs_kernel, roots))
     outs = {root: empty_like(root) for root in wanted if in_numpys_order or _prescribes_order(root)}
-    computed = iter(_run(wanted, outs))
-    return [next(computed) if _needs_kernel(root) else _without_kernel(root) for root in roots]
+    computed = _run(wanted, outs) if wanted else {}
+    return [computed[root] if root in computed else _without_kernel(root) for root in roots]
 
 
 def evaluate_into(root: Node, out: Array) -> None:
@@ -62,7 +61,7 @@ def _prescribes_order(root: Node) -> bool:
 
 
 def _needs_kernel(root: Node) -> bool:
-    return 0 not in root.shape and is_supported(native(root.dtype))
+    return 0 not in root.shape and can_compute(root.dtype)
 
 
 def _without_kernel(root: Node) -> Array:
@@ -70,33 +69,35 @@ def _without_kernel(root: Node) -> Array:
     return empty_like(root) if 0 in root.shape else in_memory(root).copy()
 
 
-def _run(roots: Sequence[Node], given: Mapping[Node, Array]) -> list[Array]:
+def _run(roots: Sequence[Node], given: Mapping[Node, Array]) -> dict[Node, Array]:
+    """`given` has the memory for some of the roots."""
     stages, nodes, positions = plan(roots)
     stored: dict[int, Array] = {}
     finished: dict[int, Array] = {}
-
-    def argument(source: Source) -> object:
-        if source.position is None:
-            return np.broadcast_to(_NOTHING, source.path[0].shape)
-        node = nodes[source.position]
-        if isinstance(node, Whole):
-            return node.value
-        return resolve(node.array if isinstance(node, Leaf) else stored[source.position], source.path)
-
     for stage in stages:
         wanted = [None if position is None else nodes[position] for position in stage.results]
-        outs = [given.get(node) if stage.is_final and node else None for node in wanted]
-        holder = common_holder([*(node.holder for node in wanted if node), *map(holder_of, outs)])
+        outs = list(map(given.get, wanted)) if given and stage.is_final else [None] * len(wanted)
         try:
-            results = launch(
-                stage.kernel, [argument(it) for it in stage.kernel.sources], wanted, outs, holder
-            )
+            results = launch(stage.kernel, _arguments(stage.kernel, nodes, stored), wanted, outs)
         except Unsupported as refusal:  # It compiled when the expression was built.
             raise UnsupportedError(str(refusal)) from refusal.__cause__
-        results = [result if out is None else out for result, out in zip(results, outs)]
         for position in stage.last_reads:
-            stored.pop(position, None)
-        made = {position: it for position, it in zip(stage.results, results) if position is not None}
-        finished.update(made if stage.is_final else ())
-        stored.update(() if stage.is_last else made)
-    return [finished[positions[root]] for root in roots]
+            del stored[position]
+        for position, result, out in zip(stage.results, results, outs):
+            if position is not None and stage.is_final:
+                finished[position] = result if out is None else out
+            if position is not None and not stage.is_last:
+                stored[position] = result if out is None else out
+    return {root: finished[positions[root]] for root in roots}
+
+
+def _arguments(kernel: Kernel, nodes: Sequence[Node], stored: Mapping[int, Array]) -> list[Any]:
+    arguments = []
+    for position, _, path in kernel.sources:
+        if position is None:
+            arguments.append(np.broadcast_to(_NOTHING, path[0].shape))
+        elif type(node := nodes[position]) is Whole:
+            arguments.append(node.value)
+        else:
+            arguments.append(resolve(node.array if type(node) is Leaf else stored[position], path))
+    return arguments

@@ -1,9 +1,10 @@
 """The nodes of an expression. They never change, and know their shape and dtype."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from operator import attrgetter
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,6 +18,11 @@ from axiswise.interop.ndarrays import as_array, is_plain
 from axiswise.interop.tensors.holder import Holder, common_holder, holder_of
 
 
+def _fields(*names: str) -> Any:
+    """A property that runs no Python, since every evaluation reads it of every node."""
+    return property(attrgetter(*names))
+
+
 @dataclass(eq=False, repr=False, slots=True)
 class Node:
     shape: Shape
@@ -25,14 +31,12 @@ class Node:
     strides: Shape | None = field(default=None, init=False)  # Remembered by `layouts.strides_of`.
     holding: Any = field(default=None, init=False)  # Remembered by `held.holding_of`.
     holder: Holder | None = field(default=None, init=False)  # Of the arrays that it is computed from.
+    detail: ClassVar[Any] = None  # What else a kernel depends on.
 
     def __post_init__(self) -> None:
-        self.holder = common_holder([operand.holder for operand in self.operands])
-
-    @property
-    def detail(self) -> Hashable:
-        """What else a kernel depends on."""
-        return None
+        for operand in self.operands:
+            if (holder := operand.holder) and holder is not self.holder:
+                self.holder = common_holder((self.holder, holder)) if self.holder else holder
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -56,10 +60,7 @@ class Whole(Node):
 @dataclass(eq=False, repr=False, slots=True)
 class View(Node):
     index_map: IndexMap
-
-    @property
-    def detail(self) -> Hashable:
-        return self.index_map
+    detail = _fields("index_map")
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -77,10 +78,7 @@ class Map(Node):
     """`operation` on the elements of the operands, broadcast together."""
 
     operation: Elementwise
-
-    @property
-    def detail(self) -> Hashable:
-        return self.operation
+    detail = _fields("operation")
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -89,10 +87,7 @@ class Reduce(Node):
 
     operation: Reduction
     axis: int
-
-    @property
-    def detail(self) -> Hashable:
-        return self.operation, self.axis
+    detail = _fields("operation", "axis")
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -100,10 +95,7 @@ class Cross(Node):
     """Both operands have this node's shape and dtype."""
 
     axis: int
-
-    @property
-    def detail(self) -> Hashable:
-        return self.axis
+    detail = _fields("axis")
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -112,10 +104,7 @@ class Apply(Node):
 
     operation: CallOnFibers
     position: int
-
-    @property
-    def detail(self) -> Hashable:
-        return self.operation, self.position
+    detail = _fields("operation", "position")
 
 
 def leaf(array: Array) -> Leaf:
@@ -145,20 +134,30 @@ def as_node(operand: Any) -> Node:
 
 
 @cache
+def can_compute(dtype: DType) -> bool:
+    return is_supported(native(dtype))
+
+
+@cache
 def require_supported(dtype: DType) -> None:
-    if not is_supported(native(dtype)):
+    if not can_compute(dtype):
         raise Unsupported(f"an expression of dtype {dtype}")
 
 
 def in_order(roots: Iterable[Node]) -> list[Node]:
     """Each node once, after its operands. A chain may be far deeper than Python's stack."""
     ordered: dict[Node, None] = {}
-    stack = list(roots)[::-1]
-    while stack:
-        for operand in stack[-1].operands:
-            if operand not in ordered:
-                stack.append(operand)
+    parents: list[Node] = []
+    unvisited = [iter(roots)]  # Also each parent's operands.
+    while True:
+        for node in unvisited[-1]:
+            if node.operands and node not in ordered:
+                parents.append(node)
+                unvisited.append(iter(node.operands))
                 break
+            ordered[node] = None
         else:
-            ordered[stack.pop()] = None
-    return list(ordered)
+            if not parents:
+                return list(ordered)
+            ordered[parents.pop()] = None
+            del unvisited[-1]

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any
+from operator import call
+from types import NoneType
+from typing import Any, Self
 from weakref import ref
 
 import numpy as np
 
 from axiswise.api.outputs import Array
-from axiswise.expressions import views
+from axiswise.expressions import held, views
 from axiswise.expressions.detection import Lazy
 from axiswise.expressions.evaluation import evaluate, in_memory
 from axiswise.expressions.graph import Leaf, Node, in_order, leaf, leaf_beside
@@ -22,6 +24,8 @@ from axiswise.expressions.held import hand_on, holding_of
 from axiswise.interop.ndarrays import as_array, is_plain, is_tensor
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.plan.overlap import overlap
+
+_NO_ARRAYS = frozenset({int, float, bool, tuple, NoneType})  # The usual ones, which need no closer look.
 
 
 class Handle(Lazy):
@@ -36,10 +40,12 @@ class Handle(Lazy):
         self._node, self._base = node, base
         self._is_scalar = not node.shape and base is None and not isinstance(node, Leaf)
         if scope := _SCOPE.get():
-            scope.add(self)
+            scope.made.append(ref(self))
 
     def _is_held(self) -> bool:
         """Inside `fuse` labels only ride along, since the function sees NumPy's semantics."""
+        if not held.is_in_use:
+            return False
         labels, is_lazy = holding_of(self._node)
         return is_lazy or (labels is not None and not _SCOPE.get())
 
@@ -70,16 +76,20 @@ class Scope:
     """One call of a fused function. `exposed` is memory that it can write without our knowing."""
 
     def __init__(self) -> None:
-        self._made: list[ref[Handle]] = []
+        self.made: list[ref[Handle]] = []
         self.exposed: list[Array] = []
         self.has_fallen_back = False
 
-    def add(self, handle: Handle) -> None:
-        self._made.append(ref(handle))
+    def __enter__(self) -> Self:
+        self._token = _SCOPE.set(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _SCOPE.reset(self._token)
 
     def _live(self) -> list[Handle]:
-        live = [handle for reference in self._made if (handle := reference()) is not None]
-        self._made = list(map(ref, live))
+        live = [handle for handle in map(call, self.made) if handle is not None]
+        self.made = list(map(ref, live))
         return live
 
     def views_of(self, owner: Handle) -> list[Handle]:
@@ -97,10 +107,11 @@ class Scope:
     def store(self, owners: Sequence[Handle]) -> None:
         """Gives memory to those that are pending."""
         pending = [owner for owner in owners if not isinstance(owner._node, Leaf)]
+        if not pending:
+            return
         taken: set[int] = set()
-        arrays = evaluate([owner._node for owner in pending], in_numpys_order=True) if pending else []
-        for owner, array in zip(pending, arrays):
-            is_taken = id(array) in taken
+        for owner, array in zip(pending, evaluate([it._node for it in pending], in_numpys_order=True)):
+            is_taken = id(array) in taken  # Two handles had one node.
             taken.add(id(array))
             self.redefine(owner, leaf_beside(_copy_of(array) if is_taken else array, owner._node))
 
@@ -128,15 +139,6 @@ current_scope = _SCOPE.get
 
 
 @contextmanager
-def new_scope() -> Iterator[Scope]:
-    token = _SCOPE.set(scope := Scope())
-    try:
-        yield scope
-    finally:
-        _SCOPE.reset(token)
-
-
-@contextmanager
 def outside_scope() -> Iterator[None]:
     """For Dask's tasks, which inherit the context of whoever computes them."""
     token = _SCOPE.set(None)
@@ -153,11 +155,12 @@ def read(value: Any) -> Any:
     """
     scope = _SCOPE.get()
     if isinstance(value, Handle):
-        owner = owner_of(value)._node
-        if scope and scope.exposed and isinstance(owner, Leaf) and scope.is_exposed(owner.array):
-            return _snapshot(scope.memory_for(value), value._node)
+        if scope and scope.exposed:
+            owner = owner_of(value)._node
+            if isinstance(owner, Leaf) and scope.is_exposed(owner.array):
+                return _snapshot(scope.memory_for(value), value._node)
         return value._node
-    if type(value) in (int, float) or not (is_plain(value) or is_tensor(value)):
+    if type(value) in _NO_ARRAYS or not (is_plain(value) or is_tensor(value)):
         return value
     array = as_array(value, "operand")
     return _snapshot(array, leaf(array)) if scope else leaf(array)

@@ -1,14 +1,19 @@
-"""Views as affine maps, from the indices of a view to those of what it shows."""
+"""Views as affine maps, from the indices of a view to those of what it shows.
 
-from collections.abc import Sequence
+A fused function builds and binds the same views at every call, so their arithmetic is `remembered`.
+"""
+
 from functools import lru_cache
 from math import prod
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from axiswise.api.outputs import Array, Shape
 from axiswise.interop.tensors.device_array import viewed
+
+remembered = lru_cache(maxsize=1024)
 
 
 class Row(NamedTuple):
@@ -28,10 +33,12 @@ class IndexMap(NamedTuple):
     shape: Shape
     rows: tuple[Row, ...]
 
+    @remembered
     def uses(self, axis: int) -> bool:
         return any(row.steps[axis] for row in self.rows)
 
-    def combine(self, start: int, weights: Sequence[int]) -> Row:
+    @remembered
+    def combine(self, start: int, weights: tuple[int, ...]) -> Row:
         """A weighted sum of the source's indices, in terms of the view's."""
         steps = [0] * len(self.shape)
         for weight, row in zip(weights, self.rows):
@@ -40,10 +47,12 @@ class IndexMap(NamedTuple):
                 steps = [total + weight * step for total, step in zip(steps, row.steps)]
         return Row(start, tuple(steps))
 
+    @remembered
     def then(self, inner: "IndexMap") -> "IndexMap":
         """This view of the view `inner`, as a view of that one's source."""
         return IndexMap(self.shape, tuple(self.combine(*row) for row in inner.rows))
 
+    @remembered
     def before_broadcast(self, shape: Shape) -> "IndexMap":
         """The same view of something of `shape`, which broadcasts to the source."""
         rows = self.rows[len(self.rows) - len(shape) :]
@@ -52,10 +61,13 @@ class IndexMap(NamedTuple):
     def fixed(self, index: int) -> Row:
         return Row(index, (0,) * len(self.shape))
 
+    @remembered
     def flattened(self, source: Shape) -> "IndexMap":
         """The same view of the source laid out flat, in C order."""
-        return IndexMap(self.shape, (self.combine(0, [prod(source[i + 1 :]) for i in range(len(source))]),))
+        sizes = tuple(prod(source[axis + 1 :]) for axis in range(len(source)))
+        return IndexMap(self.shape, (self.combine(0, sizes),))
 
+    @remembered
     def unflattened(self, source: Shape) -> "IndexMap | None":
         """The reverse of `flattened`, unless an index would have to carry from one axis into another."""
         ((start, steps),) = self.rows
@@ -65,16 +77,24 @@ class IndexMap(NamedTuple):
         is_exact = all(low >= 0 and high < length for (low, high), length in zip(bounds, source))
         return IndexMap(self.shape, tuple(rows)) if is_exact else None
 
+    @remembered
     def compact(self) -> "IndexMap":
         """With length 1 along the axes that only repeat."""
         return IndexMap(tuple(n if self.uses(i) else min(n, 1) for i, n in enumerate(self.shape)), self.rows)
 
     def of(self, array: Array) -> Array:
-        if self.shape == array.shape and self == identity(self.shape):
+        if self == identity(array.shape):
             return array
+        offset, strides = self.combine(0, array.strides)
+        if (
+            type(array) is np.ndarray
+            and array.flags.forc
+            and array.dtype.kind in "biuf"
+            and 0 not in self.shape
+        ):
+            return np.ndarray(self.shape, array.dtype, array, offset, strides)  # A tenth of `as_strided`.
         corner: Any = (*(slice(row.start, None) for row in self.rows), ...)
-        steps = self.combine(0, array.strides).steps
-        return viewed(array, lambda whole: as_strided(whole[corner], self.shape, steps, subok=True))
+        return viewed(array, lambda whole: as_strided(whole[corner], self.shape, strides, subok=True))
 
 
 def row(shape: Shape, steps: dict[int, int], start: int = 0) -> Row:
@@ -82,22 +102,25 @@ def row(shape: Shape, steps: dict[int, int], start: int = 0) -> Row:
     return Row(start, tuple(steps.get(axis, 0) * (length > 1) for axis, length in enumerate(shape)))
 
 
-@lru_cache(maxsize=256)
+@remembered
 def identity(shape: Shape) -> IndexMap:
     return IndexMap(shape, tuple(row(shape, {axis: 1}) for axis in range(len(shape))))
 
 
-def permutation(source: Shape, order: Sequence[int]) -> IndexMap:
+@remembered
+def permutation(source: Shape, order: tuple[int, ...]) -> IndexMap:
     shape = tuple(source[axis] for axis in order)
     return IndexMap(shape, tuple(row(shape, {order.index(axis): 1}) for axis in range(len(source))))
 
 
+@remembered
 def stretch_of(source: Shape, axis: int, start: int, length: int) -> IndexMap:
     """`length` indices along `axis`, from `start` on."""
     shape = (*source[:axis], length, *source[axis + 1 :])
     return IndexMap(shape, tuple(row(shape, {i: 1}, start * (i == axis)) for i in range(len(source))))
 
 
+@remembered
 def blocks_of(source: Shape, axis: int, length: int) -> IndexMap:
     """The whole blocks of `length` along `axis`. A new last axis runs within a block."""
     shape = (*source[:axis], source[axis] // length, *source[axis + 1 :], length)
@@ -105,6 +128,7 @@ def blocks_of(source: Shape, axis: int, length: int) -> IndexMap:
     return IndexMap(shape, tuple(row(shape, some) for some in steps))
 
 
+@remembered
 def merged(shape: Shape, strides: Shape) -> tuple[Shape, Shape]:
     """The same elements in the same order, on as few axes as the strides allow."""
     lengths, steps = [1], [0]

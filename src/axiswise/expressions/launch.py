@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import inf, prod
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,55 +12,54 @@ import numpy as np
 from axiswise.api import engine
 from axiswise.api.call import Call, Input
 from axiswise.api.devices import uses_cuda
-from axiswise.api.outputs import Array, empty_in_order
+from axiswise.api.outputs import Array, Shape, empty_in_order
 from axiswise.expressions.flattened import Flattened, restrict
-from axiswise.expressions.graph import Node
-from axiswise.expressions.index_map import IndexMap, Row, blocks_of, permutation, row, stretch_of
+from axiswise.expressions.graph import Apply, Node
+from axiswise.expressions.index_map import IndexMap, Row, blocks_of, permutation, remembered, row, stretch_of
 from axiswise.expressions.lowering import Kernel
 from axiswise.expressions.program import along_fibers
 from axiswise.frontend.dtypes import native
 from axiswise.interop.ndarrays import ARRAYS
-from axiswise.interop.tensors.holder import Holder
+from axiswise.interop.tensors.holder import Holder, common_holder, holder_of
 from axiswise.plan import gpu
 from axiswise.plan.overlap import overlap
 
 TRANSPOSED_BLOCK = 384  # The fibers' length where operands disagree about the contiguous axis.
 _SMALLEST_TRANSPOSED = 1 << 16  # Fewer elements stay in the cache, in whatever order they are read.
-_SHORTEST_TRANSPOSED = 32
+_SHORTEST_TRANSPOSED = 32  # Along either axis. Fewer elements do not fill a tile.
+_holder, _size = attrgetter("holder"), attrgetter("size")
 
 
 def launch(
-    kernel: Kernel,
-    arguments: list[Any],
-    wanted: Sequence[Node | None],
-    outs: Sequence[Array | None],
-    holder: Holder | None,
+    kernel: Kernel, arguments: list[Any], wanted: Sequence[Node | None], outs: Sequence[Array | None]
 ) -> list[Array]:
-    """`wanted` has the node that each result is to be."""
-    job = _Job(kernel, arguments, holder)
-    nodes = [node for node in wanted if node]
-    if any(isinstance(operand, Flattened) for operand in job.operands) and len(nodes) == len(wanted):
-        targets = [job.target(out, node, range(len(node.shape), 0, -1)) for out, node in zip(outs, nodes)]
-        rank = len(kernel.shape)
-        if all(target.ndim <= rank + 1 for target in targets):
-            views = [np.moveaxis(it, kernel.axis, -1) if it.ndim > rank else it for it in targets]
-            _run_in_parts(replace(job, kernel=replace(kernel, axis=rank)), views)
-            return _delivered(targets, outs)
+    """`wanted` has the node that each result is to be. Only a user's function has any that is not wanted."""
+    nodes = list(filter(None, wanted))
+    job = _Job(kernel, arguments, common_holder(chain(map(_holder, nodes), map(holder_of, outs))))
+    if Flattened in map(type, arguments):
+        if len(nodes) == len(wanted) and all(len(node.shape) <= len(kernel.shape) + 1 for node in nodes):
+            return _run_reshaped(job, nodes, outs)
     elif kernel.is_elementwise and len(wanted) == 1 and (found := _disagreement(job, outs[0])):
-        target = job.target(outs[0], nodes[0], found[0].strides)
-        _run_transposed(job, target, found[1])
+        model, axis = found
+        target = job.target(outs[0], nodes[0], model.strides)
+        _run_transposed(job, target, axis)
         return _delivered([target], outs)
     results = job.run(outs)
+    if type(nodes[0]) is Apply:
+        _check_unchanged(wanted, results, outs)
+    return results
+
+
+def _check_unchanged(wanted: Sequence[Node | None], results: list[Array], outs: Sequence[Any]) -> None:
     for node, result, out in zip(wanted, results, outs):
         if node and out is None and (result.shape, result.dtype) != (node.shape, native(node.dtype)):
             raise RuntimeError(
                 f"a function now gives {result.dtype} of shape {result.shape}, but gave {node.dtype} of "
                 f"shape {node.shape} when the expression was built"
             )
-    return results
 
 
-@dataclass
+@dataclass(slots=True)
 class _Job:
     kernel: Kernel
     arguments: list[Any]
@@ -71,21 +72,14 @@ class _Job:
     def run(self, outs: Sequence[Array | None]) -> list[Array]:
         kernel = self.kernel
         arguments = [
-            it if kind == "whole" else Input(it.gather() if isinstance(it, Flattened) else it, kind, False)
+            it if kind == "whole" else Input(it.gather() if type(it) is Flattened else it, kind, False)
             for it, (_, kind, _) in zip(self.arguments, kernel.sources)
         ]
-        outs = outs if any(out is not None for out in outs) else ()
-        call = Call(
-            kernel.body,
-            arguments,
-            (),
-            kernel.shape,
-            kernel.axis,
-            kernel.expectation,
-            outs,
-            kernel.lengths,
-            holder=self.holder,
-        )
+        call = Call(kernel.body, arguments, (), kernel.shape, kernel.axis, kernel.expectation)
+        call.lengths, call.holder = kernel.lengths, self.holder
+        for out in outs:
+            if out is not None:
+                call.outs = outs
         return engine.run(call)[0]
 
     def target(self, out: Array | None, node: Node, strides: Sequence[int]) -> Array:
@@ -120,13 +114,22 @@ def _delivered(targets: list[Array], outs: Sequence[Array | None]) -> list[Array
     return targets
 
 
+def _run_reshaped(job: _Job, nodes: list[Node], outs: Sequence[Array | None]) -> list[Array]:
+    """The results are in C order, as the reshape that made an operand `Flattened` is."""
+    kernel, rank = job.kernel, len(job.kernel.shape)
+    targets = [job.target(out, node, range(len(node.shape), 0, -1)) for out, node in zip(outs, nodes)]
+    fibers_last = [np.moveaxis(it, kernel.axis, -1) if it.ndim > rank else it for it in targets]
+    _run_in_parts(replace(job, kernel=replace(kernel, axis=rank)), fibers_last)
+    return _delivered(targets, outs)
+
+
 def _run_in_parts(job: _Job, outs: list[Array]) -> None:
     """Splits axes until the reshaped operands have strides, or else halves them until a copy is small."""
     shape, flattened = job.kernel.shape, [it for it in job.operands if isinstance(it, Flattened)]
     halved = [axis for it in flattened if (axis := it.axis_to_halve(len(shape))) is not None]
     if seam := next(filter(None, (operand.seam(len(shape)) for operand in flattened)), None):
         axis, blocks = seam[0], blocks_of(shape, *seam)
-        order = [*range(axis + 1), len(shape), *range(axis + 1, len(shape))]
+        order = (*range(axis + 1), len(shape), *range(axis + 1, len(shape)))
         _run_in_parts(*job.within(permutation(blocks.shape, order).then(blocks), outs))
     elif halved:
         axis, half = halved[0], shape[halved[0]] // 2
@@ -141,34 +144,26 @@ def _disagreement(job: _Job, out: Array | None) -> tuple[Array, int] | None:
     shape = job.kernel.shape
     if len(shape) < 2 or prod(shape) < _SMALLEST_TRANSPOSED:
         return None
-    model = max(job.operands, key=lambda array: array.size) if out is None else out
-    main = _contiguous_axis(model)
-    for array in job.operands:
-        axis = _contiguous_axis(array)
+    operands = job.operands
+    model = max(operands, key=_size) if out is None else out
+    main = _contiguous_axis(model.shape, model.strides)
+    for array in operands:
+        axis = _contiguous_axis(array.shape, array.strides)
         if axis != main and min(array.shape[axis], array.shape[main]) >= _SHORTEST_TRANSPOSED:
             return model, axis
     return None
 
 
-def _contiguous_axis(array: Array) -> int:
-    strides = [
-        abs(stride) if length > 1 and stride else inf for length, stride in zip(array.shape, array.strides)
-    ]
-    return strides.index(min(strides))
+@remembered
+def _contiguous_axis(shape: Shape, strides: Shape) -> int:
+    gaps = [abs(stride) if length > 1 and stride else inf for length, stride in zip(shape, strides)]
+    return gaps.index(min(gaps))
 
 
 def _run_transposed(job: _Job, out: Array, axis: int) -> None:
     """Makes stretches of `axis` into fibers, so that the engine's tiles transpose the odd operands."""
-    shape = job.kernel.shape
     best = gpu.TRANSPOSED_BLOCK if uses_cuda(job.holder) else TRANSPOSED_BLOCK
-    nearby = sorted(range(best * 2 // 3, best * 4 // 3 + 1), key=lambda n: abs(n - best))
-    block = next((n for n in nearby if shape[axis] % n == 0), best)  # It spares a second call.
-    rest = shape[axis] % block
-    windows = [blocks_of(shape, axis, block)] if shape[axis] > rest else []
-    if rest:  # A fiber of length 1 would look like a broadcast, so the last may overlap the blocks.
-        tail = stretch_of(shape, axis, shape[axis] - max(rest, 2), max(rest, 2))
-        windows.append(blocks_of(tail.shape, axis, max(rest, 2)).then(tail))
-    for window in windows:
+    for window in _stretches(job.kernel.shape, axis, best):
         part, outs = job.within(window, [out])
         arguments, sources = [], []
         for argument, source in zip(part.arguments, job.kernel.sources):
@@ -176,7 +171,19 @@ def _run_transposed(job: _Job, out: Array, axis: int) -> None:
             arguments.append(argument if is_fiber or source.kind == "whole" else argument[..., 0])
             sources.append(source._replace(kind="fiber") if is_fiber else source)
         body = along_fibers(job.kernel.body, tuple(source.kind == "fiber" for source in sources))
-        kernel = replace(
-            job.kernel, body=body, sources=tuple(sources), shape=window.shape[:-1], axis=len(shape)
-        )
+        outer = window.shape[:-1]
+        kernel = replace(job.kernel, body=body, sources=tuple(sources), shape=outer, axis=len(outer))
         _Job(kernel, arguments, job.holder).run(outs)
+
+
+@remembered
+def _stretches(shape: Shape, axis: int, best: int) -> list[IndexMap]:
+    """Views that cover `axis` in stretches of about `best` elements, each along a new last axis."""
+    nearby = sorted(range(best * 2 // 3, best * 4 // 3 + 1), key=lambda n: abs(n - best))
+    block = next((n for n in nearby if shape[axis] % n == 0), best)  # It spares a second call.
+    windows = [blocks_of(shape, axis, block)] if shape[axis] >= block else []
+    if rest := shape[axis] % block:
+        rest = max(rest, 2)  # A fiber of length 1 would look like a broadcast, so it overlaps the blocks.
+        tail = stretch_of(shape, axis, shape[axis] - rest, rest)
+        windows.append(blocks_of(tail.shape, axis, rest).then(tail))
+    return windows

@@ -5,8 +5,8 @@ A value is a scalar, a fiber as an array, or a short fiber as a `Tuple` of scala
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from typing import Any, cast
+from functools import cache, reduce
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -24,6 +24,14 @@ LONGEST_UNROLLED = 4  # Fibers up to this length become straight-line code.
 class Operation:
     def trace(self, t: Tracer, *values: Value) -> Value:
         raise NotImplementedError
+
+
+_Kind = TypeVar("_Kind", bound=Callable[..., Operation])
+
+
+def interned(kind: _Kind) -> _Kind:
+    """A constructor that makes equal operations once, so that plans are found without comparing them."""
+    return cast(_Kind, cache(kind))
 
 
 class Elementwise(Operation):
@@ -55,9 +63,8 @@ class Function(Elementwise):
 
     @property
     def name(self) -> str:
-        return str(getattr(self.function, "__name__", self.function)) + (
-            "" if self.result is None else f"[{self.result}]"
-        )
+        name = str(getattr(self.function, "__name__", self.function))
+        return name if self.result is None else f"{name}[{self.result}]"
 
     def on_scalars(self, t: Tracer, *values: Value) -> Value:
         value = t.invoke(self.function, *values)

@@ -4,7 +4,6 @@ A reshape that merges axes is not affine, so in general a node is seen along a p
 gives a flat index into the shape of the next.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from axiswise.expressions.graph import Map, Node, Reshape, View, Whole
@@ -42,14 +41,17 @@ def look_through(visit: Visit) -> list[Visit] | None:
     return None
 
 
-def frontier(*roots: Node) -> Iterator[Visit]:
+def frontier(*roots: Node) -> list[Visit]:
     """The nearest nodes that stop a view, as seen from `roots`. In a large graph, only some of them."""
     queue = [Visit(root, (identity(root.shape),)) for root in roots]
-    seen = set(queue)
+    seen, stops = set(queue), []
     for visit in queue:
         if (operands := look_through(visit)) is None:
             if not isinstance(visit.node, Whole):
-                yield visit
+                stops.append(visit)
         elif len(queue) < MOST_VISITS:
-            queue += [operand for operand in dict.fromkeys(operands) if operand not in seen]
-            seen.update(operands)
+            for operand in operands:
+                if operand not in seen:
+                    seen.add(operand)
+                    queue.append(operand)
+    return stops

@@ -4,13 +4,17 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain, count
+from operator import attrgetter
 
+from axiswise.expressions.fiber_axis import outer_shape
 from axiswise.expressions.graph import Apply, Leaf, Node, Reduce, in_order
-from axiswise.expressions.lowering import Kernel, lower, outer_shape
+from axiswise.expressions.lowering import Kernel, lower
 from axiswise.expressions.operations import LONGEST_UNROLLED
 from axiswise.expressions.sharing import worth_storing
 
-_MOST_PLANS = 4
+_MOST_PLANS = 4  # For one graph. Each stores more than the last, and two nearly always do.
+_form_of, _operands_of = attrgetter("__class__", "shape", "dtype", "detail"), attrgetter("operands")
 
 
 @dataclass
@@ -30,28 +34,22 @@ class Stage:
 
 def plan(roots: Sequence[Node]) -> tuple[list[Stage], list[Node], dict[Node, int]]:
     """The stages in the order to run them, the node at each position, and the position of each node."""
-    nodes: list[Node] = []
-    positions: dict[Node, int] = {}
-    arrays: dict[Hashable, int] = {}  # An array that comes in twice is read once.
-    structure: list[object] = []
-    for node in in_order(roots):
-        position = len(nodes)
-        if isinstance(node, Leaf):
-            position = arrays.setdefault((id(node.origin), node.shape, node.dtype), position)
-        positions[node] = position
-        if position == len(nodes):
-            nodes.append(node)
-            structure.append(
-                (type(node), node.shape, node.dtype, node.detail, *map(positions.get, node.operands))
-            )
-    cached = _cell((*structure, *map(positions.get, roots)))
-    if not cached:
-        cached.append(_stages(roots, nodes, positions))
-    return cached[0], nodes, positions
+    nodes = in_order(roots)
+    positions = dict(zip(nodes, count()))
+    arrays: dict[Hashable, int] = {}
+    for node in nodes:
+        if type(node) is Leaf:  # An array that comes in twice is read once.
+            positions[node] = arrays.setdefault((id(node.origin), node.shape, node.dtype), positions[node])
+    operands = list(map(_operands_of, nodes))
+    edges = map(positions.__getitem__, chain(roots, *operands))
+    stages = _cell(tuple(map(_form_of, nodes)), tuple(map(len, operands)), tuple(edges))
+    if not stages:
+        stages[:] = _stages(roots, nodes, positions)
+    return stages, nodes, positions
 
 
 @lru_cache(maxsize=256)
-def _cell(structure: Hashable) -> list[list[Stage]]:
+def _cell(*structure: Hashable) -> list[Stage]:
     return []
 
 
@@ -77,9 +75,8 @@ def _stages_storing(
 
     def add(group: list[Node], *, is_last: bool) -> None:
         kernel, computed = lower(group, positions, stored, reduced)
-        stages.append(
-            Stage(kernel, _results(group, positions), is_last or not early.isdisjoint(group), is_last)
-        )
+        is_final = is_last or not early.isdisjoint(group)
+        stages.append(Stage(kernel, _results(group, positions), is_final, is_last))
         work.append(computed)
         read = {nodes[source.position] for source in kernel.sources if source.position is not None}
         new = {node for node in read - needed if node.operands}
@@ -134,7 +131,7 @@ def _in_running_order(stages: list[Stage]) -> list[Stage]:
     """A family's operands come before its first member, so that member's position orders the stages."""
     stages.sort(key=lambda stage: (stage.is_last, min(p for p in stage.results if p is not None)))
     readers = {source.position: stage for stage in stages for source in stage.kernel.sources}
-    for position, stage in readers.items():
-        if position is not None:
-            stage.last_reads.append(position)
+    for position in {position for stage in stages if not stage.is_last for position in stage.results}:
+        if position is not None and position in readers:
+            readers[position].last_reads.append(position)
     return stages

@@ -5,6 +5,7 @@ How the work is divided depends on shapes and strides alone, so the thread count
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 from math import prod
 from typing import Any
@@ -12,14 +13,15 @@ from typing import Any
 import numpy as np
 
 from axiswise.api.devices import uses_cuda
+from axiswise.api.outputs import Shape
 from axiswise.errors import Unsupported
 from axiswise.expressions import views
 from axiswise.expressions.elementwise import cast, constant, copy, ufunc, where
 from axiswise.expressions.graph import Leaf, Node, Reduce, as_node, leaf_beside
 from axiswise.expressions.held import holding_of
-from axiswise.expressions.index_map import IndexMap, row, stretch_of
+from axiswise.expressions.index_map import IndexMap, identity, permutation, remembered, row, stretch_of
 from axiswise.expressions.layouts import strides_of
-from axiswise.expressions.operations import LONGEST_UNROLLED, Reduction
+from axiswise.expressions.operations import LONGEST_UNROLLED, Reduction, interned
 from axiswise.expressions.paths import frontier
 from axiswise.frontend.dtypes import is_float, is_half, native
 from axiswise.frontend.values import DType
@@ -39,6 +41,7 @@ _REORDERABLE = frozenset(
     {np.add, np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.logical_and, np.logical_or}
     | {np.logical_xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
 )
+_reduction = interned(Reduction)
 
 
 def keeps_order(function: object, dtype: DType) -> bool:
@@ -52,22 +55,13 @@ def reduce(function: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, *, keep
         raise Unsupported(f"`{function.__name__}.reduce` on an expression")
     node = as_node(a)
     axes = () if not node.shape and axis in (0, -1) else views.checked_axes(node, axis)
-    # NumPy gives the dtype, and for an empty axis the identity or the error.
-    sample = function.reduce(np.ones(min(count_along(node, axes), 1), node.dtype), dtype=dtype)
-    kept = tuple(length for i, length in enumerate(node.shape) if i not in axes)
-    if 0 in node.shape:
-        return with_kept_axes(constant(sample, kept, node), node, axes, keepdims)
-    total = cast(cast(node, sample.dtype), _working_dtype(function, sample.dtype))
-    in_order = keeps_order(function, sample.dtype)
-    groups = _groups(total, [i for i in axes if node.shape[i] > 1], as_one=in_order)
-    order = [i for i in range(len(node.shape)) if not any(i in group for group in groups)]
-    order += [i for group in groups for i in group]
-    lengths = [prod(node.shape[i] for i in group) for group in groups]
-    total = views.reshape(views.transpose(total, order), (*kept, *lengths))
-    for _ in groups:
-        total = _last_axis(function, total) if in_order else _in_blocks(function, total)
-    total = cast(total, sample.dtype) if groups else copy(cast(total, sample.dtype))
-    return with_kept_axes(total, node, axes, keepdims)
+    if 0 in node.shape:  # NumPy gives the identity, or its error.
+        value = function.reduce(np.ones(min(count_along(node, axes), 1), node.dtype), dtype=dtype)
+        total = constant(value, _without(node.shape, axes), node)
+    else:
+        result, working = _dtypes(function, node.dtype, None if dtype is None else np.dtype(dtype))
+        total = cast(_over_axes(function, cast(cast(node, result), working), axes, result), result)
+    return _with_kept_axes(total, node, axes) if keepdims else total
 
 
 def place_of_extreme(function: Callable[..., Any], a: Any, axis: Any, keepdims: bool) -> Node:
@@ -76,75 +70,110 @@ def place_of_extreme(function: Callable[..., Any], a: Any, axis: Any, keepdims: 
     axes = views.checked_axes(node, None if axis is None else operator.index(axis))
     fibers = views.ravel(node) if axis is None else views.moveaxis(node, axis, -1)
     if fibers.shape[-1] == 0:
-        raise ValueError(f"attempt to get {function.__name__} of an empty sequence")
-    if holding_of(node).is_chunked:
-        return with_kept_axes(_last_axis(function, fibers), node, axes, keepdims)
-    count, length = prod(fibers.shape[:-1]), fibers.shape[-1]
-    if uses_cuda(node.holder) and (cut := choose_gpu_cut(count, length, _reading(fibers))):
-        return with_kept_axes(_place_in_blocks(function, fibers, Cut(cut.rows, 1)), node, axes, keepdims)
-    if needs_blocks(count, length):
-        cut = cut_as_one_stream(count, length, _reading(fibers)) or Cut(BLOCK, 1)
-        return with_kept_axes(_place_in_blocks(function, fibers, cut), node, axes, keepdims)
-    return with_kept_axes(_last_axis(function, fibers), node, axes, keepdims)
+        raise ValueError(f"attempt to get {function.__name__} of an empty sequence: shape {node.shape}")
+    cut = _cut_for_places(fibers)
+    place = _place_in_blocks(function, fibers, cut) if cut else _last_axis(function, fibers)
+    return _with_kept_axes(place, node, axes) if keepdims else place
 
 
 def count_along(node: Node, axes: Sequence[int]) -> int:
-    return prod(node.shape[axis] for axis in axes)
+    return prod(map(node.shape.__getitem__, axes))
 
 
-def with_kept_axes(result: Node, source: Node, axes: Sequence[int], keepdims: bool) -> Node:
-    if not keepdims:
-        return result
-    return views.reshape(result, [1 if i in axes else length for i, length in enumerate(source.shape)])
+@remembered
+def _without(shape: Shape, axes: tuple[int, ...]) -> Shape:
+    return tuple(length for axis, length in enumerate(shape) if axis not in axes)
 
 
-def _working_dtype(function: np.ufunc, dtype: DType) -> DType:
+def _with_kept_axes(result: Node, source: Node, axes: Sequence[int]) -> Node:
+    return views.reshaped(result, tuple([1 if i in axes else n for i, n in enumerate(source.shape)]))
+
+
+@cache
+def _dtypes(function: np.ufunc, given: DType, wanted: DType | None) -> tuple[DType, DType]:
+    """The result's, and the one to work in."""
+    dtype = function.reduce(np.ones(1, given), dtype=wanted).dtype
     widens = is_half(dtype) and (function is np.add or (function is np.multiply and dtype == np.float16))
-    return np.dtype(np.float32) if widens else dtype
+    return dtype, np.dtype(np.float32) if widens else dtype
+
+
+def _over_axes(function: np.ufunc, node: Node, axes: tuple[int, ...], dtype: DType) -> Node:
+    """Moves each group of axes to the end as one axis, and reduces those in turn."""
+    in_order = keeps_order(function, dtype)
+    groups = _groups(node, [axis for axis in axes if node.shape[axis] > 1], as_one=in_order)
+    moved, shape = _grouped(node.shape, axes, *map(tuple, groups))
+    node = views.reshaped(views.view(node, moved) if moved else node, shape)
+    for _ in groups:
+        node = _last_axis(function, node) if in_order else _in_blocks(function, node)
+    return node if groups else copy(node)
+
+
+@remembered
+def _grouped(shape: Shape, axes: tuple[int, ...], *groups: tuple[int, ...]) -> tuple[IndexMap | None, Shape]:
+    """The transpose that puts the groups last, if it takes one, and then the shape that merges each."""
+    last = [axis for group in groups for axis in group]
+    moved = permutation(shape, (*(axis for axis in range(len(shape)) if axis not in last), *last))
+    lengths = [prod(shape[axis] for axis in group) for group in groups]
+    return None if moved == identity(shape) else moved, (*_without(shape, axes), *lengths)
 
 
 def _groups(node: Node, axes: list[int], *, as_one: bool) -> list[list[int]]:
     """Runs of axes that are evenly spaced in every operand. The last is to be reduced first."""
     if len(axes) < 2:
         return [axes] if axes else []
-    strides: list[Sequence[int]] = []
+    strides: list[Shape] = []
     for source, (view, *reshaped) in frontier(node):
         if isinstance(source, Leaf) and not reshaped:
             strides.append(view.combine(0, source.array.strides).steps)
         else:
             strides += [row.steps for row in view.rows]
-    axes = sorted(axes, key=lambda axis: (-sum(abs(steps[axis]) for steps in strides), axis))
-    groups = [axes[:1]]
-    for outer, inner in pairwise(axes):
-        if as_one or all(steps[outer] == steps[inner] * node.shape[inner] for steps in strides):
+    return _evenly_spaced(node.shape, tuple(axes), as_one, *strides)
+
+
+@remembered
+def _evenly_spaced(shape: Shape, axes: tuple[int, ...], as_one: bool, *strides: Shape) -> list[list[int]]:
+    widest_first = sorted(axes, key=lambda axis: (-sum(abs(steps[axis]) for steps in strides), axis))
+    groups = [widest_first[:1]]
+    for outer, inner in pairwise(widest_first):
+        if as_one or all(steps[outer] == steps[inner] * shape[inner] for steps in strides):
             groups[-1].append(inner)
         else:
             groups.append([inner])
-    # A short run fuses into the next, and the longest leaves the least to store.
-    return sorted(groups, key=lambda group: ((n := count_along(node, group)) <= LONGEST_UNROLLED, n))
+
+    def urgency(group: list[int]) -> tuple[bool, int]:
+        """A short run fuses into the next, and the longest leaves the least to store."""
+        length = prod(shape[axis] for axis in group)
+        return length <= LONGEST_UNROLLED, length
+
+    return sorted(groups, key=urgency)
 
 
 def _last_axis(function: Callable[..., Any], node: Node, *, in_turn: bool = False) -> Node:
     dtype = native(node.dtype) if isinstance(function, np.ufunc) else np.dtype(np.intp)
-    return Reduce(node.shape[:-1], dtype, (node,), Reduction(function, in_turn), len(node.shape) - 1)
+    return Reduce(node.shape[:-1], dtype, (node,), _reduction(function, in_turn), len(node.shape) - 1)
 
 
-def _cut(node: Node, rows: int, columns: int) -> tuple[Node, Node | None]:
+def _cut(node: Node, cut: Cut) -> tuple[Node, Node | None]:
     """The last axis as whole blocks of (`columns`, `rows`), filled row by row; and what is left over."""
-    *outer, length = node.shape
+    blocks, tail = _blocks(node.shape, *cut)
+    return views.view(node, blocks), views.view(node, tail) if tail else None
+
+
+@remembered
+def _blocks(source: Shape, rows: int, columns: int) -> tuple[IndexMap, IndexMap | None]:
+    *outer, length = source
     count, rest = divmod(length, rows * columns)
     shape, axis = (*outer, count, columns, rows), len(outer)
     steps = [*({i: 1} for i in range(axis)), {axis: rows * columns, axis + 1: 1, axis + 2: columns}]
-    tail = views.view(node, stretch_of(node.shape, axis, length - rest, rest)) if rest else None
-    return views.view(node, IndexMap(shape, tuple(row(shape, some) for some in steps))), tail
+    blocks = IndexMap(shape, tuple(row(shape, some) for some in steps))
+    return blocks, stretch_of(source, axis, length - rest, rest) if rest else None
 
 
 def _in_blocks(function: np.ufunc, node: Node, reading: Reading | None = None) -> Node:
     """`reading` is given for the partial results of an earlier cut."""
-    *outer, length = node.shape
-    fibers, is_first = prod(outer), reading is None
-    if length < SHORTEST_CUT or holding_of(node).is_chunked:  # Dask's chunks are cut when they run.
+    if node.shape[-1] < SHORTEST_CUT or holding_of(node).is_chunked:  # Dask's chunks are cut when they run.
         return _last_axis(function, node)
+    fibers, length, is_first = prod(node.shape[:-1]), node.shape[-1], reading is None
     reading = reading or _reading(node)
     if uses_cuda(node.holder):
         cut = choose_gpu_cut(fibers, length, reading)
@@ -152,10 +181,16 @@ def _in_blocks(function: np.ufunc, node: Node, reading: Reading | None = None) -
         cut = choose_cut(fibers, length, reading, node.dtype.itemsize, is_first=is_first)
     if cut is None:
         return _last_axis(function, node)
-    blocks, tail = _cut(node, cut.rows, cut.columns)
-    partial = views.reshape(_last_axis(function, blocks, in_turn=cut.rows <= FEW_STREAMS), (*outer, -1))
+    blocks, tail = _cut(node, cut)
+    partial = _of_columns(function, blocks, in_turn=cut.rows <= FEW_STREAMS)
     total = _in_blocks(function, partial, Reading(min(reading.spacing, fibers), (node.dtype.itemsize,)))
     return ufunc(function, total, _last_axis(function, tail)) if tail else total
+
+
+def _of_columns(function: Callable[..., Any], blocks: Node, *, in_turn: bool = False) -> Node:
+    """A result for each column of each block, along one axis."""
+    *outer, count, columns, _ = blocks.shape
+    return views.reshaped(_last_axis(function, blocks, in_turn=in_turn), (*outer, count * columns))
 
 
 def _reading(node: Node) -> Reading:
@@ -168,13 +203,24 @@ def _reading(node: Node) -> Reading:
     return Reading(max(spacings), tuple(sizes))
 
 
+def _cut_for_places(node: Node) -> Cut | None:
+    if holding_of(node).is_chunked:
+        return None
+    fibers, length = prod(node.shape[:-1]), node.shape[-1]
+    if uses_cuda(node.holder) and (cut := choose_gpu_cut(fibers, length, _reading(node))):
+        return Cut(cut.rows, 1)
+    if needs_blocks(fibers, length):
+        return cut_as_one_stream(fibers, length, _reading(node)) or Cut(BLOCK, 1)
+    return None
+
+
 def _place_in_blocks(function: Callable[..., Any], node: Node, cut: Cut) -> Node:
     """The first of the columns' own places whose value is the extreme of all. A NaN is one."""
     extreme = np.maximum if function is np.argmax else np.minimum
-    blocks, tail = _cut(node, *cut)
-    (*outer, count, _, _), block = blocks.shape, cut.rows * cut.columns
+    blocks, tail = _cut(node, cut)
+    count, block = blocks.shape[-3], cut.rows * cut.columns
     starts = np.add.outer(np.arange(count, dtype=np.intp) * block, np.arange(cut.columns)).ravel()
-    values, rows = (views.reshape(_last_axis(it, blocks), (*outer, -1)) for it in (extreme, function))
+    values, rows = _of_columns(extreme, blocks), _of_columns(function, blocks)
     partial = Reading(1, (values.dtype.itemsize,))
     best = _in_blocks(extreme, values, partial)
     if tail:

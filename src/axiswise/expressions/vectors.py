@@ -6,17 +6,13 @@ import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.expressions import views
-from axiswise.expressions.elementwise import cast
+from axiswise.expressions.elementwise import cast, common_shape
 from axiswise.expressions.graph import Cross, Node, as_node
 
 
 def cross_along(a: Node, b: Node, axis: int) -> Node:
     """`axis` counts from the end, and both operands have length 3 along it."""
-    try:
-        shape = np.broadcast_shapes(a.shape, b.shape)
-    except ValueError:
-        raise ValueError(f"operands could not be broadcast together: `a` {a.shape}, `b` {b.shape}") from None
-    dtype = np.promote_types(a.dtype, b.dtype)
+    shape, dtype = common_shape(a.shape, b.shape), np.promote_types(a.dtype, b.dtype)
     np.subtract.resolve_dtypes((dtype, dtype, None))  # Refuses bools.
     operands = tuple(views.stretched(cast(operand, dtype), shape) for operand in (a, b))
     return Cross(shape, dtype, operands, len(shape) + axis)

@@ -1,7 +1,7 @@
 """NumPy's views of a node. NumPy checks the arguments, on a stand-in, so that its errors are ours."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,18 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
 from axiswise.expressions.graph import Node, ReadOnlyView, Reshape, View
-from axiswise.expressions.index_map import IndexMap, Row, identity, permutation, row
+from axiswise.expressions.index_map import IndexMap, Row, identity, permutation, remembered, row
 
 _ZEROS = bytes(16)
 
 
 def stand_in(node: Node, dtype: Any = bool) -> Array:
     """A read-only array of the node's shape, which takes no memory."""
-    return np.ndarray(node.shape, dtype, _ZEROS, strides=(0,) * len(node.shape))
+    return _blank(node.shape, dtype)
+
+
+def _blank(shape: Shape, dtype: Any = bool) -> Array:
+    return np.ndarray(shape, dtype, _ZEROS, strides=(0,) * len(shape))
 
 
 def view(node: Node, index_map: IndexMap) -> Node:
@@ -29,6 +33,8 @@ def checked_axes(node: Node, axis: Any) -> tuple[int, ...]:
     rank = len(node.shape)
     if axis is None:
         return tuple(range(rank))
+    if type(axis) is int and -rank <= axis < rank:
+        return (axis % rank,)
     return tuple(normalize_axis_tuple(axis, rank, f"`axis` of an expression of shape {node.shape}"))
 
 
@@ -43,34 +49,48 @@ def picks_one_element(node: Node, key: Any) -> bool:
 
 
 def index(node: Node, key: Any) -> Node:
-    parts = list(key) if isinstance(key, tuple) else [key]
-    if not all(part is None or part is ... or isinstance(part, slice) or _is_integer(part) for part in parts):
-        if any(isinstance(part, (float, str, np.floating)) for part in parts):
-            raise IndexError(f"{key!r} is no valid index for an expression of shape {node.shape}")
-        raise Unsupported("indexing an expression with an array, a list or a mask", "use np.where")
-    if not any(part is ... for part in parts):
+    parts = key if isinstance(key, tuple) else (key,)
+    return view(node, _indexed(node.shape, *[_hashable(part, node.shape) for part in parts]))
+
+
+def _hashable(part: Any, shape: Shape) -> Hashable:
+    """One part of a basic index, with a tuple in place of a slice."""
+    if isinstance(part, slice):
+        return _bound(part.start), _bound(part.stop), _bound(part.step)
+    if part is None or part is ... or _is_integer(part):
+        return part  # type: ignore[no-any-return]
+    if isinstance(part, (float, str, np.floating)):
+        raise IndexError(f"{part!r} is no valid index for an expression of shape {shape}")
+    raise Unsupported("indexing an expression with an array, a list or a mask", "use np.where")
+
+
+def _bound(bound: Any) -> int | None:
+    return None if bound is None else operator.index(bound)
+
+
+@remembered
+def _indexed(source: Shape, *key: Any) -> IndexMap:
+    parts = [slice(*part) if isinstance(part, tuple) else part for part in key]
+    if ... not in parts:
         parts.append(...)
-    shape = stand_in(node)[tuple(parts)].shape
-    skipped, place = len(node.shape) - sum(part is not None for part in parts) + 1, parts.index(...)
-    parts[place : place + 1] = [slice(None)] * skipped
+    shape = _blank(source)[tuple(parts)].shape
+    place, named = parts.index(...), len(parts) - parts.count(None) - 1
+    parts[place : place + 1] = [slice(None)] * (len(source) - named)
     rows: list[Row] = []
     axis = 0
     for part in parts:
         if isinstance(part, slice):
-            start, _, step = part.indices(node.shape[len(rows)])
+            start, _, step = part.indices(source[len(rows)])
             rows.append(row(shape, {axis: step}, max(start, 0)))
         elif part is not None:
-            rows.append(row(shape, {}, operator.index(part) % node.shape[len(rows)]))
+            rows.append(row(shape, {}, operator.index(part) % source[len(rows)]))
         axis += not _is_integer(part)
-    return view(node, IndexMap(shape, tuple(rows)))
+    return IndexMap(shape, tuple(rows))
 
 
 def flip(m: Node, axis: Any = None) -> Node:
-    axes, shape = checked_axes(m, axis), m.shape
-    rows = [
-        row(shape, {i: -1}, max(n - 1, 0)) if i in axes else row(shape, {i: 1}) for i, n in enumerate(shape)
-    ]
-    return view(m, IndexMap(shape, tuple(rows)))
+    axes, backwards, forwards = checked_axes(m, axis), (None, None, -1), (None, None, None)
+    return view(m, _indexed(m.shape, *[backwards if i in axes else forwards for i in range(len(m.shape))]))
 
 
 def transpose(a: Node, axes: Any = None) -> Node:
@@ -80,19 +100,20 @@ def transpose(a: Node, axes: Any = None) -> Node:
     return view(a, permutation(a.shape, order[::-1] if axes is None else order))
 
 
-def _moved_like(function: Any, node: Node, *args: Any) -> Node:
-    """Reads a permutation off what `function` does to an array whose strides name its axes."""
-    rank = len(node.shape)
-    probe: Array = np.ndarray((1,) * rank, bool, _ZEROS, strides=tuple(range(1, rank + 1)))
-    return transpose(node, [stride - 1 for stride in function(probe, *args).strides])
-
-
 def moveaxis(a: Node, source: Any, destination: Any) -> Node:
-    return _moved_like(np.moveaxis, a, source, destination)
+    return view(a, _moved(np.moveaxis, a.shape, checked_axes(a, source), checked_axes(a, destination)))
 
 
 def swapaxes(a: Node, axis1: int, axis2: int) -> Node:
-    return _moved_like(np.swapaxes, a, axis1, axis2)
+    return view(a, _moved(np.swapaxes, a.shape, operator.index(axis1), operator.index(axis2)))
+
+
+@remembered
+def _moved(function: Any, source: Shape, *args: Any) -> IndexMap:
+    """Reads a permutation off what `function` does to an array whose strides name its axes."""
+    rank = len(source)
+    probe: Array = np.ndarray((1,) * rank, bool, _ZEROS, strides=tuple(range(1, rank + 1)))
+    return permutation(source, tuple(stride - 1 for stride in function(probe, *args).strides))
 
 
 def broadcast_to(array: Node, shape: Any) -> Node:
@@ -102,6 +123,11 @@ def broadcast_to(array: Node, shape: Any) -> Node:
 
 def stretched(node: Node, shape: Shape) -> Node:
     return node if node.shape == shape else broadcast_to(node, shape)
+
+
+def reshaped(node: Node, shape: Shape) -> Node:
+    """For a shape that is known to fit."""
+    return node if node.shape == shape else Reshape(shape, node.dtype, (node,))
 
 
 def reshape(a: Node, shape: Any, order: str = "C") -> Node:

@@ -1,5 +1,6 @@
 """Writes an expression's values into an array, or into an expression that stands for one."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ from axiswise.errors import Unsupported
 from axiswise.expressions import views
 from axiswise.expressions.elementwise import cast, mapped, where
 from axiswise.expressions.evaluation import evaluate_into
-from axiswise.expressions.graph import Leaf, Node, as_node, leaf_beside
-from axiswise.expressions.handle import Handle, current_scope, memory_of, node_of, owner_of, read
+from axiswise.expressions.graph import Leaf, Node, as_node, can_compute, leaf_beside
+from axiswise.expressions.handle import Handle, Scope, current_scope, memory_of, node_of, owner_of, read
 from axiswise.expressions.layouts import axis_order
 from axiswise.expressions.operations import Cast
-from axiswise.frontend.dtypes import is_supported, native
+from axiswise.frontend.dtypes import is_supported
 from axiswise.frontend.values import DType
 from axiswise.interop.tensors.holder import geometry
 
@@ -46,10 +47,18 @@ def store(node: Node, out: Any, *, broadcasts: bool = False) -> None:
     _write(node, out if isinstance(out, Handle) else fitted)
 
 
+def deliver(wrap: Callable[[Node], Handle], node: Node, out: Any, *, broadcasts: bool = False) -> Any:
+    """What a call returns: its `out`, or else an expression."""
+    if out is None:
+        return wrap(node)
+    store(node, out, broadcasts=broadcasts)
+    return out
+
+
 def assign(target: Handle, value: Any) -> None:
     """`target[...] = value`"""
     shape, dtype = node_of(target).shape, node_of(target).dtype
-    if isinstance(value, Handle) and _is_same_memory(memory_of(value), memory_of(target)):
+    if isinstance(value, Handle) and _is_same_memory(value, target):
         writable(target)  # The second half of `x[key] += y`, which has nothing left to do.
         return
     node = _converted(value, dtype)
@@ -84,17 +93,12 @@ def _converted(value: Any, dtype: DType) -> Node:
 def _write(node: Node, target: Any, source: Handle | None = None) -> None:
     """`source` is an expression whose node this is."""
     scope = current_scope()
-    if (
-        scope
-        and _is_lone_and_pending(target)
-        and is_supported(native(node.dtype))
-        and is_supported(node_of(target).dtype)
-    ):
+    if scope and _is_lone_and_pending(target, scope) and can_compute(node.dtype):
         scope.redefine(target, _in_place_of(node_of(target), node))
         return
     array = writable(target)
     # The source need not be stored to outlive the write, since the target is about to hold its values.
-    spared = source if scope and _is_lone_and_pending(source) and not scope.is_exposed(array) else None
+    spared = source if scope and _is_lone_and_pending(source, scope) and not scope.is_exposed(array) else None
     if scope:
         scope.settle(array, spared)
     evaluate_into(node, array)
@@ -106,16 +110,18 @@ def _in_place_of(old: Node, values: Node) -> Node:
     return mapped(Cast(old.dtype, axis_order(old)), old.dtype, values)
 
 
-def _is_lone_and_pending(target: Any) -> bool:
-    scope = current_scope()
-    if not (scope and isinstance(target, Handle) and owner_of(target) is target):
+def _is_lone_and_pending(target: Any, scope: Scope) -> bool:
+    """Whether it can take new values by taking a new node, since no memory and no view would show the old."""
+    if not (isinstance(target, Handle) and owner_of(target) is target):
         return False
-    return not isinstance(node_of(target), Leaf) and not scope.views_of(target)
+    node = node_of(target)
+    return not isinstance(node, Leaf) and is_supported(node.dtype) and not scope.views_of(target)
 
 
 def _broadcasts(shape: outputs.Shape, to: outputs.Shape) -> bool:
     return len(shape) <= len(to) and all(have in (1, want) for have, want in zip(shape[::-1], to[::-1]))
 
 
-def _is_same_memory(a: Array | None, b: Array | None) -> bool:
+def _is_same_memory(first: Handle, second: Handle) -> bool:
+    a, b = memory_of(first), memory_of(second)
     return a is not None and b is not None and geometry(a) == geometry(b)

@@ -1,0 +1,157 @@
+"""How NumPy's ufuncs and functions reach the graph, or else run in NumPy."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from axiswise.api.fallback import fall_back
+from axiswise.errors import Unsupported
+from axiswise.expressions import elementwise, held, layouts, reductions, views
+from axiswise.expressions.concrete import Concrete
+from axiswise.expressions.eager import call_on_arrays, holder_within
+from axiswise.expressions.functions import COMPUTED, DESCRIPTIVE, LIKE, VIEWS
+from axiswise.expressions.graph import Node, Reshape, View
+from axiswise.expressions.handle import Handle, current_scope, is_scalar, node_of, owner_of, read
+from axiswise.expressions.writing import deliver
+from axiswise.holders.detection import any_held
+from axiswise.interop.tensors.holder import NUMPY
+
+Keywords = dict[str, Any]
+_Expr = TypeVar("_Expr", bound=Handle)
+_signature = cache(inspect.signature)
+
+
+class Dispatching(Concrete):
+    """NumPy calls one operand's method with all of them, so `self` only shows which class a result is of."""
+
+    __slots__ = ()
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if any_held(*inputs, *kwargs.values()):
+            bare = partial(self._ufunc, ufunc, method)
+            is_elementwise = method == "__call__" and not ufunc.signature
+            return holders().operate(bare, inputs, kwargs, is_elementwise=is_elementwise)
+        return self._ufunc(ufunc, method, inputs, kwargs)
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Keywords) -> Any:
+        return self._call(func, args, kwargs)
+
+    def _ufunc(self, ufunc: np.ufunc, method: str, inputs: Sequence[Any], kwargs: Keywords) -> Any:
+        try:
+            if method == "__call__":
+                return self._elementwise(ufunc, inputs, **kwargs)
+            if method == "reduce":
+                named = {**kwargs, "out": kwargs["out"][0]} if "out" in kwargs else kwargs
+                return self._computed(reductions.reduce, ufunc.reduce, (ufunc, *inputs), named)
+            raise Unsupported(f"`{ufunc.__name__}.{method}` on an expression")
+        except Unsupported as refusal:
+            function = ufunc if method == "__call__" else getattr(ufunc, method)
+            return self._in_numpy(function, inputs, kwargs, refusal)
+
+    def _elementwise(
+        self, ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None, dtype: Any = None, **others: Any
+    ) -> Any:
+        if others or (out and ufunc.nout > 1):
+            raise Unsupported(f"`{ufunc.__name__}` on an expression with `{next(iter(others), 'out')}`")
+        nodes = elementwise.ufunc_results(ufunc, list(map(read, inputs)), dtype)
+        if out:
+            return deliver(type(self), nodes[0], out[0], broadcasts=True)
+        return type(self)(nodes[0]) if ufunc.nout == 1 else tuple(map(type(self), nodes))
+
+    def _call(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Keywords) -> Any:
+        if any_held(*args, *kwargs.values()):
+            bare = partial(self._function, function)
+            is_elementwise = function in (np.where, np.clip, np.isclose) and len(args) > 1
+            return holders().operate(bare, args, kwargs, is_elementwise=is_elementwise)
+        return self._function(function, args, kwargs)
+
+    def _function(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Keywords) -> Any:
+        try:
+            if function in COMPUTED:
+                return self._computed(COMPUTED[function], function, args, kwargs)
+            if function in DESCRIPTIVE and not any(isinstance(it, Handle) for it in kwargs.values()):
+                return function(*map(_without_values, args), **kwargs)
+            if args and isinstance(source := args[0], Concrete):
+                if function in VIEWS:
+                    build = partial(_build, VIEWS[function], function)
+                    return view_of(source, lambda node: build((node, *args[1:]), kwargs))
+                if function in LIKE:
+                    return _make_like(function, source, args[1:], kwargs)
+            raise Unsupported(f"`{function.__name__}` on an expression")
+        except Unsupported as refusal:
+            return self._in_numpy(function, args, kwargs, refusal)
+
+    def _computed(
+        self, builder: Callable[..., Node], function: Any, args: Sequence[Any], kwargs: Keywords
+    ) -> Any:
+        out = kwargs.get("out")
+        named = {name: read(value) for name, value in kwargs.items() if name != "out"}
+        node = _build(builder, function, list(map(read, args)), named)
+        if getattr(out, "dtype", node.dtype) != node.dtype:  # NumPy would accumulate in that dtype.
+            raise Unsupported("an `out` of another dtype than the result's", "pass `dtype` too")
+        return deliver(type(self), node, out)
+
+    def _in_numpy(self, function: Callable[..., Any], args: Any, kwargs: Keywords, why: Unsupported) -> Any:
+        """Falls back for one operation. A fused function warns only of its first."""
+        scope = current_scope()
+        if not (scope and scope.has_fallen_back):
+            fall_back(function, why, holder_within((args, kwargs)))
+        if scope:
+            scope.has_fallen_back = True
+        if held.is_in_use:
+            from axiswise.holders import fallbacks
+
+            return fallbacks.run(function, args, kwargs)
+        return call_on_arrays(type(self), function, args, kwargs)
+
+
+def holders() -> Any:
+    """That package makes expressions, so it cannot be imported before this module."""
+    from axiswise.holders import expressions
+
+    return expressions
+
+
+def view_of(source: _Expr, build: Callable[[Node], Node]) -> _Expr:
+    """What `build` makes of the source's node: a view if it would be one in NumPy, and else a copy."""
+    if is_scalar(source):
+        return type(source)(elementwise.copy(build(read(source))))
+    origin = node_of(source)
+    node = step = build(origin)
+    while step is not origin and (isinstance(step, View) or _is_reshaped_view(step)):
+        (step,) = step.operands
+    return type(source)(node, owner_of(source)) if step is origin else type(source)(build(read(source)))
+
+
+def _is_reshaped_view(node: Node) -> bool:
+    return isinstance(node, Reshape) and layouts.reshape_is_view(node)
+
+
+def _build(builder: Callable[..., Node], function: Any, args: Sequence[Any], kwargs: Keywords) -> Node:
+    try:
+        return builder(*args, **kwargs)
+    except TypeError:
+        try:
+            _signature(builder).bind(*args, **kwargs)
+        except TypeError as mismatch:
+            raise Unsupported(f"this call to `{function.__name__}` on an expression ({mismatch})") from None
+        raise
+
+
+def _without_values(value: Any) -> Any:
+    return views.stand_in(node_of(value), value.dtype) if isinstance(value, Concrete) else value
+
+
+def _make_like(function: Callable[..., Any], model: Concrete, args: Sequence[Any], kwargs: Keywords) -> Any:
+    """A tiny array shows NumPy the model's dtype and layout."""
+    node = node_of(model)
+    sample = layouts.empty_like(node, tuple(min(length, 2) for length in node.shape))
+    shape = node.shape if kwargs.get("shape") is None else kwargs["shape"]
+    if node.holder is None or node.holder is NUMPY:
+        return call_on_arrays(type(model), function, (sample, *args), {**kwargs, "shape": shape})
+    filling = function(sample, *args, **{**kwargs, "shape": ()})
+    filled = type(model)(elementwise.constant(filling, np.broadcast_shapes(shape), node))
+    return filled if current_scope() else filled.eval()
