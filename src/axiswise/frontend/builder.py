@@ -12,6 +12,7 @@ from axiswise.ir.types import BOOL, I64, Type
 
 Line = tuple[str, int]
 _TESTS = frozenset({*COMPARISONS, *OVERFLOW_TESTS})
+_IR_VALUES = (ir.Var, ir.Const)
 
 
 class PathEnded(Exception):
@@ -80,11 +81,13 @@ class Builder:
 
     def op(self, name: str, *args: ir.Value | float) -> ir.Value:
         """`emit` for operations on one type, which plain numbers adopt."""
-        operands = args[1:] if name == "select" else args
-        type = next((arg.type for arg in operands if isinstance(arg, (ir.Var, ir.Const))), I64)
-        number = float if type.is_float else int
-        values = [arg if isinstance(arg, (ir.Var, ir.Const)) else ir.Const(type, number(arg)) for arg in args]
-        return self.emit(name, BOOL if name in _TESTS else type, *values)
+        kind = I64
+        for arg in args[1:] if name == "select" else args:
+            if isinstance(arg, _IR_VALUES):
+                kind = arg.type
+                break
+        values = [arg if isinstance(arg, _IR_VALUES) else _number(kind, arg) for arg in args]
+        return self.emit(name, BOOL if name in _TESTS else kind, *values)
 
     @contextmanager
     def into(self, region: ir.Region) -> Iterator[ir.Region]:
@@ -110,6 +113,10 @@ class Builder:
         payload = [*payload, self.item] if self.item else payload
         self.sites.append(Site(exception, [value.type for value in payload], self.line, bool(self.item)))
         return ir.Fail(len(self.sites) - 1, list(payload))
+
+
+def _number(type: Type, number: float) -> ir.Const:
+    return ir.Const(type, float(number) if type.is_float else int(number))
 
 
 def error(kind: type[BaseException], template: str) -> Callable[..., BaseException]:

@@ -16,7 +16,7 @@ from typing import Any, cast
 from axiswise.errors import Unsupported
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Instruction:
     name: str
     argument: Any

@@ -4,7 +4,7 @@ import inspect
 import math
 import types
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -20,6 +20,7 @@ from axiswise.frontend.tracer import Label, Tracer
 from axiswise.frontend.values import (
     Array,
     Captured,
+    Cell,
     Choice,
     Deferred,
     Function,
@@ -36,6 +37,7 @@ from axiswise.frontend.values import (
 
 _LIBRARY = "axiswise.library"
 _MOST_ACTIVATIONS = 4  # A decorator's wrapper may be on the stack a few times without being recursive.
+_INERT = {Scalar, Array, Static, Cell}  # No call changes a variable that holds one. It may narrow a `Choice`.
 
 
 class Inliner(Tracer):
@@ -69,10 +71,7 @@ class Inliner(Tracer):
         self, callee: Captured, args: Sequence[Value], keywords: Mapping[str, Value]
     ) -> Tuple:
         kind = self.captures.objects[callee.source]
-        try:
-            given = inspect.signature(kind).bind(*args, **keywords).arguments
-        except TypeError as mismatch:
-            raise Unsupported(f"this call to `{kind.__name__}` ({mismatch})") from None
+        given = _arguments(kind, kind, args, keywords)
 
         def default(name: str) -> Value:
             defaults = cast(Captured, self.captures.follow(callee.source, getattr, "_field_defaults"))
@@ -87,17 +86,16 @@ class Inliner(Tracer):
         if (folded := self.fold(thing, args, keywords)) is not None:
             return folded
         implementation = IMPLEMENTATIONS.get(thing, thing) if isinstance(thing, Hashable) else None
-        name = describe(Static(thing))
         if isinstance(implementation, Native):
             try:
-                _signature(implementation.function).bind(self, *args, **keywords)
-            except TypeError as mismatch:
-                raise Unsupported(f"this call to {name} ({mismatch})") from None
-            return cast(Value, implementation.function(self, *args, **keywords))
+                return cast(Value, implementation.function(self, *args, **keywords))
+            except TypeError:
+                _arguments(implementation.function, thing, [self, *args], keywords)
+                raise
         if isinstance(implementation, types.FunctionType) and (
             implementation.__module__.startswith(_LIBRARY) or implementation in UNCHECKED
         ):
-            return self.inline(_library_function(implementation), args, keywords, name)
+            return self.inline(_library_function(implementation), args, keywords, thing)
         if isinstance(thing, np.ufunc):
             return self.call_ufunc(thing, args, keywords)
         if isinstance(thing, type) and issubclass(thing, np.generic) and is_supported(np.dtype(thing)):
@@ -107,7 +105,7 @@ class Inliner(Tracer):
         if isinstance(owner, str) or thing in (str, repr, format):
             named = Keywords(tuple(keywords), tuple(keywords.values()))
             return Deferred(_call_later, (Static(thing), Tuple(tuple(args)), named))
-        raise Unsupported(f"a call to {name}")
+        raise Unsupported(f"a call to {describe(Static(thing))}")
 
     def fold(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value | None:
         """Lets Python do a call on constants, if it has no side effects."""
@@ -145,9 +143,9 @@ class Inliner(Tracer):
         )
 
     def inline(
-        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str = ""
+        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], called: object = None
     ) -> Value:
-        variables = self.bind(function, args, keywords, name)
+        variables = self.bind(function, args, keywords, called)
         if function.code.co_flags & inspect.CO_GENERATOR:
             frame = Keywords(tuple(variables), tuple(variables.values()))
             return iteration.new_iterator(self, iteration.GENERATOR, function, frame)
@@ -170,8 +168,12 @@ class Inliner(Tracer):
         def body(label: Label) -> None:
             Frame(self, function, lambda value: self.jump(label, value), on_yield).run(variables)
 
+        # Every join goes through the whole state, so it leaves out what the callee cannot touch.
+        whole = self.state
+        aside = {} if on_yield else {k: v for k, v in whole.items() if type(k) is tuple and type(v) in _INERT}
+        self.state = {key: value for key, value in whole.items() if key not in aside}
         result = self.block(body)
-        self.line = line
+        self.state, self.line = aside | self.state, line
         return result
 
     def run_generator(self, generator: Iterator, consumer: Callable[[Value], object]) -> None:
@@ -181,13 +183,14 @@ class Inliner(Tracer):
         self.run(function, dict(zip(variables.names, variables.items, strict=True)), consumer)
 
     def bind(
-        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], name: str
+        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], called: object = None
     ) -> dict[str, Value]:
         try:
             return _bind(function, args, dict(keywords))
         except TypeError as mismatch:
             if isinstance(function.origin, Static):
-                raise Unsupported(f"this call to {name or 'a library function'}, which {mismatch}") from None
+                name = "a library function" if called is None else describe(Static(called))
+                raise Unsupported(f"this call to {name}, which {mismatch}") from None
             self.fail(error(TypeError, f"{function.code.co_qualname}() {mismatch}"))
 
 
@@ -233,7 +236,14 @@ def _library_function(function: types.FunctionType) -> Function:
     )
 
 
-_signature = lru_cache(maxsize=512)(inspect.signature)
+def _arguments(
+    function: Callable[..., Any], called: object, args: Sequence[object], keywords: Mapping[str, Value]
+) -> Mapping[str, Any]:
+    """By their parameters' names. `function` stands for what the traced code has `called`."""
+    try:
+        return inspect.signature(function).bind(*args, **keywords).arguments
+    except TypeError as mismatch:
+        raise Unsupported(f"this call to {describe(Static(called))} ({mismatch})") from None
 
 
 def _call_later(function: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend.values import BOOL, FLOAT, INT, UINT, DType, Scalar, Slice, Static, Tuple, Value
 from axiswise.ir import nodes as ir
-from axiswise.ir.types import F32, U8, U16, Type
+from axiswise.ir.types import F32, I64, U8, U16, U64, Type
 
 
 @cache
@@ -16,6 +16,7 @@ def is_half(dtype: DType) -> bool:
     return dtype.name in ("float16", "bfloat16")
 
 
+@cache
 def is_float(dtype: DType) -> bool:
     return dtype.kind == "f" or is_half(dtype)
 
@@ -29,11 +30,9 @@ def is_supported(dtype: DType) -> bool:
 def register_type(dtype: DType) -> Type:
     if not is_supported(dtype):
         raise Unsupported(f"values of dtype {dtype}")
-    return (
-        F32
-        if is_half(dtype)
-        else next(type for type in Type if (type.kind, type.size) == (dtype.kind, dtype.itemsize))
-    )
+    if is_half(dtype):
+        return F32
+    return next(type for type in Type if (type.kind, type.size) == (dtype.kind, dtype.itemsize))
 
 
 def storage_type(dtype: DType) -> Type:
@@ -51,8 +50,10 @@ def zero(type: Type) -> ir.Const:
 def constant(thing: Any) -> Value:
     """The value of an object that cannot change."""
     kind = type(thing)
-    if kind in (bool, float) or (kind is int and -(1 << 63) <= thing < 1 << 64):
-        dtype = BOOL if kind is bool else FLOAT if kind is float else INT if thing < 1 << 63 else UINT
+    if kind is int and I64.low <= thing <= I64.high:
+        return Scalar(ir.Const(I64, thing), INT, python=True)
+    if kind is bool or kind is float or (kind is int and 0 < thing <= U64.high):
+        dtype = BOOL if kind is bool else FLOAT if kind is float else UINT
         return Scalar(ir.Const(register_type(dtype), thing), dtype, python=True)
     if isinstance(thing, np.generic) and is_supported(thing.dtype):
         return Scalar(ir.Const(register_type(thing.dtype), thing.item()), thing.dtype)
@@ -82,6 +83,7 @@ def as_object(like: Scalar, number: Any) -> Any:
     return python_type(like.dtype)(number) if like.python else like.dtype.type(number)
 
 
+@cache
 def python_type(dtype: DType) -> type:
     return bool if dtype.kind == "b" else float if is_float(dtype) else int
 

@@ -13,8 +13,10 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import budget
 from axiswise.frontend.bytecode import Instruction, decode
 
+_READS = frozenset({"load", "take", "delete", "make_cell", "load_cell", "store_cell"})
 
-@dataclass(eq=False)
+
+@dataclass(eq=False, repr=False)
 class Node:
     """A basic block. A `for` instruction is always alone in its node, which heads a loop."""
 
@@ -28,6 +30,7 @@ class Node:
     is_follower: bool = False
     weight: int = 1  # How many nodes run in place from here.
     live: set[str] = field(default_factory=set)  # Variables that may be read before they are next written.
+    updated: list[str] = field(default_factory=list)  # Those of them that its loop writes.
 
 
 @lru_cache(maxsize=2048)
@@ -35,7 +38,8 @@ def structure(code: CodeType, filename: str) -> Node:
     """The entry node. Code objects from two files can be equal, hence `filename`."""
     budget.check_code(code)
     for merges in (True, False):  # Merging only part of a copy can give a loop a second way in.
-        nodes = _basic_blocks(_merge_twins(decode(code)) if merges else decode(code))
+        instructions = _reverse_postorder(decode(code))
+        nodes = _basic_blocks(_merge_twins(instructions) if merges else instructions)
         dominators = _dominators(nodes)
         if _find_loops(nodes, dominators):
             _place(nodes, dominators)
@@ -57,32 +61,30 @@ def _reverse_postorder(entry: Instruction) -> list[Instruction]:
     return order[::-1]
 
 
-def _merge_twins(entry: Instruction) -> Instruction:
+def _merge_twins(instructions: list[Instruction]) -> list[Instruction]:
     """Undoes CPython's copying of `while` tests and short returns, which would look like more loops."""
-    changed = True
-    while changed:
-        changed = False
-        firsts: dict[tuple[object, ...], Instruction] = {}
-        twins: dict[Instruction, Instruction] = {}
-        instructions = _reverse_postorder(entry)
-        for i in reversed(instructions):
-            i.successors = [twins.get(successor, successor) for successor in i.successors]
-            argument = id(i.argument) if i.name == "constant" else i.argument
-            place = (
-                i.line if i.name == "branch" else i.columns
-            )  # The copies' jumps do not keep their columns.
-            first = firsts.setdefault((i.name, argument, place, *i.successors), i)
-            if first is not i:
-                twins[i], changed = first, True
-        for i in instructions:
-            i.successors = [twins.get(successor, successor) for successor in i.successors]
-        entry = twins.get(entry, entry)
-    return entry
+    firsts: dict[tuple[object, ...], Instruction] = {}
+    twins: dict[Instruction, Instruction] = {}
+
+    def redirect(instruction: Instruction) -> None:
+        instruction.successors = [twins.get(successor, successor) for successor in instruction.successors]
+
+    for i in reversed(instructions):
+        if twins:
+            redirect(i)
+        argument = id(i.argument) if i.name == "constant" else i.argument
+        place = i.line if i.name == "branch" else i.columns  # The copies' jumps do not keep their columns.
+        if (first := firsts.setdefault((i.name, argument, place, *i.successors), i)) is not i:
+            twins[i] = first
+    if not twins:
+        return instructions
+    for i in instructions:
+        redirect(i)
+    return _merge_twins(_reverse_postorder(twins.get(instructions[0], instructions[0])))
 
 
-def _basic_blocks(entry: Instruction) -> list[Node]:
-    instructions = _reverse_postorder(entry)
-    leaders, reached = {entry}, set()
+def _basic_blocks(instructions: list[Instruction]) -> list[Node]:
+    leaders, reached = {instructions[0]}, set()
     for instruction in instructions:
         for successor in instruction.successors:
             if successor in reached or len(instruction.successors) > 1 or successor.name == "for":
@@ -153,15 +155,19 @@ def _place(nodes: list[Node], dominators: dict[Node, Node]) -> None:
 
 
 def _find_live_variables(nodes: list[Node]) -> None:
-    changed = True
-    while changed:
-        changed = False
-        for node in reversed(nodes):
-            live = set[str]().union(*(successor.live for successor in node.successors))
-            for instruction in reversed(node.instructions):
-                if instruction.name == "store":
-                    live.discard(instruction.argument)
-                elif instruction.name in ("load", "take", "delete", "make_cell", "load_cell", "store_cell"):
-                    live.add(instruction.argument)
-            changed |= live != node.live
-            node.live = live
+    stored: dict[Node, set[str]] = {node: set() for node in nodes}
+    for node in nodes:
+        for instruction in node.instructions:
+            if instruction.name == "store":
+                stored[node].add(instruction.argument)
+            elif instruction.name in _READS and instruction.argument not in stored[node]:
+                node.live.add(instruction.argument)
+    pending = list(nodes)
+    while pending:
+        node = pending.pop()
+        for source in node.predecessors:
+            if more := node.live - stored[source] - source.live:
+                source.live |= more
+                pending.append(source)
+    for head in nodes:
+        head.updated = sorted({name for member in head.loop for name in stored[member] & head.live})

@@ -106,13 +106,15 @@ class Frame:
             self.stack.append(item)
             return self.go_to(head, head.successors[0])
 
+        # A user's loop often changes a type (`total = 0`), or needs a constant that a guess would hide.
+        updated = [(self.identity, name) for name in head.updated] if self.is_library else []
         if head.instructions[0].name != "for":
             self.save_stack(head)
-            self.t.loop(lambda _: one_round(partial(self.run_code, head)))
+            self.t.loop(lambda _: one_round(partial(self.run_code, head)), updated=updated)
         self.enter_line(head.instructions[0].line)
         iterable = self.stack[-1]
         self.save_stack(head)
-        iteration.iterate(self.t, iterable, lambda item: one_round(partial(enter, item)))
+        iteration.iterate(self.t, iterable, lambda item: one_round(partial(enter, item)), updated)
         self.restore_stack()
         self.stack.pop()
         self.run_from(self.go_to(head, head.successors[1]))

@@ -1,6 +1,6 @@
 """`for` over anything. A tuple is unrolled; a generator runs with the loop's body inside it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -32,6 +32,7 @@ from axiswise.ir import nodes as ir
 from axiswise.ir.types import I64
 
 if TYPE_CHECKING:
+    from axiswise.frontend.merging import Key
     from axiswise.frontend.tracer import Tracer
 
 GENERATOR = "generator"
@@ -128,9 +129,12 @@ def _adapted(t: "Tracer", kind: object, parts: tuple[Value, ...]) -> Indexed:
     return replace(inner, get=get)
 
 
-def iterate(t: "Tracer", iterable: Value, body: Callable[[Value], object]) -> Value:
+def iterate(
+    t: "Tracer", iterable: Value, body: Callable[[Value], object], updated: Sequence["Key"] = ()
+) -> Value:
+    """`updated` are variables that `body` is likely to change. See `loops`."""
     if isinstance(iterable, Choice):
-        return t.dispatch([iterable], lambda option: iterate(t, option, body))
+        return t.dispatch([iterable], lambda option: iterate(t, option, body, updated))
     if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
         _consume(t, iterable)
         t.run_generator(iterable, body)
@@ -147,7 +151,7 @@ def iterate(t: "Tracer", iterable: Value, body: Callable[[Value], object]) -> Va
         for index in range(int(count.value)):
             one_round(ir.Const(I64, index))
     else:
-        t.repeat(sequence.length, one_round, brief=sequence.in_memory or t.unchecked)
+        t.repeat(sequence.length, one_round, brief=sequence.in_memory or t.unchecked, updated=updated)
     t.fail_if(sequence.uneven, _UNEVEN)
     return NONE
 

@@ -10,6 +10,7 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import budget, lists
 from axiswise.frontend.builder import Builder, Line, PathEnded, WrongGuess
 from axiswise.frontend.captures import Captures
+from axiswise.frontend.loops import LoopHead
 from axiswise.frontend.merging import Key, Merger, State, align_lists
 from axiswise.frontend.values import NONE, Choice, Identity, Iterator, Scalar, Static, Value
 from axiswise.ir import nodes as ir
@@ -144,13 +145,11 @@ class Tracer(Builder):
         inside = ir.defined_within(label.block.body)
         merger, line = Merger(self, lambda value: value not in inside), self.line
         states = [align_lists(label.edges[0].state, edge.state, self._stacks()) for edge in label.edges]
-        merged: State = {}
+        changed = {key for state in states for key, _ in state.items() ^ before.items()}
+        merged: State = reduce(dict.__or__, states)
         templates: State = {}
-        for key in {key: None for state in states for key in state}:
+        for key in filter(changed.__contains__, merged):
             values = [state.get(key) for state in states]
-            if all(value is before.get(key) for value in values):
-                merged[key] = before[key]
-                continue
             # NumPy's scalars go first, to absorb Python's constants before those are joined to each other.
             first = min(filter(None, values), key=lambda value: isinstance(value, Scalar) and value.python)
             templates[key] = merger.cover(merger.adopt(first), values)
@@ -203,11 +202,9 @@ class Tracer(Builder):
 
     def dispatch(self, values: Sequence[Value], then: Callable[..., Value]) -> Value:
         """`then(*values)`, traced once for each option of any `Choice` among them."""
-        position = next((i for i, value in enumerate(values) if isinstance(value, Choice)), None)
-        if position is None:
+        if Choice not in map(type, values):
             return then(*values)
-        choice = values[position]
-        assert isinstance(choice, Choice)
+        position, choice = next((i, value) for i, value in enumerate(values) if isinstance(value, Choice))
 
         def follow(label: Label, number: int, chosen: list[Value]) -> None:
             self.feasible = self.op("and", self.feasible, self._may_be(choice.tag, number))
@@ -222,57 +219,52 @@ class Tracer(Builder):
         return self.block(each)
 
     def loop(
-        self, body: Callable[[ir.Var], object], trips: ir.Value | None = None, *, brief: bool = False
+        self,
+        body: Callable[[ir.Var], object],
+        trips: ir.Value | None = None,
+        brief: bool = False,
+        updated: Sequence[Key] = (),
     ) -> NoReturn:
-        """Traces `body` until the state at its end has the same form as at its start."""
-        entry, start, line = self.state, Identity().serial, self.line
-        head, merger = dict(entry), Merger(self, self.is_invariant)
+        """Traces `body` until the state at its end has the same form as at its start. See `LoopHead`."""
+        head, line, feasible = LoopHead(self, updated), self.line, self.feasible
         jumps = [len(label.edges) for label in self._labels]
-        carried: dict[Key, None] = {}
-        feasible = self.feasible
+        index = ir.Var(I64)
         for _ in range(_MOST_ROUNDS):
             for label, count in zip(self._labels, jumps, strict=True):
                 del label.edges[count:]
-            index, self.state, settled = ir.Var(I64), dict(head), True
-            self.feasible = feasible
+            self.state, self.feasible = dict(head.state), feasible
             with self.into([]) as region:
-                self.gather(lambda _: body(index))  # noqa: B023
-            if ir.is_closed(region):
-                break
-            outside = set(_defined_in(region)) | {index}
-            merger.is_visible = lambda value: value not in outside  # noqa: B023
-            end = align_lists(head, self.state, self._stacks())
-            for key in head | end:
-                is_older = (key if isinstance(key, Identity) else key[0]).serial < start
-                if end.get(key) is not head.get(key) and (is_older or key in head):
-                    template = merger.cover(head.get(key), [end.get(key), entry.get(key)])
-                    settled &= template is head.get(key)
-                    head[key], carried[key] = template, None
-            if settled:
+                self.gather(lambda _: body(index))
+            end = None if ir.is_closed(region) else align_lists(head.state, self.state, self._stacks())
+            if head.covers(end, {index, *_defined_in(region)}):
                 break
         else:
             self.line = line
             raise Unsupported("a loop whose variables keep changing type")
-        templates = {key: head[key] for key in carried}
-        params = merger.params(templates.values())
+        params = head.params()
         nexts: list[ir.Value] = [*params]
-        if not ir.is_closed(region):
+        if end is not None:
             with self.into(region), suppress(PathEnded):
-                nexts = merger.arguments(params, templates, end)
-        self.state, self.line = dict(entry), line
-        self.out.append(
-            ir.Loop(index, params, merger.arguments(params, templates, entry), region, nexts, trips, brief)
-        )
+                nexts = head.arguments(end)
+        self.state, self.line = dict(head.entry), line
+        self.out.append(ir.Loop(index, params, head.arguments(head.entry), region, nexts, trips, brief))
         raise PathEnded
 
-    def repeat(self, count: ir.Value, body: Callable[[ir.Value], object], *, brief: bool = True) -> None:
+    def repeat(
+        self,
+        count: ir.Value,
+        body: Callable[[ir.Value], object],
+        *,
+        brief: bool = True,
+        updated: Sequence[Key] = (),
+    ) -> None:
         """`for index in range(count): body(index)`"""
 
         def one_round(done: Label, index: ir.Value) -> None:
             self.when(self.op("ge", index, count), lambda: self.jump(done))
             body(index)
 
-        self.block(lambda done: self.loop(lambda index: one_round(done, index), count, brief=brief))
+        self.block(lambda done: self.loop(lambda index: one_round(done, index), count, brief, updated))
 
     def finish(self, region: ir.Region) -> ir.Region:
         """`region` with each jump's set-up code in its place."""

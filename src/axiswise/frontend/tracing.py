@@ -117,6 +117,6 @@ def call_and_leave(
         frame = Frame(
             t, function, lambda value: leave(value) if holds_array(value) else t.jump(joined, value)
         )
-        frame.run(t.bind(function, args, keywords, ""))
+        frame.run(t.bind(function, args, keywords))
 
     leave(t.block(body))

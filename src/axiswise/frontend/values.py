@@ -1,9 +1,10 @@
 """What the front end knows about a Python value while it traces a function."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from itertools import count, takewhile
+from operator import attrgetter
 from types import CodeType
 from typing import Any, ClassVar, cast
 
@@ -31,14 +32,13 @@ class Value:
     __slots__ = ()
     PARTS: ClassVar[tuple[str, ...]] = ()
 
-    def form(self) -> tuple[object, ...]:
+    def form(self) -> object:
         """Two values of one form differ only in their parts."""
-        lengths = [len(part) for name in self.PARTS if isinstance(part := getattr(self, name), tuple)]
-        return (
-            type(self),
-            *lengths,
-            *(getattr(self, name) for name in _static_fields(cast(Any, type(self)))),
-        )
+        form = _static_part(cast(Any, type(self)))(self)
+        for name in self.PARTS:
+            if type(part := getattr(self, name)) is tuple:
+                form = (form, len(part))
+        return form
 
     def with_parts(self, parts: Mapping[str, object]) -> "Value":
         """This very value, if the parts are its own."""
@@ -47,8 +47,8 @@ class Value:
 
 
 @cache
-def _static_fields(kind: Any) -> list[str]:
-    return [field.name for field in fields(kind) if field.name not in kind.PARTS]
+def _static_part(kind: Any) -> Callable[[Value], object]:
+    return attrgetter("__class__", *(field.name for field in fields(kind) if field.name not in kind.PARTS))
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -57,7 +57,7 @@ class Static(Value):
 
     object: Any
 
-    def form(self) -> tuple[Any, ...]:
+    def form(self) -> object:
         by_value = isinstance(self.object, (str, int, np.dtype))
         return (Static, type(self.object), self.object if by_value else id(self.object))
 
