@@ -270,12 +270,17 @@ class Tracer(Builder):
         """`region` with each jump's set-up code in its place."""
         finished: ir.Region = []
         for statement in region:
-            finished += self.finish(self._setups.get(statement, []))
+            if isinstance(statement, ir.Op):
+                finished.append(statement)
+                continue
+            if isinstance(statement, ir.Jump):
+                finished += self.finish(self._setups.get(statement, []))
+            elif not isinstance(statement, ir.Fail):
+                statement.body = self.finish(statement.body)
+            if not ir.is_closed(finished):
+                finished.append(statement)
             if ir.is_closed(finished):
                 break
-            if not isinstance(statement, (ir.Op, ir.Jump, ir.Fail)):
-                statement.body = self.finish(statement.body)
-            finished.append(statement)
         return finished
 
 

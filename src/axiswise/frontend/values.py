@@ -1,6 +1,6 @@
 """What the front end knows about a Python value while it traces a function."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from itertools import count, takewhile
@@ -32,7 +32,7 @@ class Value:
     __slots__ = ()
     PARTS: ClassVar[tuple[str, ...]] = ()
 
-    def form(self) -> object:
+    def form(self) -> Hashable:
         """Two values of one form differ only in their parts."""
         form = _static_part(cast(Any, type(self)))(self)
         for name in self.PARTS:
@@ -47,7 +47,7 @@ class Value:
 
 
 @cache
-def _static_part(kind: Any) -> Callable[[Value], object]:
+def _static_part(kind: Any) -> Callable[[Value], Hashable]:
     return attrgetter("__class__", *(field.name for field in fields(kind) if field.name not in kind.PARTS))
 
 
@@ -57,7 +57,7 @@ class Static(Value):
 
     object: Any
 
-    def form(self) -> object:
+    def form(self) -> Hashable:
         by_value = isinstance(self.object, (str, int, np.dtype))
         return (Static, type(self.object), self.object if by_value else id(self.object))
 
