@@ -18,7 +18,7 @@ from collections import defaultdict
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
 from compiler import random_programs
-from lazy import random_expressions
+from expressions import random_expressions
 from library import random_calls
 
 import axiswise as aw

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-_ON_EVERY_TARGET = {"api", "compiler", "lazy", "library", "realistic", "sparse"}
+_ON_EVERY_TARGET = {"api", "compiler", "expressions", "library", "realistic", "sparse"}
 _ALIGNMENT = 256
 
 

@@ -6,6 +6,7 @@ the end of their block, and code that would be unsafe or slow with no lane activ
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from axiswise.backends.llvm import UNLIKELY, FunctionWriter, literal, spell, suffix
@@ -32,7 +33,7 @@ from axiswise.ir.uniformity import Uniformity
 
 Parts = list[str]
 Mask = Parts | None  # None is every lane.
-_TRIFLING = 4
+_TRIFLING = 4  # A cost that is less than that of the test which would skip it.
 _WORTH_SKIPPING = 14  # The cost above which an any-lane test, with its mispredictions, pays.
 
 
@@ -111,6 +112,9 @@ class Emitter(ABC):
     def active(self) -> Parts:
         return self.mask or [literal(Const(BOOL, True), self.width)] * self.part_count
 
+    def _mask_variables(self) -> Parts:
+        return [self.w.variable(spell(BOOL, self.width)) for _ in range(self.part_count)]
+
     def _combine(self, name: str, *masks: Parts) -> Parts:
         return [self.w.primitive(name, BOOL, BOOL, args, self.width) for args in zip(*masks, strict=True)]
 
@@ -135,9 +139,8 @@ class Emitter(ABC):
         if isinstance(statement, Op):
             return statement.name in IMPURE
         if isinstance(statement, Jump):  # A uniform parameter has no mask to protect it.
-            return statement.target in self.uniformity.waited_at and not self.varying.issuperset(
-                statement.target.params
-            )
+            block = statement.target
+            return block in self.uniformity.waited_at and not self.varying.issuperset(block.params)
         return isinstance(statement, (Loop, Fail))
 
     def _is_worth_skipping(self, region: Region, start: int) -> bool:
@@ -179,25 +182,21 @@ class Emitter(ABC):
     def _op(self, op: Op) -> Parts:
         if op.name == "gang_max":
             return [self.largest(op.args[0])]
+        if op.name == "gang_any" and op.args[0] in self.varying:
+            return [self.any_lane(self._among_active(self.names[op.args[0]]))]
         if op.name == "gang_any":
-            flag = op.args[0]
-            return [
-                self.any_lane(self._among_active(self.names[flag]))
-                if flag in self.varying
-                else self.uniform(flag)
-            ]
+            return [self.uniform(op.args[0])]
         if op.name in IMPURE:
             return self.access(op)
-        type = op.args[-1].type
-        if (
-            self.lanes == 1 and op.result in self.ranges.exact and type.kind == "i"
-        ):  # Helps LLVM to vectorise.
-            return [self.w.let(f"{op.name} nsw {spell(type)} {', '.join(map(self.uniform, op.args))}")]
         columns = zip(*(self.shaped_like(arg, op.result) for arg in op.args), strict=True)
-        return [
-            self.w.primitive(op.name, op.result.type, type, args, self.width_of(op.result))
-            for args in columns
-        ]
+        return [self.compute(op, args) for args in columns]
+
+    def compute(self, op: Op, args: Sequence[str]) -> str:
+        """One part of a pure operation. That a sum cannot wrap helps LLVM to vectorise along a fiber."""
+        type = op.args[-1].type
+        if self.lanes == 1 and op.result in self.ranges.exact and type.kind == "i":
+            return self.w.let(f"{op.name} nsw {spell(type)} {', '.join(args)}")
+        return self.w.primitive(op.name, op.result.type, type, args, self.width_of(op.result))
 
     def largest(self, count: Value) -> str:
         """The largest of 0 and the active lanes' values."""
@@ -207,11 +206,8 @@ class Emitter(ABC):
         best = "zeroinitializer"
         for flags, part in zip(self.active(), self.names[count], strict=True):
             best = w.select(flags, w.intrinsic("smax", type, self.width, best, part), best, type, self.width)
-        return w.call(
-            spell(type),
-            f"llvm.vector.reduce.smax.{suffix(type, self.width)}",
-            (spell(type, self.width), best),
-        )
+        name = f"llvm.vector.reduce.smax.{suffix(type, self.width)}"
+        return w.call(spell(type), name, (spell(type, self.width), best))
 
     def _when(self, when: When) -> None:
         w, mask, may_be_empty = self.w, self.mask, self.may_be_empty
@@ -222,10 +218,8 @@ class Emitter(ABC):
         if is_varying and not only_fails:
             self.may_be_empty = True
         else:
-            taken, then = (
-                self.any_lane(self.active()) if is_varying else self.uniform(when.condition),
-                w.name(),
-            )
+            taken = self.any_lane(self.active()) if is_varying else self.uniform(when.condition)
+            then = w.name()
             w.do(f"br i1 {taken}, label {then}, label {after}{UNLIKELY * only_fails}")
             w.place(then)
             self.may_be_empty &= not is_varying
@@ -235,10 +229,8 @@ class Emitter(ABC):
         w.place(after)
         self.mask, self.may_be_empty = mask, may_be_empty
         if is_varying and not only_fails:
-            self.mask, self.may_be_empty = (
-                self._among_active(self._combine("not", self.names[when.condition])),
-                True,
-            )
+            self.mask = self._among_active(self._combine("not", self.names[when.condition]))
+            self.may_be_empty = True
 
     def _block(self, block: Block) -> None:
         mask, may_be_empty = self.mask, self.may_be_empty
@@ -247,9 +239,8 @@ class Emitter(ABC):
         if stop.may_wait:
             for param, slot in zip(block.params, stop.slots, strict=True):
                 self._write(slot, ["zeroinitializer"] * len(slot), param.type, self.width_of(param))
-        loses_lanes = not self.uniformity.waited_at.isdisjoint(self.uniformity.exits(block))
-        if loses_lanes:
-            stop.arrived = [self.w.variable(spell(BOOL, self.width)) for _ in range(self.part_count)]
+        if self.uniformity.loses_lanes(block):
+            stop.arrived = self._mask_variables()
             self._write(stop.arrived, ["zeroinitializer"] * self.part_count, BOOL, self.width)
         self._stops.append(stop)
         self.region(block.body)
@@ -259,10 +250,8 @@ class Emitter(ABC):
             self.names[param] = self._read(slot, param.type, self.width_of(param))
         self.mask, self.may_be_empty = mask, may_be_empty
         if stop.arrived:
-            self.mask, self.may_be_empty = (
-                self._read(stop.arrived, BOOL, self.width),
-                stop.may_wait or stop.may_be_empty,
-            )
+            self.mask = self._read(stop.arrived, BOOL, self.width)
+            self.may_be_empty = stop.may_wait or stop.may_be_empty
 
     def _jump(self, jump: Jump) -> None:
         stop = self._blocks[jump.target]
@@ -283,9 +272,7 @@ class Emitter(ABC):
     def _loop(self, loop: Loop) -> None:
         w, params = self.w, [loop.index, *loop.params]
         slots = [self._variables(param) for param in params]
-        mask_slot = None
-        if not self.uniformity.waited_at.isdisjoint(self.uniformity.exits(loop)):
-            mask_slot = [w.variable(spell(BOOL, self.width)) for _ in range(self.part_count)]
+        mask_slot = self._mask_variables() if self.uniformity.loses_lanes(loop) else None
 
         def go_round(values: list[Value]) -> None:
             for param, slot, value in zip(params, slots, values, strict=True):

@@ -9,8 +9,9 @@ from axiswise.ir.primitives import COMPARISONS, OVERFLOW_TESTS
 from axiswise.ir.types import BOOL, F32, F64, I32, I64, PTR, U32, U64, Type
 
 UNLIKELY = ', !prof !{!"branch_weights", i32 1, i32 100000}'
+_PURE = "memory(none) nounwind willreturn speculatable"
 _NAMES = {BOOL: "i1", F32: "float", F64: "double", PTR: "ptr"}
-_INSTRUCTIONS = {"add": "add", "sub": "sub", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}
+_INSTRUCTIONS = frozenset({"add", "sub", "mul", "and", "or", "xor"})
 _FLOAT_INSTRUCTIONS = {"add": "fadd", "sub": "fsub", "mul": "fmul", "div": "fdiv"}
 _FLOAT_PREDICATES = {"lt": "olt", "le": "ole", "gt": "ogt", "ge": "oge", "eq": "oeq", "ne": "une"}
 _INTRINSICS = {"abs": "fabs", "byteswap": "bswap", "popcount": "ctpop"}
@@ -103,6 +104,14 @@ class FunctionWriter:
         kind = spell(type, width)
         return self.let(f"select {spell(BOOL, width)} {condition}, {kind} {yes}, {kind} {no}")
 
+    def blend(self, condition: str, yes: str, no: str, type: Type, width: int) -> str:
+        """A `select` that LLVM's combiner leaves as it is."""
+        kind, flags, name = spell(type, width), spell(BOOL, width), f"blend.{suffix(type, width)}"
+        header = f"internal {kind} @{name}({flags} %c, {kind} %a, {kind} %b) alwaysinline {_PURE}"
+        body = f"%r = select {flags} %c, {kind} %a, {kind} %b\nret {kind} %r"
+        self.declarations[f"define {header} {{\n{body}\n}}"] = None
+        return self.let(f"call {kind} @{name}({flags} {condition}, {kind} {yes}, {kind} {no})")
+
     def intrinsic(self, name: str, type: Type, width: int, *args: str, flag: bool = False) -> str:
         kind = spell(type, width)
         typed = [(kind, arg) for arg in args] + [("i1", "false")] * flag
@@ -110,7 +119,7 @@ class FunctionWriter:
 
     def primitive(self, name: str, result: Type, type: Type, args: Sequence[str], width: int) -> str:
         """A pure primitive whose last operand has `type`."""
-        kind, sign, operands = spell(type, width), "s" if type.kind == "i" else "u", ", ".join(args)
+        kind, operands = spell(type, width), ", ".join(args)
         if name == "select":
             return self.select(args[0], args[1], args[2], type, width)
         if name == "cast":
@@ -121,42 +130,40 @@ class FunctionWriter:
             return self.let(f"fpext half {self.let(f'bitcast i16 {operands} to half')} to float")
         if name == "to_half":
             return self.let(f"bitcast half {self.let(f'fptrunc float {operands} to half')} to i16")
+        return (self._on_floats if type.is_float else self._on_integers)(name, type, args, width)
+
+    def _on_integers(self, name: str, type: Type, args: Sequence[str], width: int) -> str:
+        kind, sign, operands = spell(type, width), "s" if type.kind == "i" else "u", ", ".join(args)
         if name in COMPARISONS:
-            test = f"icmp {name if name in ('eq', 'ne') else sign + name}"
-            return self.let(
-                f"{f'fcmp {_FLOAT_PREDICATES[name]}' if type.is_float else test} {kind} {operands}"
-            )
-        if type.is_float:
-            return self._on_floats(name, type, args, width)
+            return self.let(f"icmp {name if name in ('eq', 'ne') else sign + name} {kind} {operands}")
         if name in _INSTRUCTIONS:
-            return self.let(f"{_INSTRUCTIONS[name]} {kind} {operands}")
+            return self.let(f"{name} {kind} {operands}")
         if name == "not":
             return self.let(f"xor {kind} {operands}, {literal(Const(type, -1), width)}")
         if name == "neg":
             return self.let(f"sub {kind} zeroinitializer, {operands}")
         if name in ("shl", "shr"):
+            instruction = "shl" if name == "shl" else "ashr" if sign == "s" else "lshr"
             count = self.let(f"and {kind} {args[1]}, {literal(Const(type, type.bits - 1), width)}")
-            return self.let(
-                f"{'shl' if name == 'shl' else 'ashr' if sign == 's' else 'lshr'} {kind} {args[0]}, {count}"
-            )
+            return self.let(f"{instruction} {kind} {args[0]}, {count}")
         if name in ("quot", "rem"):
             return self._divide(name, type, args[0], args[1], width)
         if name in OVERFLOW_TESTS:
             pair = f"{{{kind}, {spell(BOOL, width)}}}"
             function = f"llvm.{sign}{OVERFLOW_TESTS[name]}.with.overflow.{suffix(type, width)}"
-            return self.let(
-                f"extractvalue {pair} {self.call(pair, function, *((kind, arg) for arg in args))}, 1"
-            )
+            both = self.call(pair, function, *((kind, arg) for arg in args))
+            return self.let(f"extractvalue {pair} {both}, 1")
         if name == "abs":
             return self.intrinsic("abs", type, width, *args, flag=True) if sign == "s" else args[0]
         if name == "leading_zeros":
             return self.intrinsic("ctlz", type, width, *args, flag=True)
-        return self.intrinsic(
-            sign + name if name in ("min", "max") else _INTRINSICS[name], type, width, *args
-        )
+        intrinsic = sign + name if name in ("min", "max") else _INTRINSICS[name]
+        return self.intrinsic(intrinsic, type, width, *args)
 
     def _on_floats(self, name: str, type: Type, args: Sequence[str], width: int) -> str:
         kind = spell(type, width)
+        if name in COMPARISONS:
+            return self.let(f"fcmp {_FLOAT_PREDICATES[name]} {kind} {', '.join(args)}")
         if name == "byteswap":
             bits = I32 if type is F32 else I64
             swapped = self.intrinsic("bswap", bits, width, self.primitive("bitcast", bits, type, args, width))
@@ -194,9 +201,8 @@ class FunctionWriter:
 
     def prefetch(self, pointer: str, level: int) -> None:
         """Into the L1 or the L2 cache. Any address is safe."""
-        self.call(
-            "void", "llvm.prefetch.p0", ("ptr", pointer), ("i32", "0"), ("i32", str(4 - level)), ("i32", "1")
-        )
+        for_reading, locality, of_data = (("i32", str(number)) for number in (0, 4 - level, 1))
+        self.call("void", "llvm.prefetch.p0", ("ptr", pointer), for_reading, locality, of_data)
 
     def any_true(self, flags: str, width: int) -> str:
         return self.call("i1", f"llvm.vector.reduce.or.{suffix(BOOL, width)}", (spell(BOOL, width), flags))

@@ -6,7 +6,7 @@ hold gets one spare block for each, and takes a block that none of them holds.
 """
 
 from axiswise.ir.memory import Origins
-from axiswise.ir.nodes import Const, Fill, Kernel, Loop, Op, Value, Var
+from axiswise.ir.nodes import FALSE, Fill, Kernel, Loop, Op, Value, Var, zero_of
 from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.types import BOOL, PTR
 
@@ -34,15 +34,14 @@ class _Allocator(Rewriter):
             super().op(old)
 
     def fill(self, old: Fill) -> None:
-        element = old.element.type
-        self.allocate(old.pointer, old.length, Const(element, 0.0 if element.is_float else 0))
+        self.allocate(old.pointer, old.length, zero_of(old.element.type))
         self.fill_by_loop(old, self.value(old.pointer))
 
     def allocate(self, site: Var, length: Value, zero: Value) -> None:
         holders = [self.value(param) for param in self.carried if site in self.origins.of(param)]
         chosen = self.emit("alloc", PTR, self.value(length), zero)
         for _ in holders:
-            held: Value = Const(BOOL, False)
+            held: Value = FALSE
             for holder in holders:
                 held = self.emit("or", BOOL, held, self.emit("eq", BOOL, holder, chosen))
             chosen = self.emit("select", PTR, held, self.emit("alloc", PTR, self.value(length), zero), chosen)

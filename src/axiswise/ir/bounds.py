@@ -15,7 +15,9 @@ _MOST_STEPS = 10
 
 
 def settle_tests(kernel: Kernel, longest: int) -> Kernel:
-    return _Settler(Ranges(kernel, longest)).rewrite(kernel)
+    settler = _Settler(Ranges(kernel, longest))
+    settled = settler.rewrite(kernel)
+    return settled if settler.has_settled_any else kernel
 
 
 class _Settler(Rewriter):
@@ -26,6 +28,7 @@ class _Settler(Rewriter):
         self.age: dict[Value | None, int] = {}
         self.limits: dict[Value, Value] = {}  # A loop's index, and what it is below from here on.
         self.enclosing: list[Loop] = []
+        self.has_settled_any = False
 
     def loop(self, old: Loop) -> None:
         self.age[old.index] = len(self.age)
@@ -48,7 +51,7 @@ class _Settler(Rewriter):
         if (outcome := self.settled(old)) is None:
             super().op(old)
         else:
-            self.values[old.result] = outcome
+            self.values[old.result], self.has_settled_any = outcome, True
 
     def settled(self, op: Op) -> Value | None:
         low, high = self.ranges[op.result]

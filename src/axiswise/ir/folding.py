@@ -22,7 +22,7 @@ def fold(name: str, result: Type, args: tuple[Value, ...], producers: Mapping[Va
     if name in ("cast", "bitcast"):
         return _fold_cast(name, result, args[0], producers.get(args[0]))
     if name == "select":
-        return _fold_select(*args)
+        return _fold_select(args[0], args[1], args[2], producers.get(args[0]))
     if name == "not":
         inner = producers.get(args[0])
         return inner.args[0] if inner and inner.name == "not" else None
@@ -60,7 +60,7 @@ def _fold_cast(name: str, result: Type, value: Value, inner: Op | None) -> Repla
     return (name, (source,)) if lossless else None
 
 
-def _fold_select(condition: Value, yes: Value, no: Value) -> Replacement:
+def _fold_select(condition: Value, yes: Value, no: Value, test: Op | None) -> Replacement:
     if isinstance(condition, Const):
         return yes if condition.value else no
     if yes == no:
@@ -69,7 +69,9 @@ def _fold_select(condition: Value, yes: Value, no: Value) -> Replacement:
         return "or", (condition, no)
     if no == FALSE or no is condition:
         return "and", (condition, yes)
-    return ("not", (condition,)) if (yes, no) == (FALSE, TRUE) else None
+    if (yes, no) == (FALSE, TRUE):
+        return "not", (condition,)
+    return ("select", (test.args[0], no, yes)) if test and test.name == "not" else None
 
 
 def _fold_with_constant(name: str, a: Value, b: Const, inner: Op | None) -> Replacement:
@@ -97,12 +99,6 @@ def _fold_with_constant(name: str, a: Value, b: Const, inner: Op | None) -> Repl
 
 def _fold_float_comparison(name: str, a: Value, b: Value, producers: Mapping[Value, Op]) -> Replacement:
     """Two widened floats compare as they did before."""
-    left, right = producers.get(a), producers.get(b)
-    if (
-        left
-        and right
-        and left.name == right.name == "cast"
-        and left.args[0].type is right.args[0].type is F32
-    ):
-        return name, (left.args[0], right.args[0])
-    return None
+    casts = [op for op in (producers.get(a), producers.get(b)) if op and op.name == "cast"]
+    narrow = tuple(op.args[0] for op in casts if op.args[0].type is F32)
+    return (name, narrow) if len(narrow) == 2 else None

@@ -3,24 +3,22 @@
 from collections import defaultdict
 
 from axiswise.ir.memory import Origins
-from axiswise.ir.nodes import Block, Fill, Kernel, Op, Region, Value, Var, When, walk
+from axiswise.ir.nodes import Block, Fill, Kernel, Op, Region, Value, When, operations
 from axiswise.ir.rewriter import Rewriter
-from axiswise.ir.types import BOOL, I64
+from axiswise.ir.types import Type
 
 
 def forward_results(kernel: Kernel) -> Kernel:
-    return _Forwarder(kernel).rewrite(kernel)
+    return _Forwarder(kernel).rewrite(kernel) if operations(kernel.body, "deliver") else kernel
 
 
 class _Forwarder(Rewriter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__()
-        self.elements = {operand.pointer: operand.element for operand in kernel.operands}
+        self.elements: dict[Value, Type] = {operand.pointer: operand.element for operand in kernel.operands}
         self.deliveries: dict[Value, set[tuple[Value, Value]]] = defaultdict(set)
-        for statement in walk(kernel.body):
-            if isinstance(statement, Op) and statement.name == "deliver":
-                result, pointer, length = statement.args
-                self.deliveries[pointer].add((result, length))
+        for result, pointer, length in (op.args for op in operations(kernel.body, "deliver")):
+            self.deliveries[pointer].add((result, length))
         self.passed = Origins(kernel.body).passed
         self.homes: dict[Value, Value] = {}
         self.choose(kernel.body, set())
@@ -49,10 +47,7 @@ class _Forwarder(Rewriter):
             super().op(old)
         elif old.args[1] not in self.homes:
             result, pointer, length = map(self.value, old.args)
-            assert isinstance(result, Var)
-            index, element = Var(I64), Var(self.elements[result])
-            copy = Op(element, "load", (pointer, index)), Op(Var(BOOL), "store", (result, index, element))
-            self.counted_loop(index, length, [*copy])
+            self.copy_array(result, pointer, length, self.elements[result])
 
     def fill(self, old: Fill) -> None:
         if old.pointer not in self.homes:

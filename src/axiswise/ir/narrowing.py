@@ -11,27 +11,15 @@ from axiswise.ir.types import BOOL, I32, I64, Type
 from axiswise.ir.uniformity import Uniformity
 
 _NARROWABLE = frozenset(
-    {
-        "add",
-        "sub",
-        "mul",
-        "quot",
-        "rem",
-        "neg",
-        "abs",
-        "min",
-        "max",
-        "and",
-        "or",
-        "xor",
-        "select",
-        *COMPARISONS,
-    }
-)
+    {"add", "sub", "mul", "quot", "rem", "neg", "abs", "min", "max", "and", "or", "xor", "select"}
+).union(COMPARISONS)
 
 
 def narrow_integers(kernel: Kernel, longest: int) -> Kernel:
-    return _Narrower(Ranges(kernel, longest), Uniformity(kernel)).rewrite(kernel)
+    uniformity = Uniformity(kernel)
+    if not any(value.type is I64 for value in uniformity.varying):
+        return kernel
+    return _Narrower(Ranges(kernel, longest), uniformity).rewrite(kernel)
 
 
 class _Narrower(Rewriter):

@@ -39,6 +39,10 @@ FEW_ROUNDS = 16
 LARGEST_PAYLOAD = 24  # The numbers that one failure can report.
 
 
+def zero_of(type: Type) -> Const:
+    return Const(type, 0.0 if type.is_float else 0)
+
+
 @dataclass(eq=False, repr=False, slots=True)
 class Op:
     """One primitive of `ir.primitives`. `line` is its place in the user's source, for `explain`."""
@@ -149,6 +153,15 @@ def walk(region: Region) -> Iterator[Statement]:
             pending.pop()
 
 
+def operations(region: Region, *names: str) -> list[Op]:
+    """Those at any depth that have one of these names."""
+    return [statement for statement in walk(region) if type(statement) is Op and statement.name in names]
+
+
+def loops_in(region: Region) -> list[Loop]:
+    return [statement for statement in walk(region) if type(statement) is Loop]
+
+
 def is_closed(region: Region) -> bool:
     """Whether control never runs off the end of `region`."""
     return bool(region) and isinstance(region[-1], (Jump, Fail, Loop))
@@ -173,8 +186,9 @@ def defined_within(region: Region) -> set[Value]:
     """The values that `region` defines at any depth, which code after it cannot see."""
     inside: set[Value] = set()
     for statement in walk(region):
-        inside.update(defined_by(statement))
-        inside.update([statement.index, *statement.params] if isinstance(statement, Loop) else ())
+        inside.update(
+            [statement.index, *statement.params] if isinstance(statement, Loop) else defined_by(statement)
+        )
     return inside
 
 

@@ -1,12 +1,15 @@
 """The passes, in order."""
 
+from collections.abc import Callable
+from functools import partial
+
 from axiswise.ir.allocation import allocate_scratch
 from axiswise.ir.bounds import settle_tests
 from axiswise.ir.dead_code import remove_dead_code
 from axiswise.ir.forwarding import forward_results
 from axiswise.ir.fusion import fuse_arrays
 from axiswise.ir.narrowing import narrow_integers
-from axiswise.ir.nodes import Const, Kernel, Op
+from axiswise.ir.nodes import ZERO, Const, Kernel, Op
 from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.simplify import simplify
 from axiswise.ir.types import I64
@@ -14,17 +17,27 @@ from axiswise.ir.types import I64
 
 def optimize(kernel: Kernel, *, side_by_side: bool, longest: int, on_gpu: bool = False) -> Kernel:
     """Prepares the front end's kernel for the emitter. The result is valid for arrays up to `longest`."""
-    kernel = _tidy(_ScheduleResolver(side_by_side, on_gpu).rewrite(kernel))
-    kernel = _tidy(settle_tests(kernel, longest))
-    kernel = forward_results(kernel)
-    kernel = fuse_arrays(kernel)
-    kernel = _tidy(allocate_scratch(kernel))
-    kernel = _tidy(settle_tests(kernel, longest))
-    return _tidy(narrow_integers(kernel, longest))
+    passes: list[Callable[[Kernel], Kernel]] = [
+        _tidied(_ScheduleResolver(side_by_side, on_gpu).rewrite),
+        _tidied(partial(settle_tests, longest=longest)),
+        forward_results,
+        fuse_arrays,
+        _tidied(allocate_scratch),
+        _tidied(partial(settle_tests, longest=longest)),
+        _tidied(partial(narrow_integers, longest=longest)),
+    ]
+    for run in passes:
+        kernel = run(kernel)
+    return kernel
 
 
-def _tidy(kernel: Kernel) -> Kernel:
-    return remove_dead_code(simplify(remove_dead_code(kernel)))
+def _tidied(run: Callable[[Kernel], Kernel]) -> Callable[[Kernel], Kernel]:
+    """A pass that finds nothing to do gives its kernel back, and leaves nothing to tidy."""
+
+    def run_and_tidy(old: Kernel) -> Kernel:
+        return old if (new := run(old)) is old else remove_dead_code(simplify(remove_dead_code(new)))
+
+    return run_and_tidy
 
 
 class _ScheduleResolver(Rewriter):
@@ -41,6 +54,6 @@ class _ScheduleResolver(Rewriter):
         elif old.name == "gang_any" and not self.side_by_side:
             self.values[old.result] = self.value(old.args[0])
         elif old.name == "gang_max" and not self.side_by_side:
-            self.values[old.result] = self.emit("max", I64, self.value(old.args[0]), Const(I64, 0))
+            self.values[old.result] = self.emit("max", I64, self.value(old.args[0]), ZERO)
         else:
             super().op(old)

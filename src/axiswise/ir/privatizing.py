@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from axiswise.ir.nodes import Const, Kernel, Op, Value, Var, is_closed
+from axiswise.ir.nodes import Kernel, Var, is_closed, zero_of
 from axiswise.ir.rewriter import Rewriter
-from axiswise.ir.types import BOOL, I64, PTR, Type
+from axiswise.ir.types import I64, PTR
 
 
 def privatize(kernel: Kernel, positions: Collection[int], *, writes_back: bool) -> Kernel:
@@ -15,14 +15,15 @@ def privatize(kernel: Kernel, positions: Collection[int], *, writes_back: bool) 
     rewriter = Rewriter()
     copies = [(kernel.operands[position], Var(I64)) for position in sorted(positions)]
     for operand, length in copies:
-        zero = Const(operand.element, 0.0 if operand.element.is_float else 0)
-        private = rewriter.values[operand.pointer] = rewriter.emit("alloc", PTR, length, zero)
+        private = rewriter.values[operand.pointer] = rewriter.emit(
+            "alloc", PTR, length, zero_of(operand.element)
+        )
         if not operand.is_result:
-            _copy(rewriter, private, operand.pointer, length, operand.element)
+            rewriter.copy_array(private, operand.pointer, length, operand.element)
     rewriter.inline(kernel.body)
     if writes_back and not is_closed(rewriter.out):
         for operand, length in copies:
-            _copy(rewriter, operand.pointer, rewriter.value(operand.pointer), length, operand.element)
+            rewriter.copy_array(operand.pointer, rewriter.value(operand.pointer), length, operand.element)
     lengths = [length for _, length in copies]
     return replace(
         kernel,
@@ -30,9 +31,3 @@ def privatize(kernel: Kernel, positions: Collection[int], *, writes_back: bool) 
         lengths=kernel.lengths.union(lengths),
         body=rewriter.out,
     )
-
-
-def _copy(rewriter: Rewriter, target: Value, source: Value, length: Value, type: Type) -> None:
-    index, element = Var(I64), Var(type)
-    load, store = Op(element, "load", (source, index)), Op(Var(BOOL), "store", (target, index, element))
-    rewriter.counted_loop(index, length, [load, store])

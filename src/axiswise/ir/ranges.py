@@ -7,6 +7,7 @@ a round, it gains no more than `d * trips` in all.
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import reduce
 
 from axiswise.ir.nodes import Block, Const, Fail, Fill, Jump, Kernel, Loop, Op, Region, Value, Var
 from axiswise.ir.primitives import COMPARISONS, OVERFLOW_TESTS
@@ -31,8 +32,10 @@ class Ranges:
             self._solved: dict[Var, _Offsets] = {}
             self._arrivals: dict[Var, list[Value]] = defaultdict(list)
             self._visit(kernel.body)
-            for param in self._solved:
-                self._intervals[param] = _clamp(self._eliminate({param: (0, 0)})[None], param)
+            bounds = {param: _clamp(self._eliminate({param: (0, 0)})[None], param) for param in self._solved}
+            if all(self[param] == interval for param, interval in bounds.items()):
+                break
+            self._intervals.update(bounds.items())
 
     def __getitem__(self, value: Value) -> Interval:
         if isinstance(value, Const) and not value.type.is_float:
@@ -56,10 +59,14 @@ class Ranges:
                 if isinstance(statement, Fill):
                     self._intervals[statement.index] = (0, max(self[statement.length][1], 0))
                 self._visit(statement.body)
-                for param in statement.params if isinstance(statement, Block) else ():
-                    if param.type.kind in "biu" and (args := self._arrivals[param]):
-                        self._intervals[param] = _hull(*(self[arg] for arg in args))
-                        self._relate(param, _union(*(self._eliminate(self._describe(arg)) for arg in args)))
+                if isinstance(statement, Block):
+                    self._join(statement.params)
+
+    def _join(self, params: list[Var]) -> None:
+        for param in params:
+            if param.type.kind in "biu" and (args := self._arrivals[param]):
+                self._intervals[param] = reduce(_hull, (self[arg] for arg in args))
+                self._relate(param, _union(*(self._eliminate(self._describe(arg)) for arg in args)))
 
     def _relate(self, value: Var, offsets: _Offsets) -> None:
         if value.type is I64 and list(offsets) != [None]:
@@ -71,6 +78,8 @@ class Ranges:
             self._intervals[op.result] = _clamp(found, op.result)
             if op.name in ("add", "sub", "mul") and self._intervals[op.result] == found:
                 self.exact.add(op.result)
+        if self._offsets.keys().isdisjoint(op.args):
+            return
         if op.name in ("select", "min", "max"):
             self._relate(op.result, _union(*map(self._describe, op.args[-2:])))
         elif op.name in ("add", "sub"):
@@ -87,14 +96,10 @@ class Ranges:
             return (0, 0) if exact and _clamp(exact, op.args[0]) == exact else None
         if op.name in COMPARISONS:
             return _compare(op.name, *args)
-        if op.name in ("cast", "gang_max"):
-            return (
-                _hull(args[0], (0, 0))
-                if op.name == "gang_max"
-                else None
-                if op.result.type.high == 1
-                else args[0]
-            )
+        if op.name == "gang_max":
+            return _hull(args[0], (0, 0))
+        if op.name == "cast":
+            return None if op.result.type is BOOL else args[0]
         if op.name == "select":
             return _hull(args[2 - args[0][0]], args[2 - args[0][1]])
         if op.name == "not":
@@ -139,12 +144,12 @@ class Ranges:
 
 
 def _clamp(interval: Interval, value: Value) -> Interval:
-    whole = (value.type.low, value.type.high)
-    return interval if _hull(interval, whole) == whole else whole
+    type = value.type
+    return interval if type.low <= interval[0] and interval[1] <= type.high else (type.low, type.high)
 
 
-def _hull(*intervals: Interval) -> Interval:
-    return min(low for low, _ in intervals), max(high for _, high in intervals)
+def _hull(a: Interval, b: Interval) -> Interval:
+    return a if a == b else (min(a[0], b[0]), max(a[1], b[1]))
 
 
 def _union(*descriptions: _Offsets) -> _Offsets:

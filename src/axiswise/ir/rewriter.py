@@ -3,21 +3,8 @@
 from dataclasses import replace
 
 from axiswise.ir.folding import fold
-from axiswise.ir.nodes import (
-    Block,
-    Fail,
-    Fill,
-    Jump,
-    Kernel,
-    Loop,
-    Op,
-    Region,
-    Value,
-    Var,
-    When,
-    is_closed,
-)
-from axiswise.ir.types import BOOL, Type
+from axiswise.ir.nodes import Block, Fail, Fill, Jump, Kernel, Loop, Op, Region, Value, Var, When, is_closed
+from axiswise.ir.types import BOOL, I64, Type
 
 
 class Rewriter:
@@ -112,6 +99,11 @@ class Rewriter:
         test: Region = [Op(finished, "ge", (index, length)), When(finished, [Jump(done, [])])]
         done.body = [Loop(index, [], [], test + body, [], length, brief=True)]
         self.out.append(done)
+
+    def copy_array(self, target: Value, source: Value, length: Value, type: Type) -> None:
+        index, element = Var(I64), Var(type)
+        load, store = Op(element, "load", (source, index)), Op(Var(BOOL), "store", (target, index, element))
+        self.counted_loop(index, length, [load, store])
 
     def fill_by_loop(self, old: Fill, pointer: Value) -> None:
         index = self.define(old.index)

@@ -5,6 +5,7 @@ load or check of its own, and so runs without a branch.
 """
 
 from collections.abc import Hashable
+from functools import cache
 
 from axiswise.ir.memory import written_operands
 from axiswise.ir.nodes import (
@@ -23,13 +24,14 @@ from axiswise.ir.nodes import (
     defined_within,
     is_closed,
     jumps_to,
-    walk,
+    operations,
 )
 from axiswise.ir.primitives import EFFECTS, IMPURE, cost
 from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.types import PTR, Type
 
 _SPECULATED_COST = 8  # About the price of asking whether any lane takes an arm.
+_MOST_TESTS = 3
 
 
 def simplify(kernel: Kernel) -> Kernel:
@@ -117,24 +119,30 @@ class _Simplifier(Rewriter):
             self.out.append(new)
 
     def choose_without_branching(self, old: Block, new: Block) -> bool:
-        when, *rest = new.body
-        if not isinstance(when, When) or any(param.type is PTR for param in old.params):
+        """For an `if`, or a short chain of `elif`s, whose arms and later tests are all cheap."""
+        *steps, last = new.body
+        whens = [step for step in steps if isinstance(step, When)]
+        ends = [end for end in (*(when.body[-1] for when in whens), last) if isinstance(end, Jump)]
+        if not 0 < len(whens) <= _MOST_TESTS or sum(end.target is new for end in ends) <= len(whens):
             return False
-        yes, no = when.body[-1], rest[-1]
-        if not (isinstance(yes, Jump) and isinstance(no, Jump) and yes.target is new is no.target):
+        arms = [*(when.body[:-1] for when in whens), [step for step in steps if not isinstance(step, When)]]
+        if any(param.type is PTR for param in old.params) or not all(map(_is_cheap_and_pure, arms)):
             return False
-        if not (_is_cheap_and_pure(when.body[:-1]) and _is_cheap_and_pure(rest[:-1])):
-            return False
-        self.inline(when.body[:-1] + rest[:-1])
-        for param, a, b in zip(old.params, yes.args, no.args, strict=True):
-            self.values[param] = self.emit("select", param.type, when.condition, self.value(a), self.value(b))
+        for step in steps:
+            self.inline(step.body[:-1] if isinstance(step, When) else [step])
+        for position, param in enumerate(old.params):
+            chosen = self.value(ends[-1].args[position])
+            for when, end in zip(whens[::-1], ends[-2::-1], strict=True):
+                test, taken = self.value(when.condition), self.value(end.args[position])
+                chosen = self.emit("select", param.type, test, taken, chosen)
+            self.values[param] = chosen
         return True
 
     def keep_differing_params(self, old: Block, new: Block, arrivals: list[Jump]) -> None:
-        inside = defined_within(new.body)
+        inside = cache(lambda: defined_within(new.body))
         kept: dict[tuple[Value, ...], Value] = {}
         for param, args in zip(old.params, zip(*(jump.args for jump in arrivals), strict=True), strict=True):
-            if len(set(args)) == 1 and args[0] not in inside:
+            if len(set(args)) == 1 and args[0] not in inside():
                 self.values[param] = args[0]
             elif args in kept:
                 self.values[param] = kept[args]
@@ -153,7 +161,7 @@ class _Simplifier(Rewriter):
                 changing.params.append(param)
                 changing.inits.append(init)
                 changing.nexts.append(following)
-        self.writes += any(isinstance(s, Op) and s.name in EFFECTS for s in walk(old.body))
+        self.writes += bool(operations(old.body, *EFFECTS))
         super().loop(changing)
 
     def fill(self, old: Fill) -> None:

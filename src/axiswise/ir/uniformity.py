@@ -33,6 +33,10 @@ class Uniformity:
             self._exits[statement] = inner - {statement}
         return self._exits[statement]
 
+    def loses_lanes(self, statement: Block | Loop) -> bool:
+        """Whether some lanes may jump out of it, and wait while others go on inside."""
+        return not self.waited_at.isdisjoint(self.exits(statement))
+
     def _visit(self, region: Region, context: _Context) -> None:
         in_loop = bool(context) and isinstance(context[-1][0], Loop)
         afterwards = [self.exits(context[-1][0]) if in_loop else frozenset[Block]()]
@@ -72,15 +76,13 @@ class Uniformity:
         for enclosing, _ in reversed(context):
             if enclosing is target:
                 break
-            if enclosing in self.waited_at or (
-                isinstance(enclosing, When) and enclosing.condition in self.varying
-            ):
+            diverges = isinstance(enclosing, When) and enclosing.condition in self.varying
+            if diverges or enclosing in self.waited_at:
                 return True
         return False
 
     def _split(self, groups: list[frozenset[Block]], context: _Context) -> None:
         """Follows groups of lanes outward, each given by the blocks it may reach, until they reunite."""
-
         for enclosing, after in reversed(context):
             groups = [group for group in groups if group]
             if len(groups) < 2:

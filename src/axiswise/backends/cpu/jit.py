@@ -13,7 +13,7 @@ from llvmlite.binding.newpassmanagers import NewPassManager
 
 from axiswise.lock import LOCK
 
-Effort = Literal["light", "vectors", "full"]
+Effort = Literal["light", "standard", "full"]
 _VECTOR_SIZES = {"haswell": 32, "x86-64-v3": 32, "skylake-avx512": 64, "x86-64-v4": 64}
 _LIBRARIES_PER_SESSION = 64
 _names = count()
@@ -57,24 +57,31 @@ def _session(generation: int) -> Any:
 
 
 def _optimized(text: str, effort: Effort) -> Any:
-    """Code that is already in vectors needs none of LLVM's slow loop transformations."""
     machine = _machine()
     module = llvm.parse_assembly(text)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=3 if effort == "full" else 1)
-    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = (
-        tuning.loop_unrolling
-    ) = effort == "full"
+    for option in ("loop_vectorization", "slp_vectorization", "loop_interleaving", "loop_unrolling"):
+        setattr(tuning, option, effort == "full")
     builder = llvm.create_pass_builder(machine, tuning)
-    if effort == "light":
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_simplify_cfg_pass()
-    else:
-        passes = builder.getModulePassManager()
-    run_passes(passes, module, builder)
+    run_passes(_light_passes() if effort == "light" else builder.getModulePassManager(), module, builder)
     return module
+
+
+def _light_passes() -> Any:
+    """For code that is in vectors already. Even -O1 takes eight times as long, to give the same loops.
+
+    Inlining comes late, since a function is how the emitter hides something from the combiner.
+    """
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_instruction_combine_pass()
+    passes.add_always_inliner_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_loop_rotate_pass()
+    passes.add_simplify_cfg_pass()
+    return passes
 
 
 def run_passes(passes: Any, module: Any, builder: Any) -> None:

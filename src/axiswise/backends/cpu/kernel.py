@@ -4,12 +4,27 @@ Element i of all lanes lies side by side, in operands and in scratch alike; the 
 not. Every lane holds a real fiber, since the driver pads a short gang with copies of its last one.
 """
 
+from collections.abc import Sequence
+
 from axiswise.backends.cpu.layout import PAYLOAD, ROOM_OFFSET, VIEWS, Context, Slot, Status, View
 from axiswise.backends.cpu.shuffles import Shuffler
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, literal, spell, suffix
 from axiswise.ir.memory import Origins, nesting
-from axiswise.ir.nodes import FEW_ROUNDS, ONE, Const, Fail, Kernel, Loop, Op, Operand, Value, is_closed, walk
+from axiswise.ir.nodes import (
+    FEW_ROUNDS,
+    ONE,
+    Const,
+    Fail,
+    Kernel,
+    Loop,
+    Op,
+    Operand,
+    Value,
+    is_closed,
+    loops_in,
+    operations,
+)
 from axiswise.ir.ranges import Ranges
 from axiswise.ir.types import BOOL, F64, I32, I64, PTR, Type
 from axiswise.plan.schedule import LONGEST_ARRAY, Schedule
@@ -19,19 +34,16 @@ _LONGEST_ON_STACK = 32  # LLVM can keep such an array in registers.
 
 
 class CpuKernel(Emitter):
-    def __init__(self, kernel: Kernel, schedule: Schedule, longest: int, *, masked_stores: bool) -> None:
+    def __init__(self, kernel: Kernel, schedule: Schedule, longest: int, *, has_mask_registers: bool) -> None:
         super().__init__(kernel, schedule.width, schedule.parts, Ranges(kernel, longest))
-        self.kernel, self.dense, self.longest, self.masked_stores = (
-            kernel,
-            schedule.dense,
-            longest,
-            masked_stores,
-        )
+        self.kernel, self.dense, self.longest = kernel, schedule.dense, longest
+        self.has_mask_registers = has_mask_registers
+        self.sums: set[Value] = {op.result for op in operations(kernel.body, "add", "sub")}
         self.operands: dict[Value, Operand] = {operand.pointer: operand for operand in kernel.operands}
         self.reversible: set[Value] = {kernel.operands[i].pointer for i in schedule.reversible}
         self.packed_rows: dict[Value, int] = {kernel.operands[i].pointer: rows for i, rows in schedule.packed}
         self.unpacked: dict[Value, str] = {}  # A gang's own copy, which LLVM keeps in registers.
-        accesses = (op for op in walk(kernel.body) if isinstance(op, Op) and op.name in ("load", "store"))
+        accesses = operations(kernel.body, "load", "store")
         self.short_fibers = {op.args[0] for op in accesses if op.args[1] == ONE} - self.packed_rows.keys()
         self.views: dict[Value, dict[View, str]] = {}
         self.prefetched: set[tuple[Value, Value | None]] = set()
@@ -91,6 +103,13 @@ class CpuKernel(Emitter):
             self.w.do(f"store i64 {status.value}, ptr {self.status}")
             self.w.leave_if("true", self.exit)
 
+    def compute(self, op: Op, args: Sequence[str]) -> str:
+        """A count under a condition is one masked addition, unless LLVM makes it add the condition."""
+        is_count = op.name == "select" and op.result.type.is_integer and not self.sums.isdisjoint(op.args)
+        if is_count and self.has_mask_registers and op.result in self.varying:
+            return self.w.blend(args[0], args[1], args[2], op.result.type, self.width)
+        return super().compute(op, args)
+
     def fail(self, failure: Fail) -> None:
         """Reports the first lane. The caller finds the fiber by running the batch again, one at a time."""
         w = self.w
@@ -107,9 +126,7 @@ class CpuKernel(Emitter):
 
     def is_short(self, loop: Loop) -> bool:
         """Such a loop pays its fuel in advance, and has no call in it to stop LLVM from vectorising it."""
-        if loop.trips is None or any(
-            isinstance(inner, Loop) and not inner.is_tiny for inner in walk(loop.body)
-        ):
+        if loop.trips is None or not all(inner.is_tiny for inner in loops_in(loop.body)):
             return False
         most = self.ranges[loop.trips][1]
         if self.longest == LONGEST_ARRAY:  # Even one visit to such an array takes too long.
@@ -150,12 +167,11 @@ class CpuKernel(Emitter):
         values = self.spread(op.args[2]) if op.name == "store" else None
         if pointer in self.varying or index in self.varying:
             return self.scattered(self.lane_addresses(pointer, index, type), type, values)
-        self.prefetch(pointer, index, type, is_write=values is not None)
+        self.prefetch(pointer, index, type)
+        row = self.row(pointer, index, type)
         if pointer in self.reversible:
-            return self.either_way(
-                self.row(pointer, index, type), type, self.views[pointer][View.GANG_STRIDE]
-            )
-        return self.side_by_side(self.row(pointer, index, type), type, values)
+            return self.either_way(row, type, self.views[pointer][View.GANG_STRIDE])
+        return self.side_by_side(row, type, values)
 
     def row(self, pointer: Value, index: Value, type: Type) -> str:
         view, copy = self.views.get(pointer), self.unpacked.get(pointer)
@@ -174,21 +190,13 @@ class CpuKernel(Emitter):
         if values is None:
             return [w.let(f"load {vector}, ptr {address}, align 1") for address in addresses]
         for address, value, flags in zip(addresses, values, self.active(), strict=True):
-            if self.mask and self.masked_stores:
-                name = f"llvm.masked.store.{suffix(type, self.width)}.p0"
-                w.call(
-                    "void",
-                    name,
-                    (vector, value),
-                    ("ptr", address),
-                    ("i32", "1"),
-                    (spell(BOOL, self.width), flags),
-                )
+            if self.mask and self.has_mask_registers:
+                where = ("ptr", address), ("i32", "1"), (spell(BOOL, self.width), flags)
+                w.call("void", f"llvm.masked.store.{suffix(type, self.width)}.p0", (vector, value), *where)
                 continue
             if self.mask:  # The whole row is this gang's own, so it may be written back.
-                value = w.select(
-                    flags, value, w.let(f"load {vector}, ptr {address}, align 1"), type, self.width
-                )
+                old = w.let(f"load {vector}, ptr {address}, align 1")
+                value = w.select(flags, value, old, type, self.width)
             w.do(f"store {vector} {value}, ptr {address}, align 1")
         return []
 
@@ -266,15 +274,14 @@ class CpuKernel(Emitter):
                 self.w.call("void", f"llvm.masked.scatter.{types}", (vector, values[part]), *where)
         return loaded
 
-    def prefetch(self, pointer: Value, index: Value, type: Type, *, is_write: bool) -> None:
+    def prefetch(self, pointer: Value, index: Value, type: Type) -> None:
         """The first loop over an operand prefetches one row in each round, where the plan points."""
         depth = nesting(self.loops)
         key = pointer, None if depth else index
         if pointer not in self.views or depth != (not isinstance(index, Const)):
             return
-        if key in self.prefetched and not (
-            depth and self.loops[0].sweep
-        ):  # Any part may be a sweep's main one.
+        is_in_sweep = depth and self.loops[0].sweep  # Any part may be its main one.
+        if key in self.prefetched and not is_in_sweep:
             return
         self.prefetched.add(key)
         view = self.views[pointer]
@@ -286,12 +293,8 @@ class CpuKernel(Emitter):
 
     def allocate(self, op: Op) -> str:
         w, (length, zero) = self.w, op.args
-        if (
-            self.lanes == 1
-            and isinstance(length, Const)
-            and 0 < length.value <= _LONGEST_ON_STACK
-            and op.result not in self.measured
-        ):
+        may_use_stack = self.lanes == 1 and op.result not in self.measured
+        if may_use_stack and isinstance(length, Const) and 0 < length.value <= _LONGEST_ON_STACK:
             array = f"[{length.value} x {spell(zero.type)}]"
             block = w.variable(array, ", align 32")
             # LLVM may assume anything of what is undefined.
@@ -314,8 +317,6 @@ class CpuKernel(Emitter):
             self.w.let(f"getelementptr i8, {kind} {start}, i64 {ROOM_OFFSET}")
             for start in self.names[pointer]
         ]
-        return (
-            self.scattered(headers, I64, None)
-            if pointer in self.varying
-            else [self.w.let(f"load i64, ptr {headers[0]}")]
-        )
+        if pointer in self.varying:
+            return self.scattered(headers, I64, None)
+        return [self.w.let(f"load i64, ptr {headers[0]}")]

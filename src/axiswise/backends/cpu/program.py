@@ -26,7 +26,7 @@ class Driver(NamedTuple):
 @functools.cache
 def load_driver() -> Driver:
     imports = {name: jit.python_symbol(name) for name in driver.IMPORTS} | {"axiswise_watch": id(watch)}
-    library = load_routines("driver", driver.driver_text, "light", driver.EXPORTS, imports)
+    library = load_routines("driver", driver.driver_text, driver.EXPORTS, imports)
     signature = (ctypes.c_int64, ctypes.c_int64)
     work = ctypes.CFUNCTYPE(*signature)(library["axiswise_work"])
     return Driver(library, work, ctypes.PYFUNCTYPE(*signature)(library["axiswise_work_and_listen"]))
@@ -35,21 +35,17 @@ def load_driver() -> Driver:
 @functools.cache
 def load_copy_routine(copy: Copy) -> int:
     text = functools.partial(copy_routine, copy, jit.processor().vector_size)
-    return load_routines(copy, text, "vectors", ["copy"], {})["copy"]
+    return load_routines(copy, text, ["copy"], {})["copy"]
 
 
 _KEPT: list[jit.Library] = []
 
 
 def load_routines(
-    key: object,
-    text: Callable[[], str],
-    effort: jit.Effort,
-    exports: Iterable[str],
-    imports: Mapping[str, int],
+    key: object, text: Callable[[], str], exports: Iterable[str], imports: Mapping[str, int]
 ) -> jit.Library:
     """For good: two threads may both load one, and the code of the one that loses is still in use."""
-    code, _ = cache.fetch((key, jit.processor()), lambda: jit.machine_code(text(), effort))
+    code, _ = cache.fetch((key, jit.processor()), lambda: jit.machine_code(text(), "light"))
     _KEPT.append(library := jit.Library(code, exports, imports))
     return library
 
@@ -97,10 +93,10 @@ def _compile(source: Optimizer, schedule: Schedule, bound: int) -> _Image:
     from axiswise.backends.cpu.kernel import CpuKernel  # A warm start does without the emitter.
 
     kernel = source.optimized(bound, side_by_side=schedule.lanes > 1)
-    emitter = CpuKernel(kernel, schedule, bound, masked_stores=jit.processor().has_mask_registers)
+    emitter = CpuKernel(kernel, schedule, bound, has_mask_registers=jit.processor().has_mask_registers)
     text = emitter.text()
     packed_text = zlib.compress(text.encode(), level=1)
     if twin := _PROGRAMS.get(packed_text):
         return twin.image
-    effort: jit.Effort = "full" if schedule.lanes == 1 else "vectors"
+    effort: jit.Effort = "full" if schedule.lanes == 1 else "light"
     return _Image(jit.machine_code(text, effort), packed_text, effort, emitter.context_words)

@@ -60,7 +60,7 @@ class _Recycler:
             _Handler.from_address(contents(self._default, _CAPSULE_NAME))
         )
         imports = {"numpy_malloc": handler.malloc, "numpy_free": handler.free}
-        self._library = load_routines("allocator", _allocator_text, "light", ["take", "keep"], imports)
+        self._library = load_routines("allocator", _allocator_text, ["take", "keep"], imports)
         handler.name, handler.malloc, handler.free = b"axiswise", self._library["take"], self._library["keep"]
         self._name = ctypes.create_string_buffer(_CAPSULE_NAME)
         capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(

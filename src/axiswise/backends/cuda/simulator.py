@@ -64,5 +64,5 @@ class Simulator:
 
 def _load(program: Program) -> jit.Library:
     key = "simulated", program.text, jit.processor()
-    code, program.origin = cache.fetch(key, lambda: jit.machine_code(on_host(program.text), "vectors"))
+    code, program.origin = cache.fetch(key, lambda: jit.machine_code(on_host(program.text), "standard"))
     return jit.Library(code, ["launch"], {})
