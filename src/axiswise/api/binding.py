@@ -117,7 +117,7 @@ class Binding:
         site = self.specialization.site(failure.site, self.call.roots)
         formats = "".join("d" if type.is_float else "q" if type.kind == "i" else "Q" for type in site.payload)
         numbers = list(struct.unpack_from(formats, failure.payload))
-        index = (numbers.pop(),) if site.names_item else failure.index
+        index = (numbers.pop(),) if site.names_item else failure.fiber
         exception = site.exception(*numbers)
         if isinstance(exception, WrongLength) and exception.expected >= 0:
             lengths = f"{exception.returned} values here and {exception.expected} elsewhere"
@@ -131,12 +131,15 @@ class Binding:
     def _record(self, report: Report) -> explain.Record:
         names = [f"input {i}" for i in range(len(self.arrays))]
         names += [f"result {i}" for i in range(len(self.trace.results))]
+        count = prod(self.call.shape)
         notes = [
-            f"{prod(self.call.shape)} calls over shape {self.call.shape}",
+            f"{count} call{'s' * (count != 1)} over shape {self.call.shape}",
             *filter(None, [report.method]),
         ]
         if report.staged:
-            notes.append(f"through tiles: {', '.join(names[i] for i in report.staged)}")
+            notes.append(
+                f"rearranged through tiles in the cache: {', '.join(names[i] for i in report.staged)}"
+            )
         notes += [f"slow: {file}:{line}: {why}" for (file, line), why in report.slow_lines().items()]
         name = explain.name_of(self.call.function)
         return explain.Record(

@@ -1,5 +1,6 @@
 """Carries out a call: finds the results' shapes, gives them memory, and guards what will be overwritten."""
 
+from collections.abc import Mapping
 from math import inf, prod
 
 import numpy as np
@@ -10,7 +11,7 @@ from axiswise.api.call import Call, Input, storable_dtype
 from axiswise.api.explain import is_listening
 from axiswise.api.options import is_strict
 from axiswise.api.outputs import Array, Shape
-from axiswise.api.prepared import prepare, remember, variants_for
+from axiswise.api.prepared import prepare, remember, sizing_values, variants_for
 from axiswise.errors import Unsupported
 from axiswise.frontend.builder import WrongGuess
 from axiswise.frontend.dtypes import native
@@ -19,6 +20,7 @@ from axiswise.frontend.registry import Native
 from axiswise.frontend.values import DType
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.interop.tensors.holder import Holder, note_write
+from axiswise.ir.nodes import Value
 from axiswise.ir.primitives import evaluate_in
 from axiswise.plan.overlap import overlap, overlaps_itself
 
@@ -107,10 +109,8 @@ def _attempt(binding: Binding, guesses: frozenset[str]) -> list[Array]:
 
 def _check_writes(binding: Binding) -> None:
     for position, line in binding.trace.writes.items():
-        source, others = (
-            binding.inputs[position],
-            [*binding.arrays[:position], *binding.arrays[position + 1 :], *binding.zero_dimensional],
-        )
+        source = binding.inputs[position]
+        others = [*binding.arrays[:position], *binding.arrays[position + 1 :], *binding.zero_dimensional]
         is_broadcast = prod(source.outer_shape) < prod(binding.call.shape)
         if is_broadcast or overlaps_itself(source.array) or any(overlap(source.array, o) for o in others):
             refusal = Unsupported(
@@ -122,17 +122,12 @@ def _check_writes(binding: Binding) -> None:
 
 def likely_cores(binding: Binding) -> list[Shape | None]:
     """Each result's own shape, if the arguments alone allow one."""
-    trace = binding.trace
-    wanted = [
-        value for r in trace.results for shape, feasible in r.shapes.items() for value in (*shape, feasible)
-    ]
-    known = evaluate_in(trace.prologue, binding.values, wanted)
-    return [
-        next(
-            (tuple(known[n] for n in shape) for shape, feasible in r.shapes.items() if known[feasible]), None
-        )
-        for r in trace.results
-    ]
+    known = evaluate_in(binding.trace.prologue, binding.values, sizing_values(binding.trace))
+
+    def first_feasible(shapes: Mapping[tuple[Value, ...], Value]) -> Shape | None:
+        return next((tuple(known[n] for n in shape) for shape, test in shapes.items() if known[test]), None)
+
+    return [first_feasible(result.shapes) for result in binding.trace.results]
 
 
 def _find_cores(binding: Binding) -> list[Shape]:

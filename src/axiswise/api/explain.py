@@ -27,8 +27,8 @@ class Record:
     def __str__(self) -> str:
         lanes = f"{self.lanes} lanes" if self.lanes > 1 else "one fiber at a time (no lanes)"
         threads = f"{self.threads} thread{'s' * (self.threads > 1)}"
-        origin = "" if self.target == "python" else f", {_ORIGINS[self.cache]}"
-        return "\n  ".join([f"{self.function}: {self.target}, {lanes}, {threads}{origin}", *self.notes])
+        how = "not compiled" if self.target == "python" else f"{lanes}, {threads}, {_ORIGINS[self.cache]}"
+        return "\n  ".join([f"{self.function}: {self.target}, {how}", *self.notes])
 
 
 class Explanation(list[Record]):

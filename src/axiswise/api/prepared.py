@@ -7,7 +7,7 @@ the kernel, the call starts again the long way, which alone knows about errors, 
 import ctypes
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter
 from types import FunctionType
 from typing import Any
@@ -81,11 +81,8 @@ class Prepared:
         addresses = list(map(self._address_of, arrays))
         if outs and not self._claim_outs(arrays, addresses, count):
             return None
-        if (
-            self._again(addresses, arguments)
-            if self._again
-            else self._on_device(arrays, addresses, arguments)
-        ):
+        again = self._again or partial(self._on_device, arrays)
+        if again(addresses, arguments):
             return arrays[count:]
         self._has_failed = True  # Or data that often fails would be gone through twice every time.
         return None
@@ -131,9 +128,14 @@ def prepare(binding: Binding, doubts: frozenset[str], results: Sequence[Array]) 
     return Prepared(binding, completed, results) if is_direct and is_in_place else None
 
 
+def sizing_values(trace: Trace) -> list[ir.Value]:
+    """The lengths of each shape that a result may have, and the tests of whether it is feasible."""
+    return [value for it in trace.results for shape, test in it.shapes.items() for value in (*shape, test)]
+
+
 def _sizing_arguments(trace: Trace) -> list[int]:
     """The positions of the numbers on which the results' shapes depend."""
-    wanted = {value for it in trace.results for shape, test in it.shapes.items() for value in (*shape, test)}
+    wanted = set(sizing_values(trace))
     for op in reversed(trace.prologue):
         if isinstance(op, ir.Op) and op.result in wanted:
             wanted.update(op.args)

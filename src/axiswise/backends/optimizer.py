@@ -1,7 +1,6 @@
 """Runs the passes on a traced kernel, but only for what the disk cache does not hold."""
 
 import pickle
-from dataclasses import replace
 
 from axiswise.backends import cache
 from axiswise.ir.digest import digest
@@ -33,7 +32,7 @@ class Optimizer:
         """Without its `slow_lines`, since the digest ignores lines."""
 
         def make() -> bytes:
-            return pickle.dumps(replace(profile(self.optimized(bound, side_by_side=True)), slow_lines={}))
+            return pickle.dumps(profile(self.optimized(bound, side_by_side=True))._replace(slow_lines={}))
 
         if bound not in self._profiles:
             self._profiles[bound] = pickle.loads(cache.fetch(("profile", self.digest, bound), make)[0])

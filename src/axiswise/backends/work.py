@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from axiswise.backends.cache import Origin
 from axiswise.plan.space import Layout
@@ -26,9 +26,8 @@ class Work:
     dry: bool = False
 
 
-@dataclass
-class Failure:
-    index: tuple[int, ...]
+class Failure(NamedTuple):
+    fiber: tuple[int, ...]
     site: int
     payload: bytes
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from axiswise.ir.nodes import Const, Loop, Op, Region, Value, defined_within, walk
+from axiswise.ir.nodes import Const, Loop, Op, Region, Value, defined_within, operations
 from axiswise.ir.types import I32, I64
 
 
@@ -29,13 +29,9 @@ class Forms:
         self._exact = exact
         self._forms: dict[Value, Form] = {}
         self._inside: dict[Loop, set[Value]] = {}
-        for statement in walk(region):
-            if (
-                isinstance(statement, Op)
-                and statement.result.type in (I32, I64)
-                and (form := self._of(statement))
-            ):
-                self._forms[statement.result] = form
+        for op in operations(region, "cast", "add", "sub", "neg", "mul", "select", "min", "max"):
+            if op.result.type in (I32, I64) and (form := self._of(op)):
+                self._forms[op.result] = form
 
     def __getitem__(self, value: Value) -> Form:
         if isinstance(value, Const):
@@ -66,8 +62,6 @@ class Forms:
             if param.type in (I32, I64) and not (gain := self[following].plus(self[param], -1)).terms:
                 steps[param] = gain.offset
         moving = [(value, factor) for value, factor in self[index].terms if value in self._inside[loop]]
-        return (
-            sum(steps[value] * factor for value, factor in moving)
-            if all(v in steps for v, _ in moving)
-            else None
-        )
+        if any(value not in steps for value, _ in moving):
+            return None
+        return sum(steps[value] * factor for value, factor in moving)

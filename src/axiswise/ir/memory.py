@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from axiswise.ir.nodes import Const, Fail, Jump, Kernel, Loop, Op, Region, Value, defined_by, walk
+from axiswise.ir.nodes import Const, Fail, Jump, Kernel, Loop, Op, Region, Value, defined_by, operations, walk
 from axiswise.ir.primitives import EFFECTS
 from axiswise.ir.types import PTR
 
-_SMALL = 64
+_SMALL = 64  # Elements. A pairwise sum's stack of partial sums fits.
 
 
 class Origins:
@@ -40,14 +40,13 @@ class Origins:
                 pending += self._sources.get(current, ())
         return {value for value in seen if value not in self._sources}
 
-    def touched(self, region: Region, names: frozenset[str]) -> set[Value]:
+    def touched(self, region: Region, *names: str) -> set[Value]:
         """The arrays that the operations called `names` address in `region`."""
-        ops = (s for s in walk(region) if isinstance(s, Op) and s.name in names)
-        return {origin for op in ops for origin in self.of(op.args[0])}
+        return {origin for op in operations(region, *names) for origin in self.of(op.args[0])}
 
 
 def written_operands(kernel: Kernel) -> set[Value]:
-    written = Origins(kernel.body).touched(kernel.body, EFFECTS)
+    written = Origins(kernel.body).touched(kernel.body, *EFFECTS)
     return {operand.pointer for operand in kernel.operands if operand.pointer in written}
 
 
@@ -74,8 +73,8 @@ def written_after(kernel: Kernel, pointers: Collection[Value]) -> Value | None:
 def small_arrays(kernel: Kernel) -> dict[Value, int]:
     """The lengths of the `alloc`s that can be a thread's own variables."""
     origins = Origins(kernel.body)
-    bound = origins.passed | origins.touched(kernel.body, frozenset({"room"}))
-    allocs = (op for op in walk(kernel.body) if isinstance(op, Op) and op.name == "alloc")
+    bound = origins.passed | origins.touched(kernel.body, "room")
+    allocs = operations(kernel.body, "alloc")
     lengths = {op.result: int(op.args[0].value) for op in allocs if isinstance(op.args[0], Const)}
     return {pointer: n for pointer, n in lengths.items() if 0 < n <= _SMALL and pointer not in bound}
 

@@ -30,9 +30,8 @@ IMPURE = frozenset(
     {"load", "store", "alloc", "room", "once", "deliver", "gang_max", "gang_any", "side_by_side"}
     | {"team_member", "team_read", "team_wait", "on_gpu"}
 )
-BACK_END_ONLY = frozenset(
-    {"fma", "byteswap", "popcount", "leading_zeros", "bitcast", "from_half", "to_half"}
-)  # `evaluate` may decline.
+# `evaluate` may decline these.
+BACK_END_ONLY = frozenset({"fma", "byteswap", "popcount", "leading_zeros", "bitcast", "from_half", "to_half"})
 EFFECTS = frozenset({"store", "deliver"})
 
 _COSTS = {"div": 8, "sqrt": 10, "quot": 20, "rem": 20, "mul_overflows": 20, "bitcast": 0, "once": 0}

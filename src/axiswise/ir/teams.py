@@ -23,6 +23,8 @@ from axiswise.ir.nodes import (
     Value,
     Var,
     When,
+    loops_in,
+    operations,
     used_by,
     walk,
 )
@@ -38,19 +40,25 @@ _TOTALS = frozenset({"min", "max", "and", "or", *_IDENTITIES})
 def spread_over_team(kernel: Kernel) -> Kernel | None:
     """None if a loop over the fiber would be left to all members alike."""
     spreader = _Spreader(kernel)
-    return (
-        spreader.rewrite(kernel) if spreader.deal(kernel.body, is_outermost=True) and spreader.dealt else None
-    )
+    is_worth_it = spreader.deal(kernel.body, is_outermost=True) and spreader.dealt
+    return spreader.rewrite(kernel) if is_worth_it else None
 
 
 def _accesses(region: Region) -> list[Op]:
-    return [it for it in walk(region) if isinstance(it, Op) and it.name in ("load", "store")]
+    return operations(region, "load", "store")
 
 
 def _split(loop: Loop) -> tuple[Region, Region]:
     """Up to its first branch, and after it."""
     end = next((i + 1 for i, statement in enumerate(loop.body) if isinstance(statement, When)), 0)
     return loop.body[:end], loop.body[end:]
+
+
+def _always_runs_through(region: Region) -> bool:
+    """It cannot fail, jump out, run out of scratch or loop for ever."""
+    inside = set(walk(region))
+    leaves = any(isinstance(it, Fail) or (isinstance(it, Jump) and it.target not in inside) for it in inside)
+    return not (leaves or operations(region, "alloc", "room")) and all(it.trips for it in loops_in(region))
 
 
 class _Spreader(Rewriter):
@@ -62,10 +70,10 @@ class _Spreader(Rewriter):
         self.is_inside = False
         self.casts: dict[Value | None, Value] = {
             op.result: op.args[0]
-            for op in walk(kernel.body)
-            if isinstance(op, Op) and op.name == "cast" and {op.result.type, op.args[0].type} == {I32, I64}
+            for op in operations(kernel.body, "cast")
+            if {op.result.type, op.args[0].type} == {I32, I64}
         }
-        eights = {loop.index for loop in walk(kernel.body) if isinstance(loop, Loop) and loop.trips == _SIZE}
+        eights = {loop.index for loop in loops_in(kernel.body) if loop.trips == _SIZE}
         self.eights = {pointer for pointer, length in self.private.items() if length == TEAM}
         for op in _accesses(kernel.body):
             if not (op.args[1] in eights or (op.name == "load" and isinstance(op.args[1], Const))):
@@ -73,25 +81,25 @@ class _Spreader(Rewriter):
 
     def deal(self, region: Region, *, is_outermost: bool) -> bool:
         """Chooses the loops to deal out, and says whether the rest may stay as they are."""
-        for statement in region:
-            if isinstance(statement, Loop) and (totals := self.totals(statement)) is not None:
-                self.dealt[statement] = totals
-            elif isinstance(statement, Loop):
-                before, accesses = len(self.dealt), _accesses(statement.body)
-                if any(op.args[0] in self.eights and op.args[1] is statement.index for op in accesses):
-                    return False
-                if not self.deal(statement.body, is_outermost=False):
-                    return False
-                is_over_fiber = not statement.is_tiny and any(
-                    op.args[0] not in self.private for op in accesses
-                )
-                if is_outermost and is_over_fiber and len(self.dealt) == before:
-                    return False
-            elif isinstance(statement, (When, Block)) and not self.deal(
-                statement.body, is_outermost=is_outermost
-            ):
-                return False
-        return True
+        return all(
+            self.deal_loop(statement, is_outermost=is_outermost)
+            if isinstance(statement, Loop)
+            else self.deal(statement.body, is_outermost=is_outermost)
+            for statement in region
+            if isinstance(statement, (Loop, When, Block))
+        )
+
+    def deal_loop(self, loop: Loop, *, is_outermost: bool) -> bool:
+        if (totals := self.totals(loop)) is not None:
+            self.dealt[loop] = totals
+            return True
+        before, accesses = len(self.dealt), _accesses(loop.body)
+        if any(op.args[0] in self.eights and op.args[1] is loop.index for op in accesses):
+            return False
+        if not self.deal(loop.body, is_outermost=False):
+            return False
+        is_over_fiber = not loop.is_tiny and any(op.args[0] not in self.private for op in accesses)
+        return not (is_outermost and is_over_fiber and len(self.dealt) == before)
 
     def totals(self, loop: Loop) -> list[str] | None:
         """The operation that joins each of the loop's parameters, if its rounds are independent."""
@@ -105,16 +113,9 @@ class _Spreader(Rewriter):
                     return None
             case _:
                 return None
-        inside = list(walk(rest))
-        blocks = {statement for statement in inside if isinstance(statement, Block)}
-        for it in inside:
-            if isinstance(it, Fail) or (isinstance(it, Jump) and it.target not in blocks):
-                return None
-            if (isinstance(it, Op) and it.name in ("alloc", "room")) or (
-                isinstance(it, Loop) and not it.trips
-            ):
-                return None
-        uses = Counter([*loop.nexts, *(value for it in (*casts, *inside) for value in used_by(it))])
+        if not _always_runs_through(rest):
+            return None
+        uses = Counter([*loop.nexts, *(value for it in (*casts, *walk(rest)) for value in used_by(it))])
         producers = {op.result: op for op in rest if isinstance(op, Op)}
         totals = []
         for param, following in zip(loop.params, loop.nexts, strict=True):
@@ -137,11 +138,8 @@ class _Spreader(Rewriter):
             return False
         for store in (op for op in accesses if op.name == "store" and op.args[0] not in self.eights):
             pointer, index = store.args[:2]
-            if (
-                pointer in self.private
-                or self.origins.of(pointer) != {pointer}
-                or not self.forms.step(index, loop)
-            ):
+            is_one_common_array = pointer not in self.private and self.origins.of(pointer) == {pointer}
+            if not (is_one_common_array and self.forms.step(index, loop)):
                 return False
             others = (op for op in accesses if pointer in self.origins.of(op.args[0]))
             if any(self.forms[op.args[1]] != self.forms[index] for op in others):
@@ -165,9 +163,8 @@ class _Spreader(Rewriter):
         ]
         writes = any(op.name == "store" and op.args[0] not in self.eights for op in _accesses(old.body))
         self.synchronize(if_needed=writes)
-        left = self.emit(
-            "sub", I64, self.emit("add", I64, self.value(old.trips), Const(I64, TEAM - 1)), member
-        )
+        rounded_up = self.emit("add", I64, self.value(old.trips), Const(I64, TEAM - 1))
+        left = self.emit("sub", I64, rounded_up, member)
         trips = Const(I64, 1) if old.trips == _SIZE else self.emit("shr", I64, left, Const(I64, 3))
         new = Loop(Var(I64), [*map(self.define, old.params)], inits, [], [], trips, True, old.sweep)
         outer, self.out, finish = self.out, new.body, When(Var(BOOL), [])
@@ -180,13 +177,17 @@ class _Spreader(Rewriter):
         new.nexts, self.out = [*map(self.value, old.nexts)], finish.body
         self.synchronize(if_needed=writes)
         for param, name in zip(old.params, totals, strict=True):
-            for distance in (1, 2, 4):
-                partner = self.emit("xor", I64, member, Const(I64, distance))
-                theirs = self.append("team_read", param.type, (self.value(param), partner))
-                self.values[param] = self.emit(name, param.type, self.value(param), theirs)
+            self.values[param] = self.joined(name, self.value(param), member)
         self.inline(leave.body)
         self.out = outer
         self.out.append(new)
+
+    def joined(self, name: str, total: Value, member: Value) -> Value:
+        """Of all members, by a butterfly of shuffles."""
+        for distance in (1, 2, 4):
+            partner = self.emit("xor", I64, member, Const(I64, distance))
+            total = self.emit(name, total.type, total, self.append("team_read", total.type, (total, partner)))
+        return total
 
     def synchronize(self, *, if_needed: bool) -> None:
         if if_needed:
@@ -194,13 +195,10 @@ class _Spreader(Rewriter):
 
     def op(self, old: Op) -> None:
         if old.name in ("load", "store") and old.args[0] in self.eights:
-            own = self.append(
-                old.name, old.result.type, (self.value(old.args[0]), ZERO, *map(self.value, old.args[2:]))
-            )
-            is_another = isinstance(old.args[1], Const)
-            self.values[old.result] = (
-                self.append("team_read", own.type, (own, old.args[1])) if is_another else own
-            )
+            pointer, index, *stored = map(self.value, old.args)
+            own = self.values[old.result] = self.append(old.name, old.result.type, (pointer, ZERO, *stored))
+            if isinstance(old.args[1], Const):  # Another member may hold it.
+                self.values[old.result] = self.append("team_read", own.type, (own, index))
             return
         is_common = old.name == "store" and not self.is_inside and old.args[0] not in self.private
         self.synchronize(if_needed=is_common)

@@ -1,12 +1,12 @@
 """Chooses how fibers are given to a GPU's threads, and how each operand reaches them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from math import gcd
 
 from axiswise.ir.memory import count_passes, written_operands
-from axiswise.ir.nodes import Kernel, Loop, Op, walk
+from axiswise.ir.nodes import Kernel, Op, loops_in, walk
 from axiswise.plan.space import Layout, Space
 from axiswise.plan.windows import Walks
 
@@ -16,10 +16,10 @@ NARROW_LIMIT = 1 << 30
 _SHORT_FIBER = 4  # Up to this length, a kernel with no loop over it keeps it in registers.
 _LARGEST_REPEATED = 160  # Operations. A larger body is bound by arithmetic, and repeating it gains nothing.
 _MOST_IN_REGISTERS = 192  # Bytes for one thread.
-_FEW_FIBERS = 1 << 7
-TRANSPOSED_BLOCK = 128
-LARGEST_GATHER = 1 << 27
-_MOST_WINDOWS = 6
+_FEW_FIBERS = 1 << 7  # With a thread each, they would not fill one multiprocessor.
+TRANSPOSED_BLOCK = 128  # The fibers' length where operands disagree about the contiguous axis.
+LARGEST_GATHER = 1 << 27  # Bytes of a reshaped operand that are copied at a time.
+_MOST_WINDOWS = 6  # More would leave shared memory for too few warps.
 _WINDOW = 32  # Elements, so that a warp moves one fiber's share with one instruction.
 _LONGEST_HELD = 512  # Bytes of a fiber that is kept whole, to serve several passes.
 
@@ -67,11 +67,8 @@ class GpuProfile:
 
     def __init__(self, kernel: Kernel, suits_teams: Callable[[], bool]) -> None:
         self.kernel, self.suits_teams = kernel, suits_teams
-        statements, written = list(walk(kernel.body)), written_operands(kernel)
-        ops = [statement for statement in statements if isinstance(statement, Op)]
-        loops = [
-            statement for statement in statements if isinstance(statement, Loop) and not statement.is_tiny
-        ]
+        written, ops = written_operands(kernel), [it for it in walk(kernel.body) if isinstance(it, Op)]
+        loops = [loop for loop in loops_in(kernel.body) if not loop.is_tiny]
         looped = {op.args[0] for loop in loops for op in walk(loop.body) if isinstance(op, Op) and op.args}
         loaded = {op.args[0] for op in ops if op.name == "load"}
         self.is_light = not loops and len(ops) <= _LARGEST_REPEATED
@@ -99,49 +96,36 @@ def choose(
         gcd(start, it.row_stride * (it.rows > 1), *strides) % it.item_size == 0
         for start, it, strides in zip(misalignments, layouts, space.strides, strict=True)
     )
-    is_narrow = (
-        max(
-            [
-                space.size,
-                *(abs(n) for i in own for n in (layouts[i].rows, layouts[i].row_stride, *space.strides[i])),
-            ]
-        )
-        < NARROW_LIMIT
-    )
-    common = len(space.shape), is_narrow, is_aligned, is_dry
-    ways, rows, group, team = [Way.DIRECT] * len(operands), [0] * len(operands), 1, False
+    counts = [abs(n) for i in own for n in (layouts[i].rows, layouts[i].row_stride, *space.strides[i])]
+    is_narrow, ways = max([space.size, *counts]) < NARROW_LIMIT, [Way.DIRECT] * len(operands)
+    plain = GpuSchedule(len(space.shape), tuple(ways), is_narrow, is_aligned, is_dry)
     if not any(kernel.is_looped_over) and all(0 < layouts[i].rows <= _SHORT_FIBER for i in own):
         group = _group([layouts[i] for i in own]) if kernel.is_light and is_aligned else 1
         for i in own:
-            ways[i], rows[i] = (
-                _way_of_group(layouts[i], space.strides[i], misalignments[i], group),
-                layouts[i].rows,
-            )
-        written = [i for i in own if kernel.is_written[i]]
-        if any(ways[i] is Way.SINGLY for i in written):  # Narrow stores must be neighbours across the warp.
+            ways[i] = _way_of_group(layouts[i], space.strides[i], misalignments[i], group)
+        # Narrow stores must be neighbours across the warp.
+        if any(ways[i] is Way.SINGLY and kernel.is_written[i] for i in own):
             ways = [Way.DIRECT if way is Way.DIRECT else Way.SINGLY for way in ways]
-        return GpuSchedule(common[0], tuple(ways), *common[1:], tuple(rows), group)
+        rows = tuple(layout.rows * (i in own) for i, layout in enumerate(layouts))
+        return replace(plain, ways=tuple(ways), rows=rows, group=group)
     fibers = [i for i in own if kernel.is_looped_over[i]]
     is_along = {i: abs(layouts[i].row_stride) < (abs(space.strides[i][-1]) or NARROW_LIMIT) for i in own}
-    if (
-        fibers
-        and not (is_dry or is_in_place)
-        and (space.size < _FEW_FIBERS or all(is_along[i] for i in fibers))
-    ):
-        team = max(layouts[i].rows for i in fibers) >= WARP and kernel.suits_teams()
-    for i in () if team else own:
+    wants_teams = space.size < _FEW_FIBERS or all(is_along[i] for i in fibers)
+    is_long = any(layouts[i].rows >= WARP for i in fibers)
+    if wants_teams and is_long and not (is_dry or is_in_place) and kernel.suits_teams():
+        return replace(plain, team=True)
+    for i in own:
         may_slide = is_aligned and sum(way is not Way.DIRECT for way in ways) < _MOST_WINDOWS
         ways[i] = _way_of_fiber(
             kernel, i, is_along=is_along[i], is_withheld=i in withheld, may_slide=may_slide
         )
-    return GpuSchedule(common[0], tuple(ways), *common[1:], team=team)
+    return replace(plain, ways=tuple(ways))
 
 
 def _group(layouts: Sequence[Layout]) -> int:
     group = WIDEST_ACCESS // max(layout.item_size for layout in layouts)
-    while (
-        group > 1 and group * sum(layout.rows * layout.item_size for layout in layouts) > _MOST_IN_REGISTERS
-    ):
+    member_size = sum(layout.rows * layout.item_size for layout in layouts)
+    while group > 1 and group * member_size > _MOST_IN_REGISTERS:
         group //= 2
     return group
 

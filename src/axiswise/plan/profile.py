@@ -1,17 +1,16 @@
 """What the planner needs to know about a kernel."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from axiswise.ir.memory import Origins, count_passes
-from axiswise.ir.nodes import Block, Const, Kernel, Loop, Op, Region, Value, When, walk
+from axiswise.ir.nodes import Block, Const, Kernel, Loop, Op, Region, Value, When, loops_in, operations, walk
 from axiswise.ir.uniformity import Uniformity
 
 _REORDERABLE = frozenset({"add", "mul", "min", "max", "and", "or", "xor"})
 
 
-@dataclass(frozen=True, eq=False)
-class Profile:
+class Profile(NamedTuple):
     passes: list[int]
     gathered: frozenset[int]  # Operands that a loop indexes differently in each lane.
     streamed: frozenset[int]  # Inputs of a kernel that has no loop and no gather.
@@ -30,10 +29,11 @@ def profile(kernel: Kernel) -> Profile:
     varying = uniformity.varying
     positions: dict[Value, int] = {operand.pointer: i for i, operand in enumerate(kernel.operands)}
     ops = [(op, w) for op, w in _weighted(kernel.body, 1.0) if not varying.isdisjoint((op.result, *op.args))]
-    loops = [statement for statement in walk(kernel.body) if isinstance(statement, Loop)]
+    loops = loops_in(kernel.body)
     repeated = {statement for loop in loops for statement in walk(loop.body)}
-    scratch = [op.args[0] for op in walk(kernel.body) if isinstance(op, Op) and op.name == "alloc"]
+    scratch = [op.args[0] for op in operations(kernel.body, "alloc")]
     swept = set(walk([loop for loop in loops if loop.sweep]))
+    has_nests = any(inner not in swept for loop in loops for inner in loops_in(loop.body))
     gathered, slow_lines, wide = set(), {}, 0.0
     for op, weight in ops:
         wide += weight * any(value.type.bits == 64 and value in varying for value in (op.result, *op.args))
@@ -52,20 +52,16 @@ def profile(kernel: Kernel) -> Profile:
         size=sum(min(weight, 1) for _, weight in ops),
         wide_share=wide / (sum(weight for _, weight in ops) or 1),
         vectorises_along=all(loop in swept or _has_independent_rounds(loop, uniformity) for loop in loops),
-        is_light=all(inner in swept for loop in loops for inner in walk(loop.body) if isinstance(inner, Loop))
-        and all(isinstance(length, Const) for length in scratch),
-        is_mask_bound=any(
-            varying.isdisjoint(loop.params) and not uniformity.waited_at.isdisjoint(uniformity.exits(loop))
-            for loop in loops
-        ),
+        is_light=not has_nests and all(isinstance(length, Const) for length in scratch),
+        is_mask_bound=any(varying.isdisjoint(loop.params) and uniformity.loses_lanes(loop) for loop in loops),
         slow_lines=slow_lines,
     )
 
 
 def _unrolled(kernel: Kernel) -> dict[int, int]:
     indices: dict[Value, set[Value]] = {operand.pointer: set() for operand in kernel.operands}
-    for op in walk(kernel.body):
-        if isinstance(op, Op) and op.name in ("load", "store") and op.args[0] in indices:
+    for op in operations(kernel.body, "load", "store"):
+        if op.args[0] in indices:
             indices[op.args[0]].add(op.args[1])
     passed = Origins(kernel.body).passed
     return {
@@ -87,15 +83,14 @@ def _weighted(region: Region, weight: float) -> Iterator[tuple[Op, float]]:
 
 def _has_independent_rounds(loop: Loop, uniformity: Uniformity) -> bool:
     """It carries only integer totals from round to round, in variables or memory. Outer loops pass."""
-    inside = list(walk(loop.body))
-    if any(isinstance(statement, Loop) for statement in inside):
+    if loops_in(loop.body):
         return True
-    accesses = [op for op in inside if isinstance(op, Op) and op.name in ("load", "store")]
+    accesses = operations(loop.body, "load", "store")
     stored = {op.args[0]: op.args[1] for op in accesses if op.name == "store"}
-    totals = {(op.args[0], op.result) for op in inside if isinstance(op, Op) and op.name in _REORDERABLE}
+    totals = {(op.args[0], op.result) for op in operations(loop.body, *_REORDERABLE)}
     carried = [p for p, n in zip(loop.params, loop.nexts) if p.type.is_float or (p, n) not in totals]
     return (
         uniformity.varying.isdisjoint([*carried, *(op.args[1] for op in accesses)])
         and all(stored.get(op.args[0], op.args[1]) is op.args[1] for op in accesses)
-        and uniformity.waited_at.isdisjoint(uniformity.exits(loop))
+        and not uniformity.loses_lanes(loop)
     )

@@ -15,9 +15,7 @@ _LENGTH_BOUNDS = (1 << 15, 1 << 30, LONGEST_ARRAY)
 GANG_BUDGET = 20 << 20  # Bytes of scratch and tiles for each thread, beyond which fewer lanes are used.
 _CACHED_TILES = 1 << 20  # About a core's L2 cache.
 _SHORT_FIBER = 1 << 10  # Up to this length a kernel has one schedule, so that a new shape compiles nothing.
-_BURST = (
-    1 << 10
-)  # Memory is half as fast again if rows that are far apart are read in stretches of this size.
+_BURST = 1 << 10  # Memory is half as fast again if far rows are read in stretches of this size.
 _MOST_PARTS = 16
 _WORTH_BURSTS = 1 << 25  # Bytes. Less is in the cache, or takes less time than the longer compilation.
 FEW_STREAMS = 16  # The hardware follows so many rows at the full speed of memory.
@@ -85,9 +83,8 @@ def plans(
             tiles = width * count * sum(layouts[i].rows * layouts[i].item_size for i in staged)
             is_wasteful = is_long and (tiles > _CACHED_TILES or width * count >= 2 * space.size)
             if count <= parts and tiles < GANG_BUDGET and (count == 1 or not is_wasteful):
-                yield Plan(
-                    Schedule(width, count, reversible=reversible, packed=tuple(packed.items())), staged
-                )
+                schedule = Schedule(width, count, reversible=reversible, packed=tuple(packed.items()))
+                yield Plan(schedule, staged)
     withheld = frozenset(i for i, role in enumerate(roles) if role is Role.WITHHELD)
     yield Plan(Schedule(dense=_are_contiguous(layouts)), withheld, Role.DIVIDED in roles)
 
@@ -160,10 +157,8 @@ def _staged(
 
     def needs_tile(i: int) -> bool:
         layout = layouts[i]
-        is_revisited = kernel.passes[i] > 1 and _FEW_ROWS < layout.rows <= _CACHED_TILES // (
-            lanes * layout.item_size
-        )
-        is_revisited &= layout.row_stride != lanes * layout.item_size
+        fits_cache = _FEW_ROWS < layout.rows <= _CACHED_TILES // (lanes * layout.item_size)
+        is_revisited = kernel.passes[i] > 1 and fits_cache and layout.row_stride != lanes * layout.item_size
         return space.strides[i][-1] != layout.item_size or i in kernel.gathered or is_revisited
 
     return frozenset(

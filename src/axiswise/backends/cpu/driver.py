@@ -143,9 +143,8 @@ def _needs_tile(w: Routine, place: Word, position: Word, room: Word, count: Word
 
 
 def _operand(job: Word, context: Word, index: Word) -> tuple[Word, Word]:
-    return job[Job.OPERANDS].field(index * (job[Job.RANK] + len(Place))), context.field(
-        index * len(View) + VIEWS
-    )
+    place = job[Job.OPERANDS].field(index * (job[Job.RANK] + len(Place)))
+    return place, context.field(index * len(View) + VIEWS)
 
 
 def _run_batch(w: Routine) -> None:
@@ -158,21 +157,16 @@ def _run_batch(w: Routine) -> None:
             address, size = w.run("locate", job, place, position), place[Place.ITEM_SIZE]
             view[View.ADDRESS], view[View.ROW_STRIDE] = address, place[Place.ROW_STRIDE]
             view[View.GANG_STRIDE] = view[View.AHEAD_GANG_STRIDE] = lanes * _lane_stride(job, place)
-            view[View.AHEAD], view[View.AHEAD_STRIDE] = (
-                address + place[Place.AHEAD],
-                place[Place.AHEAD_STRIDE],
-            )
+            view[View.AHEAD] = address + place[Place.AHEAD]
+            view[View.AHEAD_STRIDE] = place[Place.AHEAD_STRIDE]
             with w.when(_needs_tile(w, place, position, gangs * lanes, count)):
                 row_size = job[Job.BATCH].at_least(lanes) * size
                 with w.when(view[View.TILE].equals(0)):
                     slot = index * len(View) + (VIEWS + View.TILE)
                     with w.when(w.run("axiswise_grow", context, slot, place[Place.ROWS], row_size).equals(0)):
                         w.finish(Status.OUT_OF_SCRATCH)
-                view[View.ADDRESS], view[View.ROW_STRIDE], view[View.GANG_STRIDE] = (
-                    view[View.TILE],
-                    row_size,
-                    lanes * size,
-                )
+                view[View.ADDRESS], view[View.ROW_STRIDE] = view[View.TILE], row_size
+                view[View.GANG_STRIDE] = lanes * size
                 with w.when(place[Place.COPY_IN]):
                     w.run("transfer", job, place, view, position, count, place[Place.COPY_IN])
                     with w.when(gangs * lanes > count):

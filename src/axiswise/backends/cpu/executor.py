@@ -45,18 +45,15 @@ class Executor:
         space = arrange(work.shape, work.layouts, c_order=work.dry or bool(work.overwritten))
         report = self._run_in(space, work)
         if report.failure and not space.is_c_order:
-            return replace(
-                self._run_in(arrange(work.shape, work.layouts, c_order=True), work), origin=report.origin
-            )
+            space = arrange(work.shape, work.layouts, c_order=True)
+            return replace(self._run_in(space, work), origin=report.origin)
         return report
 
     def _run_in(self, space: Space, work: Work) -> Report:
         bound, spans = length_bound(work.longest), [(0, space.size)]
         roles = [self._role(position, work) for position in range(len(work.layouts))]
-        vector_size = jit.processor().vector_size
-        for plan in plans(
-            lambda: self._optimizer.profile(bound), space, work.layouts, roles, vector_size, work.threads
-        ):
+        profile, vector_size = partial(self._optimizer.profile, bound), jit.processor().vector_size
+        for plan in plans(profile, space, work.layouts, roles, vector_size, work.threads):
             program, origin = self.program(plan.schedule, bound)
             lanes, accesses = plan.schedule.lanes, self._accesses(plan, dry=work.dry)
             for threads, budget in _allowances(lanes, work):

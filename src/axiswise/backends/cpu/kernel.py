@@ -47,7 +47,7 @@ class CpuKernel(Emitter):
         self.short_fibers = {op.args[0] for op in accesses if op.args[1] == ONE} - self.packed_rows.keys()
         self.views: dict[Value, dict[View, str]] = {}
         self.prefetched: set[tuple[Value, Value | None]] = set()
-        self.measured = Origins(kernel.body).touched(kernel.body, frozenset({"room"}))
+        self.measured = Origins(kernel.body).touched(kernel.body, "room")
         self.context_words = VIEWS + len(View) * len(kernel.operands)
 
     def text(self) -> str:

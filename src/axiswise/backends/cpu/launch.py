@@ -71,10 +71,8 @@ class Launch:
         self._work_and_listen = load_driver().work_and_listen
         self._pack = struct.Struct(setup.formats).pack_into
         space, job = setup.space, array("q", bytes(8 * (len(Job) + len(setup.formats))))
-        job[Job.ARGUMENTS], job[Job.SHAPE] = (
-            8 * len(Job),
-            8 * len(job),
-        )  # Offsets, until a job has an address.
+        job[Job.ARGUMENTS] = 8 * len(Job)  # These three are offsets, until a job has an address.
+        job[Job.SHAPE] = 8 * len(job)
         job.extend(space.shape)
         job[Job.OPERANDS] = 8 * len(job)
         self._places = []
@@ -88,9 +86,8 @@ class Launch:
         job[Job.KERNEL], job[Job.BUDGET] = setup.program.address, setup.budget
         job[Job.RANK], job[Job.OPERAND_COUNT] = len(space.shape), len(setup.layouts)
         self._job = job
-        self._context = array(
-            "q", bytes(8 * setup.program.context_words + CACHE_LINE)
-        )  # Keeps threads apart.
+        context_size = 8 * setup.program.context_words + CACHE_LINE  # The spare line keeps threads apart.
+        self._context = array("q", bytes(context_size))
         self._context[Context.FUEL] = FUEL
         self._first_context = self._context[:]
         if sharing.threads > 1:
@@ -142,10 +139,8 @@ class Launch:
             if access.copied_out and not access.copied_in and (size := contended_bytes(space, layout)):
                 share = size // len(contexts)
                 for number, context in enumerate(contexts):
-                    context[Context.TOUCH_START], context[Context.TOUCH_SIZE] = (
-                        address + number * share,
-                        share,
-                    )
+                    context[Context.TOUCH_START] = address + number * share
+                    context[Context.TOUCH_SIZE] = share
 
 
 @lru_cache(maxsize=256)

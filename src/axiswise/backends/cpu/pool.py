@@ -52,5 +52,4 @@ class _Pool:
 
 _POOL = _Pool()
 submit = _POOL.submit
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_POOL.reset)
+os.register_at_fork(after_in_child=_POOL.reset)

@@ -46,12 +46,17 @@ def empty(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.empty(shape, dtype)
 
 
+def _python_function(name: str, *signature: Any) -> Any:
+    """Not `ctypes.pythonapi`'s own object, whose types other libraries set too."""
+    return ctypes.PYFUNCTYPE(*signature)(jit.python_symbol(name))
+
+
 class _Recycler:
     """`context` is one in which NumPy allocates through it."""
 
     def __init__(self) -> None:
-        contents = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-            jit.python_symbol("PyCapsule_GetPointer")
+        contents = _python_function(
+            "PyCapsule_GetPointer", ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p
         )
         api = ctypes.cast(contents(_multiarray_umath._ARRAY_API, None), ctypes.POINTER(ctypes.c_void_p))
         self._default = ctypes.py_object.from_address(api[_DEFAULT_HANDLER]).value
@@ -63,9 +68,8 @@ class _Recycler:
         self._library = load_routines("allocator", _allocator_text, ["take", "keep"], imports)
         handler.name, handler.malloc, handler.free = b"axiswise", self._library["take"], self._library["keep"]
         self._name = ctypes.create_string_buffer(_CAPSULE_NAME)
-        capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
-            jit.python_symbol("PyCapsule_New")
-        )(ctypes.byref(handler), self._name, None)
+        new_capsule = _python_function("PyCapsule_New", ctypes.py_object, *[ctypes.c_void_p] * 3)
+        capsule = new_capsule(ctypes.byref(handler), self._name, None)
         self.context = Context()
         self.context.run(ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object)(api[_SET_HANDLER]), capsule)
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))  # Arrays are still freed after modules are gone.

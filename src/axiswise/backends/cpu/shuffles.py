@@ -1,13 +1,12 @@
 """Rearranges vectors in registers, for the copy routines and for kernels."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from axiswise.backends.llvm import FunctionWriter
 from axiswise.plan.schedule import MOST_PACKED_ROWS
 
 
-@dataclass(frozen=True)
-class Shuffler:
+class Shuffler(NamedTuple):
     """`item` is the LLVM type of the vectors' items, and a `count` says how many of them a vector has."""
 
     w: FunctionWriter
@@ -32,6 +31,16 @@ class Shuffler:
             pairs = zip(pieces[::2], pieces[1::2], strict=True)
             pieces, count = [self.shuffle(count, a, b, list(range(2 * count))) for a, b in pairs], 2 * count
         return pieces[0]
+
+    def transpose_squares(self, count: int, vectors: list[str]) -> list[str]:
+        """Of the squares that lie side by side in these vectors, each on its own, by interleaving."""
+        side, middle = len(vectors), len(vectors) // 2
+        low = [i - i % side + i % side // 2 + i % 2 * count for i in range(count)]
+        halves = low, [pick + middle for pick in low]
+        for _ in range(side.bit_length() - 1):
+            pairs = zip(vectors[:middle], vectors[middle:], strict=True)
+            vectors = [self.shuffle(count, a, b, picks) for a, b in pairs for picks in halves]
+        return vectors
 
     def unpack(self, count: int, packed: str, rows: list[str]) -> None:
         """Copies `count` short fibers that lie back to back at `packed`, a row to each of `rows`."""

@@ -7,7 +7,6 @@ covered by moving the last vector back, so that it overlaps the one before. A bl
 that goes item by item.
 """
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -63,8 +62,7 @@ def copy_routine(copy: Copy, vector_size: int) -> str:
     return w.module()
 
 
-@dataclass
-class _Side:
+class _Side(NamedTuple):
     start: Word
     row: Word | int
     lane: Word | int
@@ -87,10 +85,9 @@ class _Writer:
             if pattern is Pattern.TRANSPOSED:
                 self.transpose(side, count)
             elif pattern is not Pattern.SCATTERED:
+                move = {Pattern.PACKED: self.repack, Pattern.SPACED: self.pick}.get(pattern, self.copy_rows)
                 with w.when(self.lanes >= count):
-                    {Pattern.PACKED: self.repack, Pattern.SPACED: self.pick}.get(pattern, self.copy_rows)(
-                        count
-                    )
+                    move(count)
                     w.finish(0)
         with w.counting(self.rows) as row, w.counting(self.lanes) as lane:
             self.store(1, self.load(1, self.source.at(row, lane)), self.target.at(row, lane))
@@ -107,10 +104,8 @@ class _Writer:
             lane = step.at_most(self.lanes - count)
             direction = {Pattern.ADJACENT: 1, Pattern.REVERSED: -1, Pattern.REPEATED: 0}[pattern]
             lowest = lane + (count - 1) * (direction < 0)
-            tile, array = (
-                self.tile.at(row, lane),
-                _Side(self.array.start, self.array.row, direction * self.size).at(row, lowest),
-            )
+            tile = self.tile.at(row, lane)
+            array = self.array._replace(lane=direction * self.size).at(row, lowest)
             source, target = (tile, array) if self.copy.outward else (array, tile)
             picks = list(range(count))[::direction] if direction else [0] * count
             loaded = count if direction else 1
@@ -150,37 +145,18 @@ class _Writer:
         Each vector is loaded as segments from several lines, which costs no shuffle. What is left is one
         small square in each segment, transposed by interleaving.
         """
-        w, strides = self.w, (self.array.lane, self.tile.row)
-        (source_line, target_line), (lines, items) = (
-            (strides[::-1], (self.rows, self.lanes))
-            if self.copy.outward
-            else (strides, (self.lanes, self.rows))
-        )
+        w, order = self.w, -1 if self.copy.outward else 1
+        source_line, target_line = (self.array.lane, self.tile.row)[::order]
+        lines, items = (self.lanes, self.rows)[::order]
         with w.when((lines >= width) & (items >= side)):
             with w.counting(lines, width) as line_step, w.counting(items, side) as item_step:
                 line, item = line_step.at_most(lines - width), item_step.at_most(items - side)
                 corner = self.source.start + item * self.size
                 if not self.copy.outward:
                     self.prefetch(line, item_step, side, width)
-                vectors = [
-                    self.vectors.join(
-                        side,
-                        [
-                            self.load(side, corner + (line + i) * source_line)
-                            for i in range(first, width, side)
-                        ],
-                    )
-                    for first in range(side)
-                ]
-                for _ in range(side.bit_length() - 1):
-                    vectors = [
-                        self.vectors.shuffle(
-                            width, vectors[i], vectors[i + side // 2], _interleaving(width, side, half)
-                        )
-                        for i in range(side // 2)
-                        for half in (0, 1)
-                    ]
-                for i, vector in enumerate(vectors):
+                segments = [self.load(side, corner + (line + i) * source_line) for i in range(width)]
+                vectors = [self.vectors.join(side, segments[first::side]) for first in range(side)]
+                for i, vector in enumerate(self.vectors.transpose_squares(width, vectors)):
                     target = self.target.start + (item + i) * target_line + line * self.size
                     if self.copy.outward:  # The line that this fiber's next vector will reach into.
                         w.prefetch((target + (2 * CACHE_LINE - 1)).pointer(), level=1)
@@ -197,8 +173,3 @@ class _Writer:
         turn = line + ((item // side) & (width // count - 1)) * count
         for i in range(count):
             self.w.prefetch((self.array.at(item, turn + i) + 4 * CACHE_LINE).pointer(), level=1)
-
-
-def _interleaving(width: int, side: int, half: int) -> list[int]:
-    """Picks alternately from one half of each segment of two vectors."""
-    return [i - i % side + half * side // 2 + i % side // 2 + i % 2 * width for i in range(width)]

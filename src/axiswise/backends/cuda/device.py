@@ -1,22 +1,19 @@
 """What the executor needs of a GPU, whether real or simulated."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from axiswise.backends.cuda.program import Program
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     multiprocessors: int
     shared_memory: int  # The most bytes for one block.
     memory: int
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     blocks: int
     threads: int  # In each block.
     shared_memory: int

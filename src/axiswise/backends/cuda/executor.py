@@ -155,9 +155,9 @@ def _arguments(work: Work, schedule: GpuSchedule) -> list[int | float]:
 def _method(schedule: GpuSchedule) -> str:
     if schedule.team:
         return f"{TEAM} threads for each fiber, joined by shuffles"
-    accesses = ", with wide accesses" * schedule.is_vectorised
-    return (
-        f"{schedule.group} for each thread, in registers{accesses}"
-        if schedule.rows
-        else "a thread for each fiber"
-    )
+    if schedule.rows:
+        return (
+            f"{schedule.group} for each thread, in registers"
+            + ", with wide accesses" * schedule.is_vectorised
+        )
+    return "a thread for each fiber"

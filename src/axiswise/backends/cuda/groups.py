@@ -21,10 +21,8 @@ class Group:
         self.w, self.type, self.fiber = w, operand.element, fiber
         self.way, self.rows, self.size = schedule.ways[position], schedule.rows[position], schedule.group
         self.alignment = self.type.size if schedule.is_aligned else 1
-        self.step, self.row_stride = (
-            w.parameter("stride", position, schedule.rank - 1),
-            w.parameter("row_stride", position),
-        )
+        self.step = w.parameter("stride", position, schedule.rank - 1)
+        self.row_stride = w.parameter("row_stride", position)
         self.registers = w.variable(f"[{self.size * self.rows} x {spell(self.type)}]")
 
     def place_of(self, member: str | int, row: str | int) -> str:
@@ -44,10 +42,8 @@ class Group:
     def store(self, members: list[str], *, is_full: bool) -> None:
         w, kind = self.w, spell(self.type)
         for address, places in self._accesses(members, is_full):
-            vector, values = (
-                spell(self.type, len(places)),
-                [w.get(self.place_of(*it), self.type) for it in places],
-            )
+            vector = spell(self.type, len(places))
+            values = [w.get(self.place_of(*place), self.type) for place in places]
             packed = "poison" if values[1:] else values[0]
             for i, value in enumerate(values if values[1:] else ()):
                 packed = w.let(f"insertelement {vector} {packed}, {kind} {value}, i32 {i}")

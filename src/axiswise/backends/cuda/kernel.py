@@ -7,7 +7,7 @@ from axiswise.backends.cuda.writer import GLOBAL, SHARED, GpuWriter
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, spell
 from axiswise.ir.memory import Origins, small_arrays, written_operands
-from axiswise.ir.nodes import Fail, Kernel, Loop, Op, Value, is_closed, walk
+from axiswise.ir.nodes import Fail, Kernel, Loop, Op, Value, is_closed, operations, walk
 from axiswise.ir.ranges import Ranges
 from axiswise.ir.teams import TEAM
 from axiswise.ir.types import BOOL, F64, I32, I64, U32, Type
@@ -18,9 +18,7 @@ from axiswise.plan.windows import Walk, Walks
 def scratch_blocks(kernel: Kernel) -> list[Op]:
     """The `alloc`s that take global memory."""
     small = small_arrays(kernel)
-    return [
-        op for op in walk(kernel.body) if isinstance(op, Op) and op.name == "alloc" and op.result not in small
-    ]
+    return [op for op in operations(kernel.body, "alloc") if op.result not in small]
 
 
 class CudaKernel(Emitter):
@@ -47,25 +45,17 @@ class CudaKernel(Emitter):
         """An operand that is written has one window, and nothing may go past it."""
         sliding = self.schedule.positions(Way.WINDOW, Way.PRIVATE_BY_WINDOW)
         walks = Walks(self.kernel).of if sliding else {}
-        for op in walk(self.kernel.body):
-            if (
-                isinstance(op, Op)
-                and op.name in ("load", "store")
-                and self.positions.get(op.args[0]) in sliding
-            ):
-                pointer, found = op.args[0], walks.get(op)
-                if pointer in self.written:
-                    found = Walk(0, found.is_backward, found.behind) if found else Walk(0)
-                if found:
-                    self.walks[op], position = found, self.positions[pointer]
-                if found and (pointer, found.window) not in self.windows:
-                    self.windows[pointer, found.window] = Window(
-                        self.w,
-                        len(self.windows),
-                        position,
-                        self.kernel.operands[position],
-                        is_written=pointer in self.written,
-                    )
+        for op in operations(self.kernel.body, "load", "store"):
+            pointer, found = op.args[0], walks.get(op)
+            if is_written := pointer in self.written:
+                found = Walk(0, found.is_backward, found.behind) if found else Walk(0)
+            if not found or (position := self.positions.get(pointer, -1)) not in sliding:
+                continue
+            self.walks[op] = found
+            if (pointer, found.window) not in self.windows:
+                number, operand = len(self.windows), self.kernel.operands[position]
+                window = Window(self.w, number, position, operand, is_written=is_written)
+                self.windows[pointer, found.window] = window
 
     def text(self) -> str:
         w = self.w
@@ -106,10 +96,9 @@ class CudaKernel(Emitter):
         self.fibers = []
         for position, operand in enumerate(self.kernel.operands):
             address = w.address("address", position)
-            for axis, index in (
-                () if operand.shared else zip(range(last, -1, -1), [inner, *outer], strict=True)
-            ):
-                address = w.advance(address, index, w.parameter("stride", position, axis))
+            if not operand.shared:
+                for axis, index in zip(range(last, -1, -1), [inner, *outer], strict=True):
+                    address = w.advance(address, index, w.parameter("stride", position, axis))
             self.fibers.append(address)
         run = w.compute("udiv", turn, w.parameter("turns_in_run")) if last else "0"
         self.first = w.compute("add", w.compute("mul", run, w.parameter("length", last)), inner)
@@ -136,10 +125,8 @@ class CudaKernel(Emitter):
     def _fiber(self) -> None:
         self.w.set(self.position, self.first)
         for window in self.windows.values():
-            window.open(
-                self.fibers[window.position],
-                self.w.parameter("stride", window.position, self.schedule.rank - 1),
-            )
+            lane_stride = self.w.parameter("stride", window.position, self.schedule.rank - 1)
+            window.open(self.fibers[window.position], lane_stride)
         self._body()
         for window in self.windows.values():
             window.close()
@@ -167,14 +154,8 @@ class CudaKernel(Emitter):
         with w.counting(0, schedule.group, 1, I32, "full") as self.member:
             w.set(self.position, w.compute("add", self.first, distance(w.cast(self.member, I32, w.count, 1))))
             self._body()
-        move(
-            [
-                group
-                for pointer, group in self.groups.items()
-                if pointer in self.written and not schedule.is_dry
-            ],
-            is_store=True,
-        )
+        written = [group for pointer, group in self.groups.items() if pointer in self.written]
+        move([] if schedule.is_dry else written, is_store=True)
 
     # Failure.
 
@@ -206,9 +187,8 @@ class CudaKernel(Emitter):
         if op.name == "room":
             return [self._room(op.args[0])]
         if op.name == "store":
-            is_common = (
-                op.args[0] in self.positions and self.kernel.operands[self.positions[op.args[0]]].shared
-            )
+            position = self.positions.get(op.args[0])
+            is_common = position is not None and self.kernel.operands[position].shared
             if not (is_common and self.schedule.is_dry):
                 value = op.args[2]
                 w.do(f"store {spell(value.type)} {self.uniform(value)}, {self._place(op, value.type)}")
@@ -226,9 +206,8 @@ class CudaKernel(Emitter):
         row, position = w.cast(index, I64, w.count, 1), self.positions.get(pointer)
         if position is None:
             start = w.let(f"addrspacecast ptr {self.uniform(pointer)} to {GLOBAL}")
-            return (
-                f"{GLOBAL} {w.advance(start, row, w.compute('mul', w.parameter('interleaved'), type.size))}"
-            )
+            row_size = w.compute("mul", w.parameter("interleaved"), type.size)
+            return f"{GLOBAL} {w.advance(start, row, row_size)}"
         if found := self.walks.get(op):
             return f"{SHARED} {self.windows[pointer, found.window].place_of(row, found)}"
         count = I64 if self.kernel.operands[position].shared else w.count
@@ -260,9 +239,7 @@ class CudaKernel(Emitter):
 
     def _room(self, pointer: Value) -> str:
         w, room = self.w, "0"
-        for number in sorted(
-            self.blocks[origin] for origin in self.origins.of(pointer) if origin in self.blocks
-        ):
+        for number in sorted(self.blocks[origin] for origin in self.origins.of(pointer) & self.blocks.keys()):
             is_it = w.let(f"icmp eq ptr {self.uniform(pointer)}, {self.scratch[number]}")
             room = w.select(is_it, w.parameter("room", number, type=I64), room, I64, 1)
         return room

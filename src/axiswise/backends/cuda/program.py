@@ -20,10 +20,10 @@ class Program:
         self.origin: cache.Origin = "memory"  # Of the code that was loaded last, until a report takes it.
 
     def assembly(self) -> str:
-        code, self.origin = cache.fetch(
-            ("ptx", self.text), lambda: ptx_of(self.text, len(self.keys)).encode()
-        )
-        return code.decode()
+        return self.ptx()[0].decode()
+
+    def ptx(self) -> tuple[bytes, cache.Origin]:
+        return cache.fetch(("ptx", self.text), lambda: ptx_of(self.text, len(self.keys)).encode())
 
 
 _PROGRAMS: WeakValueDictionary[object, Program] = WeakValueDictionary()

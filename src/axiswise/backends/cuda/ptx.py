@@ -9,9 +9,7 @@ from axiswise.backends.cpu import jit
 from axiswise.backends.cuda.writer import SHARED
 from axiswise.lock import LOCK
 
-_OLDEST_GPU = (
-    "sm_70"  # The first whose lanes make progress on their own, which the status record's lock needs.
-)
+_OLDEST_GPU = "sm_70"  # The first whose lanes make progress on their own, as the status record's lock needs.
 _SHARED_MEMORY = f"""
 @shared = external addrspace(3) global [0 x i8], align 16
 define internal {SHARED} @shared_memory() alwaysinline {{

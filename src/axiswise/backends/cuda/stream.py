@@ -17,29 +17,36 @@ LEGACY_STREAM = 1
 _IN_GRAPHS: list[bytes] = []
 
 
-class Stream:
-    """`allocate` is the library's own allocator, which reuses memory only in the order of this stream."""
+class Context:
+    """The caller's context serves if it is on this GPU. Otherwise the primary one does, as in torch."""
 
-    target = "cuda"
-
-    def __init__(self, ordinal: int, handle: int, allocate: Callable[[int], Any]) -> None:
-        self.ordinal, self.handle, self._allocate = ordinal, handle, allocate
-        self._kept: list[Any] = []
+    def __init__(self, ordinal: int) -> None:
+        self.ordinal = ordinal
         self._pushed: list[bool] = []
 
     def __enter__(self) -> Self:
-        """The caller's context serves if it is on this GPU. Otherwise the primary one does, as in torch."""
-        self._context = call("cuCtxGetCurrent")
-        is_elsewhere = not int(self._context) or int(call("cuCtxGetDevice")) != _device(self.ordinal)
+        self.context = call("cuCtxGetCurrent")
+        is_elsewhere = not int(self.context) or int(call("cuCtxGetDevice")) != _device(self.ordinal)
         if is_elsewhere:
-            self._context = _primary_context(self.ordinal)
-            call("cuCtxPushCurrent", self._context)
+            self.context = _primary_context(self.ordinal)
+            call("cuCtxPushCurrent", self.context)
         self._pushed.append(is_elsewhere)
         return self
 
     def __exit__(self, *exception: object) -> None:
         if self._pushed.pop():
             call("cuCtxPopCurrent")
+
+
+class Stream(Context):
+    """`allocate` is the library's own allocator, which reuses memory only in the order of this stream."""
+
+    target = "cuda"
+
+    def __init__(self, ordinal: int, handle: int, allocate: Callable[[int], Any]) -> None:
+        super().__init__(ordinal)
+        self.handle, self._allocate = handle, allocate
+        self._kept: list[Any] = []
 
     @property
     def limits(self) -> Limits:
@@ -82,12 +89,11 @@ class Stream:
 
     def _function(self, program: "Program") -> Any:
         """A context's id, unlike its handle, is never used again."""
-        key = int(call("cuCtxGetId", self._context))
+        key = int(call("cuCtxGetId", self.context))
         if key not in program.loaded:
-            module = call("cuModuleLoadData", program.assembly().encode() + b"\0")
-            weakref.finalize(
-                program, _release, os.getpid(), self._context, "cuModuleUnload", module
-            ).atexit = False
+            code, program.origin = program.ptx()
+            module = call("cuModuleLoadData", code + b"\0")
+            _release_with(program, self.context, "cuModuleUnload", module)
             function = call("cuModuleGetFunction", module, b"kernel")
             most = bindings().CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
             call("cuFuncSetAttribute", function, most, self.limits.shared_memory)
@@ -109,10 +115,14 @@ class Allocation:
     """Device memory for a caller whose library offers none."""
 
     def __init__(self, ordinal: int, size: int) -> None:
-        with Stream(ordinal, LEGACY_STREAM, bytearray):
-            pointer, context = call("cuMemAlloc", max(size, 1)), call("cuCtxGetCurrent")
+        with Context(ordinal) as current:
+            pointer = call("cuMemAlloc", max(size, 1))
         self.address = int(pointer)
-        weakref.finalize(self, _release, os.getpid(), context, "cuMemFree", pointer).atexit = False
+        _release_with(self, current.context, "cuMemFree", pointer)
+
+
+def _release_with(holder: object, context: Any, name: str, handle: Any) -> None:
+    weakref.finalize(holder, _release, os.getpid(), context, name, handle).atexit = False
 
 
 def _release(owner: int, context: Any, name: str, handle: Any) -> None:

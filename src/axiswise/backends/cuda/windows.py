@@ -4,6 +4,8 @@ A warp whose lanes all miss together moves the 32 windows as one tile, so that n
 neighbouring elements. Any other thread moves its own. So divergence costs time, but changes no answer.
 """
 
+from functools import cache
+
 from axiswise.backends.cuda.writer import GLOBAL, SHARED, WHOLE_WARP, GpuWriter
 from axiswise.backends.llvm import UNLIKELY, spell
 from axiswise.ir.nodes import Operand
@@ -68,12 +70,13 @@ class Window:
         memory = f"{GLOBAL} {first}, {count} {row_stride}, {count} {self.lane_stride}"
         name = f"{direction}{self.operand.element.bits}"
         w.do(f"call void @{name}({memory}, {SHARED} {self.tile}, i32 {self.pitch}, i32 {rows})")
-        w.declarations.setdefault(_mover(name, self.operand.element, w))
+        w.declarations |= _mover(name, self.operand.element.size, w.count)
 
 
-def _mover(name: str, element: Type, caller: GpuWriter) -> str:
-    """The text of a function that moves one thread's window, between `%memory` and `%tile`."""
-    w, count, size = GpuWriter(caller.count), spell(caller.count), element.size
+@cache
+def _mover(name: str, size: int, count_type: Type) -> dict[str, None]:
+    """A function that moves one thread's window between `%memory` and `%tile`, and what it declares."""
+    w, count = GpuWriter(count_type), spell(count_type)
     lane, is_together = w.lane(), w.variable("i1")
     back = w.compute("sub", 0, lane, I32)
     memory = w.advance("%memory", w.cast(back, I32, w.count, 1), "%lane_stride")
@@ -104,8 +107,7 @@ def _mover(name: str, element: Type, caller: GpuWriter) -> str:
         f"{GLOBAL} %memory, {count} %row_stride, {count} %lane_stride, {SHARED} %tile, i32 %pitch, i32 %rows"
     )
     text = w.define(f"internal void @{name}({parameters}) nounwind convergent noinline")
-    caller.declarations |= w.declarations
-    return text
+    return w.declarations | {text: None}
 
 
 def _copy(
