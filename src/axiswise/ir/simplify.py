@@ -125,7 +125,8 @@ class _Simplifier(Rewriter):
         ends = [end for end in (*(when.body[-1] for when in whens), last) if isinstance(end, Jump)]
         if not 0 < len(whens) <= _MOST_TESTS or sum(end.target is new for end in ends) <= len(whens):
             return False
-        arms = [*(when.body[:-1] for when in whens), [step for step in steps if not isinstance(step, When)]]
+        rest: Region = [step for step in steps if not isinstance(step, When)]
+        arms = [rest, *(when.body[:-1] for when in whens)]
         if any(param.type is PTR for param in old.params) or not all(map(_is_cheap_and_pure, arms)):
             return False
         for step in steps:
