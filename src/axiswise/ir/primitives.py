@@ -87,6 +87,8 @@ def evaluate(name: str, result: Type, args: Sequence[Const]) -> Const | None:
         return Const(BOOL, exact != args[0].type.wrap(exact))
     if name == "select":
         return args[1] if values[0] else args[2]
+    if name == "cast" and result.is_integer and not args[0].type.is_float:
+        return Const(result, result.wrap(int(values[0])))
     if name in ("cast", "bitcast") or (result.is_float and name in _ON_FLOATS):
         with np.errstate(all="ignore"):
             numbers = [arg.type.dtype.type(arg.value) for arg in args]

@@ -24,16 +24,13 @@ class Type(Enum):
         self.kind = kind
         self.bits = bits
         self.size = bits // 8
+        self.dtype: np.dtype[Any] = np.dtype(np.uintp if kind == "p" else f"{kind}{self.size}")
         self.is_integer = kind in "iu"
         self.is_float = kind == "f"
         self.low = -(1 << bits - 1) if kind == "i" else 0
         self.high = 1 if kind == "b" else self.low + (1 << bits) - 1
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and types key every table.
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(f"{self.kind}{self.size}")
 
     def wrap(self, number: int) -> int:
         return (number - self.low) % (1 << self.bits) + self.low
