@@ -26,6 +26,7 @@ class Expectation:
     dtypes: tuple[DType, ...] | None = None
     dtypes_are_guessed: bool = False
     stored_as: tuple[DType | None, ...] = ()
+    is_ragged: bool = False  # Each fiber's result has a length of its own, so `[]` has no say in the dtype.
 
 
 @dataclass

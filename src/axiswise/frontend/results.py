@@ -116,7 +116,9 @@ class Results:
 
     def join(self, position: int, edges: list[Edge], values: list[Array | Scalar]) -> Result:
         t, wanted = self.t, self.expectation
-        samples = [value if isinstance(value, Scalar) else Scalar(ir.ZERO, value.dtype) for value in values]
+        filled = [it for it in values if isinstance(it, Scalar) or it.shape != (ir.ZERO,)]
+        deciding = filled if filled and wanted.is_ragged else values
+        samples = [it if isinstance(it, Scalar) else Scalar(ir.ZERO, it.dtype) for it in deciding]
         dtype = wanted.dtypes[position] if wanted.dtypes else numbers.meet(t, samples)[0] if values else FLOAT
         stored = wanted.stored_as[position] if position < len(wanted.stored_as) else None
         operand = ir.Operand(ir.Var(PTR), storage_type(dtype if stored is None else stored), is_result=True)
