@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-import axiswise.library  # noqa: F401  (fills the registry)
+from axiswise import library
 from axiswise.frontend.registry import ELEMENTWISE, IMPLEMENTATIONS, STATIC
 from axiswise.frontend.ufuncs import PRIMITIVES
 
@@ -41,6 +41,7 @@ OWNERS = {
 
 def vocabulary() -> dict[str, list[str]]:
     """For each heading, the public names that compile with this Python and this NumPy."""
+    library.load_all()
     known = {id(key) for key in (*IMPLEMENTATIONS, *ELEMENTWISE, *PRIMITIVES, *STATIC)}
     return {
         heading: [

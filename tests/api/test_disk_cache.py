@@ -108,7 +108,7 @@ def test_a_later_process_does_not_even_load_the_compiler(warm):
 def test_nothing_goes_stale_between_processes(tmp_path, first, second):
     source = """
 import numpy as np, axiswise as aw
-import axiswise.library  # Before NumPy is tampered with.
+import axiswise.library; aw.library.load_all()  # Before NumPy is tampered with.
 MODE, SIZES, K_ = "up", dict(a=0), lambda: 0
 {setting}
 def f(x):

@@ -7,7 +7,7 @@ import pytest
 from cases import Case, table
 from oracle import check, check_elements, define, edge_values, sample
 
-import axiswise.library  # noqa: F401
+import axiswise.library
 from axiswise.frontend.registry import IMPLEMENTATIONS
 
 FLOATS = [*edge_values(np.float64), 0.5, 1.5, 3.0, -3.75, 1e-310, 1 + 1e-10]
@@ -17,6 +17,7 @@ LARGE = [*SMALL, 2**62 - 1, 3037000499**2 - 1, 3037000499**2, 2**63 - 1, -(3**39
 
 def test_no_function_of_math_is_missing():
     functions = {name: f for name, f in vars(math).items() if callable(f) and not name.startswith("_")}
+    axiswise.library.load_all()
     assert [name for name, function in functions.items() if function not in IMPLEMENTATIONS] == []
 
 

@@ -17,7 +17,7 @@ from axiswise.expressions.index_map import remembered
 from axiswise.expressions.layouts import axis_order
 from axiswise.expressions.operations import Cast, Elementwise, Function, Where, interned
 from axiswise.frontend.dtypes import is_half, native
-from axiswise.frontend.registry import ELEMENTWISE
+from axiswise.frontend.registry import ELEMENTWISE, is_implemented
 from axiswise.frontend.ufuncs import PRIMITIVES
 from axiswise.frontend.values import DType
 
@@ -98,7 +98,7 @@ def _kind(operand: Operand) -> Kind:
 @lru_cache(maxsize=None, typed=True)  # `np.dtype(float) == float`
 def _loop(function: np.ufunc, dtype: DType | None, *kinds: Kind) -> tuple[DType, ...]:
     """The dtypes that NumPy would compute in: the operands', and then the results'."""
-    if function not in PRIMITIVES and function not in ELEMENTWISE:
+    if function not in PRIMITIVES and not is_implemented(function, ELEMENTWISE):
         raise Unsupported(f"the ufunc `{function.__name__}` on an expression")
     options: Any = {} if dtype is None else {"signature": (None,) * function.nin + (dtype,) * function.nout}
     loop: tuple[DType, ...] = function.resolve_dtypes(

@@ -9,7 +9,6 @@ from math import prod
 
 import numpy as np
 
-import axiswise.library  # noqa: F401  (fills the table of ufuncs)
 from axiswise.expressions.graph import Map, Node, Reshape, View
 from axiswise.expressions.operations import CallOnElements, Function
 from axiswise.frontend.registry import ELEMENTWISE
@@ -20,10 +19,7 @@ _HIDDEN = 20  # So much arithmetic is done while a kernel waits for memory.
 _KERNEL = 1 << 24  # For starting one, in all.
 _ROUTINE, _USERS_FUNCTION = 40, 200
 _DIVISIONS = frozenset({np.divide, np.reciprocal, np.sqrt})
-_ROUTINES = frozenset(
-    {"array power", np.power, np.floor_divide, np.remainder, np.fmod, np.gcd, np.lcm}
-    | {ufunc for ufunc, routine in ELEMENTWISE.items() if "transcendental" in routine.__module__}
-)
+_ROUTINES = frozenset({"array power", np.floor_divide, np.remainder, np.fmod, np.gcd, np.lcm})
 
 
 def worth_storing(kernels: Sequence[Mapping[Node, int]], latest_first: Sequence[Node]) -> set[Node]:
@@ -78,5 +74,8 @@ def _arithmetic(node: Node) -> int:
     if isinstance(operation, CallOnElements):
         return _USERS_FUNCTION
     function = operation.function if isinstance(operation, Function) else None
-    cost = _ROUTINE if function in _ROUTINES else 8 if function in _DIVISIONS else 1
+    is_routine = function in _ROUTINES or (
+        function in ELEMENTWISE and "transcendental" in ELEMENTWISE[function].__module__
+    )
+    cost = _ROUTINE if is_routine else 8 if function in _DIVISIONS else 1
     return cost * max(node.dtype.itemsize // 4, 1)

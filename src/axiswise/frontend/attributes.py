@@ -11,7 +11,7 @@ from axiswise.frontend import lists
 from axiswise.frontend.captures import plain_attribute
 from axiswise.frontend.dtypes import python_type
 from axiswise.frontend.operators import evaluate
-from axiswise.frontend.registry import IMPLEMENTATIONS
+from axiswise.frontend.registry import IMPLEMENTATIONS, is_implemented
 from axiswise.frontend.values import (
     UNBOUND,
     Array,
@@ -84,6 +84,8 @@ def get_attribute(t: "Tracer", value: Value, name: str) -> Value:
         return found
     if not hasattr(kind, name):
         return evaluate(t, getattr, (kind, name))
+    if member is not None and is_implemented(member):
+        return get_attribute(t, value, name)
     raise Unsupported(f"`.{name}` of {describe(value)}")
 
 

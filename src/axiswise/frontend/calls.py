@@ -15,7 +15,7 @@ from axiswise.frontend.builder import error
 from axiswise.frontend.captures import entry
 from axiswise.frontend.dtypes import VARIABLE, constant, is_supported, known
 from axiswise.frontend.interpreter import Frame
-from axiswise.frontend.registry import IMPLEMENTATIONS, STATIC, UNCHECKED, Native
+from axiswise.frontend.registry import IMPLEMENTATIONS, STATIC, UNCHECKED, Native, is_implemented
 from axiswise.frontend.tracer import Label, Tracer
 from axiswise.frontend.values import (
     Array,
@@ -105,6 +105,8 @@ class Inliner(Tracer):
         if isinstance(owner, str) or thing in (str, repr, format):
             named = Keywords(tuple(keywords), tuple(keywords.values()))
             return Deferred(_call_later, (Static(thing), Tuple(tuple(args)), named))
+        if implementation is thing and is_implemented(thing):
+            return self.call_object(thing, args, keywords)
         raise Unsupported(f"a call to {describe(Static(thing))}")
 
     def fold(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value | None:

@@ -4,11 +4,14 @@ A key is the function that users call (`np.median`), the method or attribute as 
 (`np.ndarray.sum`, `list.append`), or a string that names a routine which the front end itself needs.
 """
 
-from collections.abc import Callable
+import importlib
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+
+from axiswise.lock import LOCK
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,6 +27,19 @@ IMPLEMENTATIONS: dict[Any, Callable[..., Any] | Native] = {}
 ELEMENTWISE: dict[np.ufunc, Callable[..., Any]] = {}
 UNCHECKED: set[Any] = set()
 STATIC: set[Any] = set()
+library_modules: Callable[[], Sequence[str]] = tuple  # The library sets this, since it lies above.
+
+
+def is_implemented(key: object, table: Container[Any] = IMPLEMENTATIONS) -> bool:
+    """Imports more of the library until `table` has `key`. Ask only when the alternative is to refuse."""
+    if key in table:
+        return True
+    with LOCK:
+        for name in library_modules():
+            importlib.import_module(name)
+            if key in table:
+                return True
+    return False
 
 
 def _register(table: dict[Any, Any], keys: tuple[Any, ...], implementation: object) -> None:

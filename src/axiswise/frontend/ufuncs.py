@@ -10,7 +10,7 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, lists, numbers, routines
 from axiswise.frontend.builder import error
 from axiswise.frontend.dtypes import is_half, is_supported, known, python_type
-from axiswise.frontend.registry import ELEMENTWISE
+from axiswise.frontend.registry import ELEMENTWISE, is_implemented
 from axiswise.frontend.values import BOOL, Array, DType, Scalar, Static, Tuple, Value, is_none
 from axiswise.ir import nodes as ir
 from axiswise.ir.primitives import COMPARISONS
@@ -103,7 +103,7 @@ def _loop(
 
 
 def apply(t: "Tracer", ufunc: np.ufunc, args: Sequence[Value], dtype: DType | None = None) -> Value:
-    if ufunc not in PRIMITIVES and ufunc not in ELEMENTWISE:
+    if ufunc not in PRIMITIVES and not is_implemented(ufunc, ELEMENTWISE):
         raise Unsupported(f"a call to the ufunc `{ufunc.__name__}`")
     operands = [_operand(t, arg) for arg in args]
     if ufunc in _COMPARISONS and all(map(_is_integer, operands)):

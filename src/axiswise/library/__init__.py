@@ -1,10 +1,45 @@
 """NumPy's and Python's functions, nearly all written in the compiled subset itself.
 
-Importing a module registers what it implements. See `axiswise.frontend.registry`.
+Importing a module registers what it implements. Those that nearly every kernel needs are imported here, and
+the rest in turn when `frontend.registry` lacks something, which shortens the wait for a first answer.
 """
 
 import importlib
 import pkgutil
+from functools import cache
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+from axiswise.frontend import registry
+
+# Any stand-in for a generalised ufunc must be among these, since the front end does not search for one.
+_ALWAYS = ("arithmetic", "iterables", "moments", "products", "python_arithmetic", "scalars", "shapes")
+# The order of the search. Whatever is not named has the place of None.
+_LIKELIEST_FIRST = (
+    "fancy_indexing",
+    "conditions",
+    "sequences",
+    "order",
+    "transcendental",
+    None,
+    "linalg",
+    "extras",
+)
+
+
+@cache
+def _modules() -> list[str]:
+    def place(name: str) -> int:
+        part = name.split(".")[2]
+        return _LIKELIEST_FIRST.index(part if part in _LIKELIEST_FIRST else None)
+
+    return sorted((module.name for module in pkgutil.walk_packages(__path__, f"{__name__}.")), key=place)
+
+
+def load_all() -> None:
+    """Completes the registry."""
+    for name in _modules():
+        importlib.import_module(name)
+
+
+for _name in _ALWAYS:
+    importlib.import_module(f"{__name__}.{_name}")
+registry.library_modules = _modules

@@ -1,10 +1,9 @@
-"""The ufuncs behind Python's operators, where they are more than one primitive, and the tests of a float."""
+"""The ufuncs behind Python's operators that are a few primitives, and the tests of a float."""
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, fma, is_constant, primitive, select
-from axiswise.frontend.registry import elementwise, implements
-from axiswise.library.transcendental.power import float_power
+from axiswise.frontend.primitives import Number, fma, primitive, select
+from axiswise.frontend.registry import elementwise
 
 
 @elementwise(np.fmod)
@@ -52,53 +51,6 @@ def remainder(a: Number, b: Number) -> Number:
 @elementwise(np.square)
 def square(x: Number) -> Number:
     return x * x
-
-
-@elementwise(np.power)
-def power(base: Number, exponent: Number) -> Number:
-    if exponent == 2:
-        return base * base
-    if base.dtype.kind == "f":
-        return _float_power(base, exponent)
-    if exponent < 0:
-        raise ValueError("Integers to negative integer powers are not allowed.")
-    if is_constant(exponent) and exponent == 3:
-        return base * base * base
-    result = base.dtype.type(1)
-    while exponent > 0:
-        result = select(exponent & 1, result * base, result)
-        base *= base
-        exponent >>= 1
-    return result
-
-
-@implements("array power")
-def array_power(base: Number, exponent: Number) -> Number:
-    """With one exponent for a whole array NumPy may take a square root, which differs at -inf and -0.0."""
-    return np.sqrt(base) if base.dtype.kind == "f" and exponent == 0.5 else power(base, exponent)
-
-
-def _float_power(base: Number, exponent: Number) -> Number:
-    """The exponents that people write as literals are a few multiplications, within 2 ULP."""
-    if is_constant(exponent):
-        if exponent == 1:
-            return base
-        if exponent == -1:
-            return 1 / base
-        if exponent == 0.5:
-            return select(base == -np.inf, np.inf, abs(np.sqrt(base)))
-        if exponent in (3, 4):
-            return _cube_or_fourth(base, exponent)
-    return float_power(base, exponent)
-
-
-def _cube_or_fourth(base: Number, exponent: Number) -> Number:
-    """The square's rounding error is carried into the last product."""
-    squared = base * base
-    error = fma(base, base, -squared)
-    factor, correction = (base, error * base) if exponent == 3 else (squared, 2 * error * squared)
-    plain = squared * factor
-    return select((abs(plain) < np.inf) & (plain != 0), fma(squared, factor, correction), plain)
 
 
 @elementwise(np.left_shift)

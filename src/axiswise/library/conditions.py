@@ -1,4 +1,4 @@
-"""Choosing, limiting and comparing values, element by element."""
+"""Choosing and limiting values, element by element."""
 
 from typing import Any
 
@@ -6,16 +6,8 @@ import numpy as np
 
 from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, select, unsupported
 from axiswise.frontend.registry import implements, static
-from axiswise.library.along import flattened
-from axiswise.library.fancy_indexing import write_where
-from axiswise.library.views import unrolled
-
-_ABSENT = object()
-
-
-def as_operand(value: Any) -> Any:
-    """As `np.asarray`, but a Python number stays one, so that it adopts the other operands' type."""
-    return value if np.isscalar(value) else np.asarray(value)
+from axiswise.library.arguments import ABSENT, as_operand, unrolled
+from axiswise.library.masked_writes import require_castable
 
 
 def _as_choice(value: Any, dtype: Any) -> Any:
@@ -66,16 +58,16 @@ def select_(condlist: Any, choicelist: Any, default: Any = 0) -> Vector:
 @implements(np.clip)
 def clip(
     a: Any,
-    a_min: Any = _ABSENT,
-    a_max: Any = _ABSENT,
+    a_min: Any = ABSENT,
+    a_max: Any = ABSENT,
     out: Any = None,
     *,
     min: Any = None,
     max: Any = None,
 ) -> Any:
-    if a_min is _ABSENT and a_max is _ABSENT:
+    if a_min is ABSENT and a_max is ABSENT:
         return clip_method(a, min, max, out)
-    if a_min is _ABSENT or a_max is _ABSENT or min is not None or max is not None:
+    if a_min is ABSENT or a_max is ABSENT or min is not None or max is not None:
         unsupported("`np.clip` with these bounds", "give both, with None for an open side")
     return clip_method(a, a_min, a_max, out)
 
@@ -99,7 +91,7 @@ def clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None) -> An
     clipped = map_elements(_clip_keeping_ties if keeps_ties else _clip, np.asarray(a, dtype), low, high)
     if out is None:
         return clipped
-    _require_castable(clipped, out)
+    require_castable(clipped, out)
     out[...] = clipped
     return out
 
@@ -140,64 +132,3 @@ def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, ne
 
 def _finite(x: Number, nan: Number, above: Number, below: Number) -> Number:
     return select(x != x, nan, select(x == np.inf, above, select(x == -np.inf, below, x)))
-
-
-@implements(np.isclose)
-def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> Any:
-    a, b = as_operand(a), as_operand(b)
-    b = float(b) if type(b) in (bool, int, float) else np.asarray(b, np.result_type(b, 1.0))
-    within = np.less_equal(abs(a - b), as_operand(atol) + as_operand(rtol) * abs(b))
-    close = (within & np.isfinite(b)) | (a == b)
-    return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
-
-
-@implements(np.allclose)
-def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> bool:
-    return all(flattened(isclose(a, b, rtol, atol, equal_nan)))
-
-
-@implements(np.array_equal)
-def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
-    a, b = np.asarray(a1), np.asarray(a2)
-    if a.ndim != b.ndim:
-        return False
-    for first, second in zip(a.shape, b.shape):
-        if first != second:
-            return False
-    return all(flattened((a == b) | ((a != a) & (b != b)) if equal_nan else a == b))
-
-
-@implements("masked ufunc")
-def masked_ufunc(ufunc: Any, args: tuple[Any, ...], where: Any, out: Any = None, dtype: Any = None) -> Any:
-    """Computes every element and keeps the wanted ones. Without `out` the others are unspecified."""
-    result, mask = ufunc(*args, dtype=dtype), _as_mask(where)
-    if isinstance(result, tuple) or (ufunc is np.power and result.dtype.kind == "i"):
-        unsupported("`where` with this ufunc", "use np.where")  # A masked-out integer power must not raise.
-    if out is None:
-        return np.where(mask, result, result)
-    _require_castable(result, out)
-    write_where(out, mask, np.asarray(result, out.dtype))
-    return out
-
-
-@implements(np.copyto)
-def copyto(dst: Vector, src: Any, *, where: Any = True) -> None:
-    _require_castable(as_operand(src), dst)
-    write_where(dst, _as_mask(where), np.asarray(src, dst.dtype))
-
-
-def _as_mask(where: Any) -> Any:
-    mask = np.asarray(where)
-    if mask.dtype != np.bool_:
-        unsupported("a `where` that is not boolean", "compare it with 0")
-    return mask
-
-
-def _require_castable(result: Any, out: Any) -> None:
-    if not isinstance(out, np.ndarray):
-        unsupported("an `out` that is not an array")
-    is_weak = type(result) in (int, float)
-    if not np.can_cast(
-        np.result_type(result, out) if is_weak else np.result_type(result), out.dtype, "same_kind"
-    ):
-        unsupported("an `out` of another kind of number than the result")

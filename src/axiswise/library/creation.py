@@ -1,5 +1,7 @@
 """Making arrays, and converting to them."""
 
+import operator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -138,3 +140,16 @@ def astype(x: Vector, dtype: Any, *, copy: bool = True) -> Vector:
 @implements(np.ndarray.fill)
 def fill(a: Vector, value: Number) -> None:
     a[...] = value
+
+
+@implements(np.fromiter)
+def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1) -> Vector:
+    items = []
+    if operator.index(count) != 0:
+        for item in iter:
+            items.append(as_element(item, np.dtype(dtype)))
+            if len(items) == count:
+                break
+    if len(items) < count:
+        raise ValueError(f"iterator too short: Expected {count} but iterator had only {len(items)} items.")
+    return np.array(items, np.dtype(dtype))

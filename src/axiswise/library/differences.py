@@ -7,9 +7,9 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, constant, map_elements, select, unsupported
 from axiswise.frontend.registry import implements
 from axiswise.library.along import checked_axis
+from axiswise.library.arguments import ABSENT
 from axiswise.library.refusals import raise_as
 
-_ABSENT = object()
 _MOST_FUSED_ORDERS = 3  # Each doubles the loads of a fused difference.
 
 
@@ -38,15 +38,15 @@ def _as_end(values: Any, a: Vector, axis: int) -> Vector:
 
 
 @implements(np.diff)
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = _ABSENT, append: Any = _ABSENT) -> Any:
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = ABSENT, append: Any = ABSENT) -> Any:
     order = constant(n, "an order of differences")
     if order == 0:
         return a
     if order < 0 or np.ndim(a) == 0:
         raise_as(np.diff, np.asarray(a), order)
     values = _turned(np.asarray(a), axis)
-    before = () if prepend is _ABSENT else (_as_end(prepend, values, axis),)
-    after = () if append is _ABSENT else (_as_end(append, values, axis),)
+    before = () if prepend is ABSENT else (_as_end(prepend, values, axis),)
+    after = () if append is ABSENT else (_as_end(append, values, axis),)
     if before or after:
         values = np.concatenate((*before, values, *after), axis=-1)
     for _ in (None,) * order if order <= _MOST_FUSED_ORDERS else range(order):

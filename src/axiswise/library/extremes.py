@@ -15,9 +15,9 @@ from axiswise.library.along import count_along, reduce_along
 _STRETCH = 1024
 
 
-def _flip_negatives(bits: Number) -> Number:
+def flip_negatives(bits: Number) -> Number:
     """Turns a float's bits into an integer that sorts as the float does, and back."""
-    return bits ^ ((bits >> (8 * bits.itemsize - 1)) & np.iinfo(bits.dtype).max)
+    return bits ^ (primitive("shr", bits, 8 * bits.itemsize - 1) & np.iinfo(bits.dtype).max)
 
 
 def _last_key(dtype: Any, greatest: bool) -> Number:
@@ -28,7 +28,7 @@ def _last_key(dtype: Any, greatest: bool) -> Number:
 
 def _key(value: Number, for_nan: Number) -> Number:
     wide = value if value.itemsize == 8 else np.float32(value)
-    return select(value != value, for_nan, _flip_negatives(wide.view(for_nan.dtype)))
+    return select(value != value, for_nan, flip_negatives(wide.view(for_nan.dtype)))
 
 
 def float_extreme(ufunc: np.ufunc, x: Vector, start: Number | None) -> Number:
@@ -40,7 +40,7 @@ def float_extreme(ufunc: np.ufunc, x: Vector, start: Number | None) -> Number:
         best = _key(start, for_nan)
     for value in x:
         best = (np.maximum if greatest else np.minimum)(best, _key(value, for_nan))
-    result = _flip_negatives(best).view(np.float64 if x.itemsize == 8 else np.float32)
+    result = flip_negatives(best).view(np.float64 if x.itemsize == 8 else np.float32)
     return x.dtype.type(select(result != result, np.nan, result))
 
 

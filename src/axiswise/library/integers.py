@@ -2,23 +2,13 @@
 
 import math
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from axiswise.frontend import numbers
 from axiswise.frontend.primitives import Number, primitive, select
-from axiswise.frontend.registry import elementwise, implements, native, static
-from axiswise.frontend.values import Value, python_int
+from axiswise.frontend.registry import elementwise, implements, static
 from axiswise.library.refusals import raise_as
-
-if TYPE_CHECKING:
-    from axiswise.frontend.tracer import Tracer
-
-
-@native(operator.index)
-def index(t: "Tracer", value: Value) -> Value:
-    return python_int(numbers.as_index(t, value))
 
 
 @static

@@ -25,12 +25,12 @@ from axiswise.frontend.values import (
     python_int,
 )
 from axiswise.ir import nodes as ir
+from axiswise.library.arguments import ABSENT
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
 _EMPTY, _ZERO, _FALSE = Tuple(()), constant(0), constant(False)
-_ABSENT = object()
 
 
 @native(len)
@@ -110,10 +110,10 @@ def filter_(function: Callable[[Any], Any] | None, iterable: Iterable[Any]) -> I
 
 
 @implements(next)
-def next_(iterator: Iterator[Any], default: Any = _ABSENT) -> Any:
+def next_(iterator: Iterator[Any], default: Any = ABSENT) -> Any:
     for item in _only_iterator(iterator):
         return item
-    if default is _ABSENT:
+    if default is ABSENT:
         raise StopIteration
     return default
 
@@ -174,23 +174,23 @@ def _complaint_about_nothing(function: Callable[..., Any]) -> str:
 def _extreme(
     which: Callable[..., Any], args: tuple[Any, ...], key: Callable[[Any], Any] | None, default: Any
 ) -> Any:
-    best: Any = _ABSENT  # Or a rank and its item.
+    best: Any = ABSENT  # Or a rank and its item.
     for item in args[0] if len(args) == 1 else args:
         rank = item if key is None else key(item)
-        if best is _ABSENT or (rank > best[0] if which is max else rank < best[0]):
+        if best is ABSENT or (rank > best[0] if which is max else rank < best[0]):
             best = rank, item
-    if best is not _ABSENT:
+    if best is not ABSENT:
         return best[0 if key is None else 1]
-    if default is _ABSENT:
+    if default is ABSENT:
         raise ValueError(_complaint_about_nothing(which))
     return default
 
 
 @implements(max)
-def max_(*args: Any, key: Callable[[Any], Any] | None = None, default: Any = _ABSENT) -> Number:
+def max_(*args: Any, key: Callable[[Any], Any] | None = None, default: Any = ABSENT) -> Number:
     return _extreme(max, args, key, default)
 
 
 @implements(min)
-def min_(*args: Any, key: Callable[[Any], Any] | None = None, default: Any = _ABSENT) -> Number:
+def min_(*args: Any, key: Callable[[Any], Any] | None = None, default: Any = ABSENT) -> Number:
     return _extreme(min, args, key, default)

@@ -11,18 +11,18 @@ import numpy as np
 
 from axiswise.frontend.primitives import constant, unsupported
 from axiswise.frontend.registry import implements
+from axiswise.library.arguments import ABSENT
 from axiswise.library.refusals import raise_as
 
-_ABSENT = object()
 _MOST_NESTED_LOOPS = 4
 
 
 @implements(functools.reduce)
-def reduce(function: Callable[[Any, Any], Any], iterable: Iterable[Any], initial: Any = _ABSENT, /) -> Any:
+def reduce(function: Callable[[Any, Any], Any], iterable: Iterable[Any], initial: Any = ABSENT, /) -> Any:
     total = initial
     for item in iterable:
-        total = item if total is _ABSENT else function(total, item)
-    if total is _ABSENT:
+        total = item if total is ABSENT else function(total, item)
+    if total is ABSENT:
         raise TypeError("reduce() of empty iterable with no initial value")
     return total
 
@@ -31,19 +31,19 @@ def reduce(function: Callable[[Any, Any], Any], iterable: Iterable[Any], initial
 def accumulate(
     iterable: Iterable[Any], func: Callable[[Any, Any], Any] | None = None, *, initial: Any = None
 ) -> Iterator[Any]:
-    total = _ABSENT if initial is None else initial
+    total = ABSENT if initial is None else initial
     if initial is not None:
         yield initial
     for item in iterable:
-        total = item if total is _ABSENT else total + item if func is None else func(total, item)
+        total = item if total is ABSENT else total + item if func is None else func(total, item)
         yield total
 
 
 @implements(itertools.pairwise)
 def pairwise(iterable: Iterable[Any], /) -> Iterator[tuple[Any, Any]]:
-    previous = _ABSENT
+    previous = ABSENT
     for item in iterable:
-        if previous is not _ABSENT:
+        if previous is not ABSENT:
             yield previous, item
         previous = item
 

@@ -14,8 +14,8 @@ from axiswise.frontend.registry import implements, native, unchecked
 from axiswise.frontend.values import Packed, Slice, Value, is_none
 from axiswise.ir import nodes as ir
 from axiswise.library.along import checked_axis, flattened
-from axiswise.library.conditions import as_operand
-from axiswise.library.views import counting, replaced, section, unrolled
+from axiswise.library.arguments import as_operand, counting, replaced, unrolled
+from axiswise.library.views import section
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer

@@ -1,14 +1,16 @@
-"""Diagonals, and matrices made from a vector."""
+"""Diagonals and triangles, and matrices made from a vector."""
 
+import operator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from axiswise.frontend import arrays
-from axiswise.frontend.primitives import Number, Vector, as_primitive, unsupported
-from axiswise.frontend.registry import implements
+from axiswise.frontend.primitives import Number, Vector, as_primitive, tabulate, unsupported
+from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.values import Array, Value
+from axiswise.library.creation import checked_shape
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -64,3 +66,50 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> Vector:
             matrix[i, j if increasing else count - 1 - j] = power
             power *= matrix.dtype.type(point)
     return matrix
+
+
+@implements(np.eye)
+@unchecked
+def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Vector:
+    diagonal = operator.index(k)
+    return tabulate(
+        checked_shape((N, N if M is None else M)), lambda i, j: np.dtype(dtype).type(j - i == diagonal)
+    )
+
+
+@implements(np.identity)
+def identity(n: int, dtype: Any = None) -> Vector:
+    return eye(n, dtype=dtype)
+
+
+@implements(np.triu_indices)
+def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Vector, Vector]:
+    return _band(n, n if m is None else m, operator.index(k), None)
+
+
+@implements(np.tril_indices)
+def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Vector, Vector]:
+    return _band(n, n if m is None else m, None, operator.index(k))
+
+
+@unchecked
+def _band(n: int, m: int, lowest: int | None, highest: int | None) -> tuple[Vector, Vector]:
+    """The rows and columns of a matrix's elements between two diagonals."""
+    height, width = checked_shape((max(operator.index(n), 0), max(operator.index(m), 0)))
+    # Limited to the diagonals that exist, so that nothing below can overflow.
+    first = -height if lowest is None else max(-height, min(lowest, width))
+    last = width if highest is None else max(-height, min(highest, width))
+
+    def columns_of(row: int) -> range:
+        return range(max(row + first, 0), min(row + last + 1, width))
+
+    count = 0
+    for row in range(height):
+        count += len(columns_of(row))
+    rows, columns = np.empty(count, np.intp), np.empty(count, np.intp)
+    position = 0
+    for row in range(height):
+        for column in columns_of(row):
+            rows[position], columns[position] = row, column
+            position += 1
+    return rows, columns

@@ -7,8 +7,9 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, map_elements, select, unsupported
 from axiswise.frontend.registry import implements
 from axiswise.library.along import reduce_along
+from axiswise.library.arguments import ABSENT
 from axiswise.library.moments import divided, float_dtype
-from axiswise.library.reductions import ABSENT, reduce
+from axiswise.library.reductions import reduce
 
 
 def _skips_nans(a: Vector) -> bool:

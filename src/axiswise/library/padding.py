@@ -1,13 +1,15 @@
 """`np.pad`"""
 
+import operator
 from typing import Any
 
 import numpy as np
 
 from axiswise.frontend.primitives import Vector, primitive, rarely, select, unsupported
 from axiswise.frontend.registry import implements, unchecked
+from axiswise.library.arguments import counting, replaced
 from axiswise.library.rearranging import remapped, wrapped
-from axiswise.library.views import as_int, counting, replaced, section
+from axiswise.library.views import section
 
 
 @implements(np.pad)
@@ -22,7 +24,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: 
         if np.asarray(before).dtype.kind != "i" or np.asarray(after).dtype.kind != "i":
             unsupported("a `pad_width` that is not of signed integers", "use int() of it")
         fills = _pair(0 if constant_values is None else constant_values, axis, result.ndim)
-        result = _padded(result, axis, as_int(before), as_int(after), mode, fills)
+        result = _padded(result, axis, operator.index(before), operator.index(after), mode, fills)
     return result
 
 

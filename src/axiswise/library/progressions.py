@@ -1,9 +1,9 @@
-"""Arrays of evenly spaced numbers, and other arrays that a rule fills.
+"""Arrays of evenly spaced numbers.
 
 Lengths are worked out without branches, so that they are known before the kernel runs.
 """
 
-from collections.abc import Iterable
+import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +23,6 @@ from axiswise.frontend.primitives import (
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.values import Value, python_int
 from axiswise.library.creation import as_element, checked_shape
-from axiswise.library.views import as_int
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -103,7 +102,7 @@ def linspace(
 ) -> Any:
     if not (np.isscalar(start) and np.isscalar(stop)):
         unsupported("`np.linspace` between arrays", "broadcast np.linspace(0, 1, num) against them")
-    if as_int(num) < 0:
+    if operator.index(num) < 0:
         raise ValueError(f"Number of samples, {num}, must be non-negative.")
     working = np.result_type(start, stop, 1.0)
     if working.kind != "f":
@@ -140,63 +139,3 @@ def logspace(
     if type(base) not in (int, float):
         unsupported("`np.logspace` with a base that is not a Python number", "use np.power")
     return np.power(base, linspace(start, stop, num, endpoint))
-
-
-@implements(np.fromiter)
-def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1) -> Vector:
-    items = []
-    if as_int(count) != 0:
-        for item in iter:
-            items.append(as_element(item, np.dtype(dtype)))
-            if len(items) == count:
-                break
-    if len(items) < count:
-        raise ValueError(f"iterator too short: Expected {count} but iterator had only {len(items)} items.")
-    return np.array(items, np.dtype(dtype))
-
-
-@implements(np.eye)
-@unchecked
-def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Vector:
-    diagonal = as_int(k)
-    return tabulate(
-        checked_shape((N, N if M is None else M)), lambda i, j: np.dtype(dtype).type(j - i == diagonal)
-    )
-
-
-@implements(np.identity)
-def identity(n: int, dtype: Any = None) -> Vector:
-    return eye(n, dtype=dtype)
-
-
-@implements(np.triu_indices)
-def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Vector, Vector]:
-    return _band(n, n if m is None else m, as_int(k), None)
-
-
-@implements(np.tril_indices)
-def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[Vector, Vector]:
-    return _band(n, n if m is None else m, None, as_int(k))
-
-
-@unchecked
-def _band(n: int, m: int, lowest: int | None, highest: int | None) -> tuple[Vector, Vector]:
-    """The rows and columns of a matrix's elements between two diagonals."""
-    height, width = checked_shape((_at_least_zero(n), _at_least_zero(m)))
-    # Limited to the diagonals that exist, so that nothing below can overflow.
-    first = -height if lowest is None else max(-height, min(lowest, width))
-    last = width if highest is None else max(-height, min(highest, width))
-
-    def columns_of(row: int) -> range:
-        return range(max(row + first, 0), min(row + last + 1, width))
-
-    count = 0
-    for row in range(height):
-        count += len(columns_of(row))
-    rows, columns = np.empty(count, np.intp), np.empty(count, np.intp)
-    position = 0
-    for row in range(height):
-        for column in columns_of(row):
-            rows[position], columns[position] = row, column
-            position += 1
-    return rows, columns

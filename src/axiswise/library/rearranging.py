@@ -1,5 +1,6 @@
 """New arrays whose elements are those of another: picked, shifted, repeated, left out or added to."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -16,8 +17,9 @@ from axiswise.frontend.primitives import (
 )
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import checked_axis, flattened
+from axiswise.library.arguments import counting, replaced, unrolled
 from axiswise.library.creation import checked_shape
-from axiswise.library.views import as_int, counting, replaced, section, unrolled
+from axiswise.library.views import section
 
 
 @unchecked
@@ -113,7 +115,7 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Vector:
 def _checked_position(index: Any, axis: int, length: int, highest: int) -> Any:
     if np.asarray(index).dtype.kind not in "iu":
         unsupported("a bool or a float in place of an index", "use int() of it")
-    position = as_int(index)
+    position = operator.index(index)
     if (position < -length) | (position > highest):
         raise IndexError(f"index {position} is out of bounds for axis {axis} with size {length}")
     return select(position < 0, position + length, position)
@@ -222,7 +224,7 @@ def tile(A: Any, reps: Any) -> Vector:
     result = np.atleast_1d(A)
     result = result[(None,) * (len(counts) - result.ndim)]
     for axis, count in enumerate(counts, result.ndim - len(counts)):
-        result = _tiled(result, axis, as_int(count))
+        result = _tiled(result, axis, operator.index(count))
     return result
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, select, unsupported
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.along import count_along, map_along, reduce_along
+from axiswise.library.arguments import ABSENT
 from axiswise.library.creation import as_element
 from axiswise.library.extremes import float_extreme
 from axiswise.library.summation import pairwise_sum
 
-ABSENT = object()  # To NumPy, `initial=None` does not mean the default.
 _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 
 # NumPy itself says what type a reduction has, where it starts, and which calls are errors.

@@ -29,7 +29,8 @@ def computed_once(t: "Tracer", function: Static, array: Array) -> Value:
     earlier = t.routines.get(key)
     if earlier and earlier.body[0] in t.out and _writes_nothing(t.out[t.out.index(earlier.body[0]) + 1 :]):
         return earlier.result
-    start, result = len(t.out), traced_once(t, function, array)
+    start = len(t.out)
+    result: Value = traced_once(t, function, array)
     if len(t.out) > start:
         t.routines[key] = Routine([], t.out[-1:], result)
     return result

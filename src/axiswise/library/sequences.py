@@ -56,7 +56,7 @@ def extend(t: "Tracer", target: Value, iterable: Value) -> Value:
 
 
 @as_primitive
-def _become(t: "Tracer", target: Value, source: Value) -> Value:
+def become(t: "Tracer", target: Value, source: Value) -> Value:
     """`target[:] = source`, for a `source` that nothing else holds."""
     lists.replace_contents(t, target, lists.contents_of(t, source))
     return NONE
@@ -89,7 +89,7 @@ def _is_fixed(items: list[Any], position: int) -> bool:
 @unchecked
 def _delete(items: list[Any], position: int) -> None:
     if _is_fixed(items, position):
-        _become(items, items[:position] + items[position + 1 :])
+        become(items, items[:position] + items[position + 1 :])
         return
     for i in range(position, len(items) - 1):
         items[i] = items[i + 1]
@@ -131,7 +131,7 @@ def delete_item(items: Any, key: Any) -> None:
         first, last = min(doomed[0], doomed[-1]), max(doomed[0], doomed[-1])
         if rarely("`del` with a step", last - first >= len(doomed)):
             unsupported("`del` of a slice with a step")
-        _become(items, items[:first] + items[last + 1 :])
+        become(items, items[:first] + items[last + 1 :])
 
 
 @implements("slice items")
@@ -162,7 +162,7 @@ def stack_rows(rows: Sequence[Any], dtype: Any) -> Vector:
 def insert(items: list[Any], index: int, item: Any, /) -> None:
     position = _clipped(operator.index(index), len(items))
     if _is_fixed(items, position):
-        _become(items, items[:position] + [item] + items[position:])
+        become(items, items[:position] + [item] + items[position:])
         return
     items.append(item)
     for i in range(len(items) - 1, position, -1):
@@ -210,7 +210,7 @@ def count(items: Sequence[Any], value: Any, /) -> int:
 
 @implements(list.reverse)
 def reverse(items: list[Any]) -> None:
-    _become(items, items[::-1])
+    become(items, items[::-1])
 
 
 @implements(list.copy)
@@ -220,7 +220,7 @@ def copy(items: list[Any]) -> list[Any]:
 
 @implements(list.clear)
 def clear(items: list[Any]) -> None:
-    _become(items, [])
+    become(items, [])
 
 
 @implements("compare sequences")

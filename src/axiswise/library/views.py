@@ -1,5 +1,6 @@
 """Views that reorder, add, drop or repeat axes."""
 
+import operator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,28 +20,14 @@ from axiswise.frontend.primitives import (
     unsupported,
 )
 from axiswise.frontend.registry import implements, static
-from axiswise.frontend.values import Array, Value, python_int
+from axiswise.frontend.values import Array, Value
 from axiswise.ir import nodes as ir
 from axiswise.library.along import checked_axis
+from axiswise.library.arguments import replaced
 from axiswise.library.creation import checked_shape
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
-
-
-def replaced(items: tuple[Any, ...], at: int, item: Any) -> tuple[Any, ...]:
-    return (*items[:at], item, *items[at + 1 :])
-
-
-def unrolled(*items: Any) -> tuple[Any, ...]:
-    """`unrolled(*sequence)` fixes the length of a list from outside, so that a loop over it is unrolled."""
-    return items
-
-
-@static
-def counting(count: int) -> tuple[int, ...]:
-    """`range(count)`, for a loop that is unrolled."""
-    return tuple(range(count))
 
 
 @as_primitive
@@ -168,10 +155,10 @@ def _windows(t: "Tracer", a: Array, axis: Value, count: Value, width: Value) -> 
 @implements(numpy_sliding_window_view)
 def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Vector:
     x = np.asarray(x)
-    widths = (window_shape,) if np.isscalar(window_shape) else window_shape
+    widths: Any = (window_shape,) if np.isscalar(window_shape) else window_shape
     if (axis is None and x.ndim != 1) or rarely("windows", len(widths) != 1):
         unsupported("a sliding window over several axes", "slide along one axis at a time")
-    width = as_int(widths[0])
+    width = operator.index(widths[0])
     if width < 0:
         raise ValueError("`window_shape` cannot contain negative values")
     axis = checked_axis(0 if axis is None else axis, x.ndim)
@@ -181,9 +168,3 @@ def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Vector:
     view = _windows(x, axis, primitive("max", x.shape[axis] - width + 1, 0), width)
     checked_shape(view.shape)  # A copy of it must have a size that fits.
     return view
-
-
-@as_primitive
-def as_int(t: "Tracer", value: Value) -> Value:
-    """As `operator.index`."""
-    return python_int(numbers.as_index(t, value))

@@ -10,6 +10,7 @@ import numpy as np
 from axiswise.frontend import dtypes
 from axiswise.frontend.primitives import Number, Vector, gang_max, primitive, tabulate
 from axiswise.frontend.registry import static, unchecked
+from axiswise.library.extremes import flip_negatives
 
 
 @static
@@ -50,22 +51,17 @@ def power_of_two(exponent: int) -> Number:
     return primitive("shl", 1, exponent)
 
 
-def _mirror_negatives(bits: Number) -> Number:
-    """Between a sign with a magnitude and two's complement, in either direction."""
-    return bits ^ (primitive("shr", bits, 8 * bits.itemsize - 1) & greatest(bits.dtype))
-
-
 def to_key(value: Number) -> Number:
     if not is_float(value.dtype):
         return key_type(value.dtype).type(value)
     # NaNs with the sign bit lie below -inf, until this subtraction wraps them round to the top.
-    return _mirror_negatives(value.view(key_type(value.dtype))) - _count_of_negative_nans(value.dtype)
+    return flip_negatives(value.view(key_type(value.dtype))) - _count_of_negative_nans(value.dtype)
 
 
 def from_key(key: Number, dtype: Any) -> Number:
     if not is_float(dtype):
         return dtype.type(key)
-    return _mirror_negatives(key + _count_of_negative_nans(dtype)).view(dtype)
+    return flip_negatives(key + _count_of_negative_nans(dtype)).view(dtype)
 
 
 def to_tying_key(value: Number) -> Number:

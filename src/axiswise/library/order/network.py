@@ -86,14 +86,11 @@ def _sorted_four(rows: tuple[Row, ...]) -> tuple[Row, ...]:
 
 def _ordered(a: Row, b: Row) -> tuple[Row, Row]:
     lesser = primitive("min", a[0], b[0])
-    keys = (
-        lesser,
-        a[0] ^ b[0] ^ lesser,
-    )  # With AVX-512 that is one instruction, on a port that `max` cannot use.
+    greater = a[0] ^ b[0] ^ lesser  # With AVX-512 that is one instruction, on a port that `max` cannot use.
     if len(a) == 1:
-        return (keys[0],), (keys[1],)
+        return (lesser,), (greater,)
     swap = (b[0] < a[0]) | ((b[0] == a[0]) & (b[1] < a[1]))
-    return (keys[0], select(swap, b[1], a[1])), (keys[1], select(swap, a[1], b[1]))
+    return (lesser, select(swap, b[1], a[1])), (greater, select(swap, a[1], b[1]))
 
 
 @unchecked

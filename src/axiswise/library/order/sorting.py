@@ -1,31 +1,21 @@
-"""`sort`, `argsort`, `partition` and `argpartition`, and Python's `sorted` and `list.sort`."""
+"""`sort`, `argsort`, `partition` and `argpartition`."""
 
-import heapq
-import operator
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from axiswise.frontend import lists
-from axiswise.frontend.dtypes import constant as as_value
 from axiswise.frontend.primitives import (
     Vector,
-    as_primitive,
     map_elements,
     rarely,
     side_by_side,
     unsupported,
 )
 from axiswise.frontend.registry import implements, static, unchecked
-from axiswise.frontend.values import NONE, Choice, Items, Numbers, Scalar, Value
 from axiswise.library.along import checked_axis, flattened, map_along
 from axiswise.library.order.keys import from_key, is_float, key_type, keys_of, leading, padded, to_tying_key
 from axiswise.library.order.network import Columns, sort_by_network
 from axiswise.library.order.radix import sort_by_radix
-
-if TYPE_CHECKING:
-    from axiswise.frontend.tracer import Tracer
 
 _POSITION_BITS = 32
 _NETWORK_ROWS_PER_BYTE = 32  # In one lane, a network beats a radix sort up to this many keys for each byte.
@@ -46,7 +36,7 @@ def sorted_values(x: Vector) -> Vector:
 
 
 @unchecked
-def _stably_sorted_values(x: Vector) -> Vector:
+def stably_sorted_values(x: Vector) -> Vector:
     """Only zeros can be equal and yet differ, so they alone are put back in the order they came in."""
     result = sorted_values(x)
     if is_float(x.dtype):
@@ -98,7 +88,7 @@ def _wants_stability(kind: Any, stable: Any) -> Any:
 @implements(np.sort)
 def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Vector:
     if _wants_stability(kind, stable):
-        return map_along(_stably_sorted_values, a, axis)
+        return map_along(stably_sorted_values, a, axis)
     return map_along(sorted_values, a, axis)
 
 
@@ -151,73 +141,6 @@ def lexsort(keys: Any) -> Vector:
             raise ValueError("all keys need to be the same shape")
         order = taken(order, sorting_order(taken(np.asarray(key), order)))
     return order
-
-
-@as_primitive
-def _holds_numbers(t: "Tracer", items: Value) -> Value:
-    contents = lists.contents_of(t, items)
-    if isinstance(contents, Items):
-        return as_value(all(isinstance(item, (Scalar, Choice)) for item in contents.items))
-    return as_value(isinstance(contents, Numbers))
-
-
-@as_primitive
-def _holds_python_numbers(t: "Tracer", items: Value) -> Value:
-    return as_value(lists.item_type(t, [lists.contents_of(t, items)])[1])
-
-
-@as_primitive
-def _take_contents(t: "Tracer", target: Value, source: Value) -> Value:
-    lists.replace_contents(t, target, lists.contents_of(t, source))
-    return NONE
-
-
-@unchecked
-def _comparable(items: list[Any], reverse: bool) -> Vector:
-    """The items as an array, backwards if `reverse`, so that reversing the result keeps ties in order."""
-    values = np.asarray(items)
-    if values.ndim != 1:
-        unsupported("sorting by anything but one number", "use np.argsort")
-    has_nan = False
-    for i in range(len(values)):
-        has_nan |= bool(values[i] != values[i])
-    if rarely("NaN in a sorted list", has_nan):  # Where it ends up depends on the details of Python's sort.
-        unsupported("sorting a list that holds NaN", "use np.sort, which puts NaN last")
-    return values[::-1] if reverse else values
-
-
-@implements(sorted)
-def sorted_(
-    iterable: Iterable[Any], /, *, key: Callable[[Any], Any] | None = None, reverse: bool = False
-) -> Any:
-    items = list(iterable)
-    if not _holds_numbers(items):
-        order = sorting_order(_comparable([key(item) if key else item for item in items], reverse))
-        return [items[i] for i in ((len(items) - 1 - order)[::-1] if reverse else order)]
-    is_python = _holds_python_numbers(items)
-    if key is None:
-        result = _stably_sorted_values(_comparable(items, reverse))
-    else:
-        order = sorting_order(_comparable([key(item) for item in items], reverse))
-        result = taken(np.asarray(items), len(items) - 1 - order if reverse else order)
-    if reverse:
-        result = result[::-1]
-    return result.tolist() if is_python else list(result)
-
-
-@implements(list.sort)
-def sort_list(items: list[Any], /, *, key: Callable[[Any], Any] | None = None, reverse: bool = False) -> None:
-    _take_contents(items, sorted(items, key=key, reverse=reverse))
-
-
-@implements(heapq.nsmallest)
-def nsmallest(n: int, iterable: Iterable[Any], key: Callable[[Any], Any] | None = None) -> Any:
-    return sorted(iterable, key=key)[: max(operator.index(n), 0)]
-
-
-@implements(heapq.nlargest)
-def nlargest(n: int, iterable: Iterable[Any], key: Callable[[Any], Any] | None = None) -> Any:
-    return sorted(iterable, key=key, reverse=True)[: max(operator.index(n), 0)]
 
 
 @unchecked

@@ -1,9 +1,9 @@
-"""x**y as exp(y log(x)), with enough extra digits that a result which is a float comes out exactly."""
+"""Powers. In general exp(y log(x)), with enough digits that a result which is a float comes out exactly."""
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, fma, select
-from axiswise.frontend.registry import elementwise
+from axiswise.frontend.primitives import Number, fma, is_constant, select
+from axiswise.frontend.registry import elementwise, implements
 from axiswise.library.transcendental.coefficients import EXP2_SHORT, LOG2_SHORT
 from axiswise.library.transcendental.exponential import exp_of_pair
 from axiswise.library.transcendental.floats import (
@@ -56,3 +56,50 @@ def float_power(x: Number, y: Number) -> Number:
     if (x > 0.0) & (x < INF) & (abs(y) < INF):
         return magnitude
     return _with_power_limits(x, y, magnitude)
+
+
+@elementwise(np.power)
+def power(base: Number, exponent: Number) -> Number:
+    if exponent == 2:
+        return base * base
+    if base.dtype.kind == "f":
+        return _power_of_floats(base, exponent)
+    if exponent < 0:
+        raise ValueError("Integers to negative integer powers are not allowed.")
+    if is_constant(exponent) and exponent == 3:
+        return base * base * base
+    result = base.dtype.type(1)
+    while exponent > 0:
+        result = select(exponent & 1, result * base, result)
+        base *= base
+        exponent >>= 1
+    return result
+
+
+@implements("array power")
+def array_power(base: Number, exponent: Number) -> Number:
+    """With one exponent for a whole array NumPy may take a square root, which differs at -inf and -0.0."""
+    return np.sqrt(base) if base.dtype.kind == "f" and exponent == 0.5 else power(base, exponent)
+
+
+def _power_of_floats(base: Number, exponent: Number) -> Number:
+    """The exponents that people write as literals are a few multiplications, within 2 ULP."""
+    if is_constant(exponent):
+        if exponent == 1:
+            return base
+        if exponent == -1:
+            return 1 / base
+        if exponent == 0.5:
+            return select(base == -np.inf, np.inf, abs(np.sqrt(base)))
+        if exponent in (3, 4):
+            return _cube_or_fourth(base, exponent)
+    return float_power(base, exponent)
+
+
+def _cube_or_fourth(base: Number, exponent: Number) -> Number:
+    """The square's rounding error is carried into the last product."""
+    squared = base * base
+    error = fma(base, base, -squared)
+    factor, correction = (base, error * base) if exponent == 3 else (squared, 2 * error * squared)
+    plain = squared * factor
+    return select((abs(plain) < np.inf) & (plain != 0), fma(squared, factor, correction), plain)

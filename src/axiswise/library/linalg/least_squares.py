@@ -12,7 +12,7 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, rarely, select, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.creation import checked_shape
-from axiswise.library.linear_systems import solution_type
+from axiswise.library.linalg.systems import solution_type
 from axiswise.library.refusals import raise_as
 
 _EPSILON = 2.0**-52

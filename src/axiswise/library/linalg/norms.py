@@ -1,0 +1,55 @@
+"""`np.linalg.norm`"""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Number, Vector, constant, unsupported
+from axiswise.frontend.registry import implements, static
+from axiswise.library.products import sum_of_products
+
+
+@implements(np.linalg.norm)
+def norm(x: Any, ord: Any = None, axis: int | None = None, keepdims: bool = False) -> Any:
+    values, order = np.asarray(x), constant(ord, "the order of a norm")
+    if not np.issubdtype(values.dtype, np.floating):
+        values = values.astype(np.float64)
+    if axis is None and (order is None or (order, values.ndim) in ((2, 1), ("fro", 2))):
+        flat = values if values.ndim == 1 else values.reshape(-1)
+        length = np.sqrt(sum_of_products(flat, flat))
+        return np.full((1,) * values.ndim, length) if keepdims else length
+    if isinstance(order, str) or isinstance(axis, tuple) or (axis is None and values.ndim != 1):
+        return _matrix_norm(values, order, axis, keepdims)
+    return _vector_norm(abs(values), order, axis, keepdims)
+
+
+def _vector_norm(sizes: Vector, order: Number, axis: int | None, keepdims: bool) -> Any:
+    if order is None or order == 2:
+        return np.sqrt(np.sum(sizes * sizes, axis=axis, keepdims=keepdims))
+    if order == np.inf:
+        if _refuses_empty_maximum():
+            return np.max(sizes, axis=axis, keepdims=keepdims)
+        return np.max(sizes, axis=axis, keepdims=keepdims, initial=0)
+    if order == -np.inf:
+        return np.min(sizes, axis=axis, keepdims=keepdims)
+    if order == 0:
+        return np.sum((sizes != 0).astype(sizes.dtype), axis=axis, keepdims=keepdims)
+    if order == 1:
+        return np.sum(sizes, axis=axis, keepdims=keepdims)
+    exponent = sizes.dtype.type(order)
+    return np.sum(sizes**exponent, axis=axis, keepdims=keepdims) ** (1 / exponent)
+
+
+@static
+def _refuses_empty_maximum() -> bool:
+    try:
+        np.linalg.norm(np.empty(0), np.inf)
+    except ValueError:
+        return True
+    return False
+
+
+def _matrix_norm(matrix: Vector, order: Any, axis: Any, keepdims: bool) -> Number:
+    if matrix.ndim != 2 or axis is not None or keepdims or order not in (1, np.inf):
+        unsupported("this matrix norm")
+    return _vector_norm(np.sum(abs(matrix), axis=0 if order == 1 else 1), np.inf, None, False)

@@ -1,0 +1,46 @@
+"""Writing into an array where a mask holds."""
+
+from typing import Any
+
+import numpy as np
+
+from axiswise.frontend.primitives import Vector, unsupported
+from axiswise.frontend.registry import implements
+from axiswise.library.arguments import as_operand
+from axiswise.library.fancy_indexing import write_where
+
+
+@implements("masked ufunc")
+def masked_ufunc(ufunc: Any, args: tuple[Any, ...], where: Any, out: Any = None, dtype: Any = None) -> Any:
+    """Computes every element and keeps the wanted ones. Without `out` the others are unspecified."""
+    result, mask = ufunc(*args, dtype=dtype), _as_mask(where)
+    if isinstance(result, tuple) or (ufunc is np.power and result.dtype.kind == "i"):
+        unsupported("`where` with this ufunc", "use np.where")  # A masked-out integer power must not raise.
+    if out is None:
+        return np.where(mask, result, result)
+    require_castable(result, out)
+    write_where(out, mask, np.asarray(result, out.dtype))
+    return out
+
+
+@implements(np.copyto)
+def copyto(dst: Vector, src: Any, *, where: Any = True) -> None:
+    require_castable(as_operand(src), dst)
+    write_where(dst, _as_mask(where), np.asarray(src, dst.dtype))
+
+
+def _as_mask(where: Any) -> Any:
+    mask = np.asarray(where)
+    if mask.dtype != np.bool_:
+        unsupported("a `where` that is not boolean", "compare it with 0")
+    return mask
+
+
+def require_castable(result: Any, out: Any) -> None:
+    if not isinstance(out, np.ndarray):
+        unsupported("an `out` that is not an array")
+    is_weak = type(result) in (int, float)
+    if not np.can_cast(
+        np.result_type(result, out) if is_weak else np.result_type(result), out.dtype, "same_kind"
+    ):
+        unsupported("an `out` of another kind of number than the result")
