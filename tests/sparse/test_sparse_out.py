@@ -78,6 +78,30 @@ def test_matrices_that_share_arrays_with_out_stay_whole(rng):
     assert entries_of(b) == before
 
 
+@pytest.mark.parametrize("messy", [False, True])
+@pytest.mark.parametrize("kind", ["torch coo", "torch csr", "torch csc"])
+def test_tensors_that_share_indices_with_a_torch_out_stay_whole(rng, kind, messy):
+    coords, values = random_entries(rng, (12, 15), 60, messy=messy)
+    out = make(kind, (12, 15), coords, values)
+    a = out if messy else make(kind, (12, 15), np.array([11 - coords[0], coords[1]]), values)
+    out.tag, shared = "mine", arrays_of(out)[1:]
+    before, version = [it.copy() for it in shared], out._version
+    check_out(shifted, a, out=out)
+    assert_same(tuple(shared), tuple(before))
+    assert out._version > version and out.tag == "mine"
+
+
+def test_a_torch_parameter_stays_one_with_a_new_pattern(rng):
+    torch = pytest.importorskip("torch")
+    out = torch.nn.Parameter(random_tensor(rng, "torch csr", messy=True))
+    out.grad = grad = out.detach().clone()
+    with torch.no_grad():
+        expected = expected_values(shifted, out.detach())
+        aw.sparse.apply(shifted, out, out=out)
+    assert_holds(out.detach(), expected, np.float32)
+    assert isinstance(out, torch.nn.Parameter) and out.requires_grad and out.grad is grad
+
+
 def test_out_over_what_is_still_to_be_read(rng):
     a = random_tensor(rng, "csr_array", (2, 9000), 15_000)
     check_out(blend, a, a.data[::-1][:9000], out=a)

@@ -30,14 +30,14 @@ class TorchAdapter(Adapter):
         if it.layout == torch.sparse_coo:
             values, indices = self.borrow_values(it._values()), tuple(map(self.borrow, it._indices()))
             return Stored(Pattern.of_one_row(Format.coordinates(self.shape), indices, values), values)
-        is_csr = it.layout == torch.sparse_csr
-        pointers, index = (
-            (it.crow_indices(), it.col_indices()) if is_csr else (it.ccol_indices(), it.row_indices())
-        )
-        format = Format.compressed(self.shape, (0,) if is_csr else (1,))
-        return Stored(
-            Pattern(format, self.borrow(pointers), (self.borrow(index),)), self.borrow_values(it.values())
-        )
+        pointers, index = map(self.borrow, self._compressed_indices(it))
+        format = Format.compressed(self.shape, (0,) if it.layout == torch.sparse_csr else (1,))
+        return Stored(Pattern(format, pointers, (index,)), self.borrow_values(it.values()))
+
+    def _compressed_indices(self, tensor: Any) -> tuple[Any, Any]:
+        if tensor.layout == self.library.sparse_csr:
+            return tensor.crow_indices(), tensor.col_indices()
+        return tensor.ccol_indices(), tensor.row_indices()
 
     def can_hold(self, dtype: DType) -> bool:
         return dtype.isnative and hasattr(self.library, dtype.name)
@@ -54,14 +54,30 @@ class TorchAdapter(Adapter):
         return torch.sparse_coo_tensor(stacked, values, self.shape, check_invariants=False, is_coalesced=True)
 
     def take(self, result: Stored) -> None:
-        torch, out = self.library, self.tensor
-        if result.pattern is not self.stored.pattern or result.values is not self.stored.values:
-            new = self.like(result)
-            if out.layout == torch.sparse_coo:
-                out.data = new
-            else:  # These cannot be given other arrays.
-                out.detach().resize_as_sparse_(new).copy_(new)
-        elif out.layout == torch.sparse_coo:
-            out._coalesced_(True)
+        out, has_values = self.tensor, result.values is self.stored.values
+        is_kept = has_values and result.pattern is self.stored.pattern
         if self.holder:
             self.holder.note_write(out)
+        if out.layout == self.library.sparse_coo:
+            if not is_kept:
+                out.data = self.like(result)
+            out._coalesced_(True)
+        elif not is_kept:
+            new = self.like(result)
+            old_and_new = zip(self._compressed_indices(out), self._compressed_indices(new))
+            if not (has_values and all(self.library.equal(*pair) for pair in old_and_new)):
+                self._become(new)
+
+    def _become(self, new: Any) -> None:
+        """A CSR or CSC tensor cannot be given other arrays, and others may share those that it has.
+
+        So its Python object trades contents with `new`. `torch.utils.swap_tensors` does that by the same
+        call, but refuses as long as a view such as `out.col_indices()` lives.
+        """
+        torch, out = self.library, self.tensor
+        new.requires_grad_(out.requires_grad)
+        if out.is_leaf:
+            new.grad = out.grad
+        if not out.is_inference():
+            torch.autograd.graph.increment_version([new] * out._version)
+        torch._C._swap_tensor_impl(out, new)
