@@ -112,8 +112,8 @@ def test_bad_arguments(rng):
     a = random_tensor(rng, "csr_array")
     apply, along = aw.sparse.apply, aw.sparse.apply_along_axis
     for call, error, message in [
-        (lambda: apply(abs, a.toarray()), TypeError, "`a` must be a sparse tensor .* not a dense ndarray"),
-        (lambda: along(sum, 0, a.toarray()), TypeError, "`axiswise.apply_along_axis` takes those"),
+        (lambda: apply(abs, a.toarray()), TypeError, "`a` must be a sparse .* not ndarray"),
+        (lambda: along(sum, 0, a.toarray()), TypeError, "`axiswise.apply_along_axis` takes"),
         (lambda: apply(a, abs), TypeError, "`func` must be callable"),
         (
             lambda: apply(max, a, a.T),
@@ -146,7 +146,7 @@ def test_a_nonzero_fill_value(rng, fill):
 
 def test_torch_tensors_that_are_refused():
     torch = pytest.importorskip("torch")
-    with pytest.raises(TypeError, match="not a dense Tensor"):
+    with pytest.raises(TypeError, match="not Tensor; .* takes dense arrays"):
         aw.sparse.apply(abs, torch.eye(2))
     with pytest.raises(TypeError, match="no batch or dense dimensions"):
         aw.sparse.apply(abs, torch.ones(2, 2).to_sparse(1))

@@ -35,25 +35,31 @@ def align(
         raise UnsupportedError(
             f"several sparse operands cannot be merged on {holder.device}; move them to the CPU"
         )
-    is_alone, needs_copy = len(adapters) == 1 or kept == "first", out is not first
+    # The check copies a pattern at little cost, but only where it is sure to be the result's is that of use.
+    needs_copy, is_sure = out is not first, len(adapters) == 1 or kept == "first"
     stored = [
-        canonical(it.stored, it.name, copies_pattern=it is first and is_alone and needs_copy)
+        canonical(it.stored, it.name, copies_pattern=it is first and needs_copy and is_sure)
         for it in adapters
     ]
     own = next((one for one, it in zip(stored, adapters) if out and it.tensor is out.tensor), None)
-    pattern = stored[0].pattern
-    arranged = [rearranged(it.pattern, pattern.format, it.values) for it in stored]
-    sparse: list[Operand] = [Aligned(values) for _, (values,) in arranged]
-    if not all(_are_equal(pattern, other) for other, _ in arranged[1:]):
-        merged = merge([other for other, _ in arranged], kept)
-        pattern = merged.pattern
-        sparse = [
-            it if (i, kept) == (0, "first") else Merged(it.array, merged, i) for i, it in enumerate(sparse)
-        ]
-    elif needs_copy and not is_alone:
+    pattern, sparse = _in_one_pattern(stored, kept)
+    if pattern is stored[0].pattern and needs_copy and not is_sure:
         pattern = canonical(stored[0], first.name, copies_pattern=True).pattern
     remaining = iter(sparse)
     return pattern, [next(remaining) if isinstance(it, Adapter) else _dense(it, pattern) for it in given], own
+
+
+def _in_one_pattern(stored: Sequence[Stored], kept: str) -> tuple[Pattern, list[Operand]]:
+    """It has the first operand's format."""
+    first = stored[0].pattern
+    patterns, columns = zip(*(rearranged(it.pattern, first.format, it.values) for it in stored))
+    if all(_are_equal(first, other) for other in patterns[1:]):
+        return first, [Aligned(values) for (values,) in columns]
+    merged = merge(patterns, kept)
+    operands: list[Operand] = [Merged(values, merged, i) for i, (values,) in enumerate(columns)]
+    if kept == "first":
+        operands[0] = Aligned(stored[0].values)
+    return merged.pattern, operands
 
 
 def _checked(other: Any, name: str, shape: Shape) -> Adapter | Expr | Array:

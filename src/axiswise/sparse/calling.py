@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -35,7 +35,7 @@ from axiswise.sparse import pieces
 T = TypeVar("T")
 
 
-def expectation(*, of_values: bool, dtype: DType | None) -> Expectation:
+def _expectation(*, of_values: bool, dtype: DType | None) -> Expectation:
     if not of_values:
         return Expectation("results")
     return Expectation("results", largest_rank=0, ranks=(0,), dtypes=None if dtype is None else (dtype,))
@@ -43,7 +43,10 @@ def expectation(*, of_values: bool, dtype: DType | None) -> Expectation:
 
 @dataclass(frozen=True)
 class UserFunction:
-    """`args` and `keywords` go whole to every call. `dtype` is the one that its result is asked to have."""
+    """A function of single values if `of_values`, and otherwise of fibers.
+
+    `args` and `keywords` go whole to every call. `dtype` is the one that its result is asked to have.
+    """
 
     function: Callable[..., Any]
     args: Sequence[Any]
@@ -68,7 +71,7 @@ class UserFunction:
     def as_call(self, inputs: Sequence[Any], count: int) -> Call:
         """The plain call of it on `count` elements or fibers."""
         arguments = (*inputs, *self.args, *self.keywords.values())
-        wanted = expectation(of_values=self.of_values, dtype=self.dtype)
+        wanted = _expectation(of_values=self.of_values, dtype=self.dtype)
         return Call(self.function, arguments, tuple(self.keywords), (count,), 0, wanted)
 
     def with_typing(self, dtypes: Sequence[DType], attempt: Callable[["Typing"], T]) -> T:
@@ -142,9 +145,12 @@ def _named(kernel: Callable[..., None], form: object, name: str) -> _NamedKernel
 def call_on_item(
     t: Inliner, item: Scalar, store: Value, typing: Value, function: Value, /, *args: Value, **keywords: Value
 ) -> Value:
-    """Calls `store(item, results)` with a tuple of the function's results. A failure reports `item`."""
+    """Calls `store(item, results)` with a tuple of the function's results. A failure reports `item`.
+
+    `store` is traced at each `return`, so a scalar and an array need not be joined into one value.
+    """
     of_values, dtype, dtypes = known(typing)
-    results = Results(t, expectation(of_values=of_values, dtype=dtype))
+    results = Results(t, _expectation(of_values=of_values, dtype=dtype))
 
     def finish(end: Label, parts: Tuple) -> Value:
         converted = (
@@ -155,10 +161,11 @@ def call_on_item(
         t.jump(end)
 
     def body(end: Label) -> None:
-        t.unchecked, given = False, [*args, *keywords.values()]
-        call_and_leave(
-            t, function, given, [*keywords], lambda it: results.unpack(it, lambda p: finish(end, p))
-        )
+        def leave(returned: Value) -> Value:
+            return results.unpack(returned, partial(finish, end))
+
+        t.unchecked = False
+        call_and_leave(t, function, [*args, *keywords.values()], [*keywords], leave)
 
     t.item, line = item.value, t.line
     try:

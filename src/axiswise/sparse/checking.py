@@ -20,7 +20,7 @@ def canonical(given: Stored, name: str, *, copies_pattern: bool) -> Stored:
     if copies_pattern:
         pointers = memory.empty(pattern.pointers.shape, pattern.pointers.dtype, given.values)
         result = Pattern(pattern.format, pointers, empty_indices(pattern, pattern.count))
-    faults = memory.placed(np.zeros(3, bool), given.values)
+    faults = memory.flags(3, given.values)
     size = pieces.piece_size(given.values)
     count = pieces.count_pieces(max(pattern.count, pattern.pointers.size), size)
     arrays = pattern.pointers, tuple(pattern.indices), pattern.format.widths
@@ -38,16 +38,15 @@ def malformed(name: str, problem: str) -> ValueError:
 
 
 def _check_shapes(given: Stored, name: str) -> None:
-    pattern, problem = given.pattern, ""
-    format, shapes = pattern.format, [index.shape for index in pattern.indices]
-    if strays := [str(it.dtype) for it in (pattern.pointers, *pattern.indices) if it.dtype.kind not in "iu"]:
-        problem = f"an index array has dtype {strays[0]}"
-    elif given.values.ndim != 1 or shapes != [given.values.shape] * len(format.widths):
-        problem = f"it has values of shape {given.values.shape}, but index arrays of shapes {shapes}"
-    elif pattern.pointers.shape != (format.row_count + 1,):
-        problem = f"its row pointers have shape {pattern.pointers.shape}, not ({format.row_count + 1},)"
-    if problem:
-        raise malformed(name, problem)
+    pattern, values = given.pattern, given.values
+    for array in (pattern.pointers, *pattern.indices):
+        if array.dtype.kind not in "iu":
+            raise malformed(name, f"an index array has dtype {array.dtype}")
+    shapes = [index.shape for index in pattern.indices]
+    if values.ndim != 1 or shapes != [values.shape] * len(pattern.format.widths):
+        raise malformed(name, f"it has values of shape {values.shape}, but index arrays of shapes {shapes}")
+    if pattern.pointers.shape != (expected := (pattern.format.row_count + 1,)):
+        raise malformed(name, f"its row pointers have shape {pattern.pointers.shape}, not {expected}")
 
 
 def _describe_fault(pattern: Pattern) -> str:
@@ -55,10 +54,8 @@ def _describe_fault(pattern: Pattern) -> str:
     if (pointers[0], pointers[-1]) != (0, pattern.count):
         ends = f"from {pointers[0]} to {pointers[-1]}"
         return f"its row pointers run {ends}, not from 0 to its {pattern.count} stored values"
-    if (falls := np.flatnonzero(pointers[1:] < pointers[:-1])).size:
-        return (
-            f"its row pointers fall from {pointers[falls[0]]} to {pointers[falls[0] + 1]} at row {falls[0]}"
-        )
+    for row in np.flatnonzero(pointers[1:] < pointers[:-1]):
+        return f"its row pointers fall from {pointers[row]} to {pointers[row + 1]} at row {row}"
     return next(
         f"stored value {position} has index {index[position]}, which is out of bounds for size {width}"
         for index, width in zip(map(on_host, pattern.indices), pattern.format.widths)
@@ -78,15 +75,12 @@ def _check(
 ) -> None:
     """Safe on any contents. Pieces may set the same fault, but none reads or clears one."""
     faults, total = writable(faults), len(indices[0])
-    first, rows = span(piece, size, len(pointers))
-    is_bad = (pointers[0] != 0) | (pointers[len(pointers) - 1] != total)
-    for i in range(primitive("min", rows, len(pointers) - 1 - first)):
-        is_bad |= pointers[first + i + 1] < pointers[first + i]
-    if is_bad:
+    first_row, rows = span(piece, size, len(pointers))
+    if not _are_pointers_sound(pointers, first_row, rows, total):
         faults[_BAD_POINTERS] = True
     if copies is not None:
         for i in range(rows):
-            writable(copies[0])[first + i] = pointers[first + i]
+            writable(copies[0])[first_row + i] = pointers[first_row + i]
     start, count = span(piece, size, total)
     if not count:
         return
@@ -100,6 +94,14 @@ def _check(
             faults[_OUTSIDE] = True
     if not _is_in_order(pointers, indices, primitive("max", start, 1), start + count):
         faults[_DISORDERED] = True
+
+
+@unchecked
+def _are_pointers_sound(pointers: Vector, first: int, count: int, total: int) -> bool:
+    is_bad = (pointers[0] != 0) | (pointers[len(pointers) - 1] != total)
+    for i in range(primitive("min", count, len(pointers) - 1 - first)):
+        is_bad |= pointers[first + i + 1] < pointers[first + i]
+    return not is_bad
 
 
 @unchecked

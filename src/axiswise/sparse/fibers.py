@@ -1,7 +1,8 @@
-"""`apply_along_axis`"""
+"""`apply_along_axis`: brings each fiber's stored values into a row, and runs the function on the rows."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -17,7 +18,7 @@ from axiswise.sparse.checking import canonical
 from axiswise.sparse.grouping import Fibers, fibers_along
 from axiswise.sparse.pattern import Stored
 from axiswise.sparse.results import new_tensor
-from axiswise.sparse.rows import Results, run_on_rows, wrong_length
+from axiswise.sparse.rows import Outcome, run_on_rows, wrong_length
 
 
 def apply_along_axis(
@@ -31,10 +32,10 @@ def apply_along_axis(
     A tuple of results gives a tuple.
     """
     require_callable(func1d, "func1d")
-    adapter = required_adapter(a, "a", "; `axiswise.apply_along_axis` takes those")
+    adapter = required_adapter(a, "a", dense_call="apply_along_axis")
     axis = checked_axis(axis, a, "a")
     user = UserFunction.given(func1d, args, kwargs, of_values=False)
-    dtypes = [adapter.stored.values.dtype, INT][: 1 + bool(indices)]
+    dtypes = [adapter.stored.values.dtype, *([INT] if indices else [])]
     try:
         return user.with_typing(dtypes, partial(_compiled, adapter, axis, bool(indices)))
     except Unsupported as refusal:
@@ -49,14 +50,16 @@ def _compiled(adapter: Adapter, axis: int, with_indices: bool, typing: Typing) -
     may_be_sparse = not all(result.is_scalar for result in typing.results)
     stored = canonical(adapter.stored, adapter.name, copies_pattern=may_be_sparse)
     fibers = fibers_along(stored, axis, needs_origins=may_be_sparse)
-    results = run_on_rows(typing, fibers, with_indices=with_indices)
-    return _returned(adapter, stored, fibers, results, typing.trace.returns_tuple)
+    outcomes = run_on_rows(typing, fibers, with_indices=with_indices)
+    return _returned(adapter, stored, fibers, outcomes, typing.trace.returns_tuple)
 
 
-def _returned(adapter: Adapter, stored: Stored, fibers: Fibers, results: Results, is_tuple: bool) -> Any:
+def _returned(
+    adapter: Adapter, stored: Stored, fibers: Fibers, outcomes: Sequence[Outcome], is_tuple: bool
+) -> Any:
     """The first sparse result takes the pattern of `stored`, and each later one a copy."""
     tensors, is_taken = [], False
-    for values, is_by_row in results:
+    for values, is_by_row in outcomes:
         if is_by_row:
             tensors.append(adapter.dense(fibers.dense(values)))
         else:
@@ -66,32 +69,34 @@ def _returned(adapter: Adapter, stored: Stored, fibers: Fibers, results: Results
     return tuple(tensors) if is_tuple else tensors[0]
 
 
-def _in_python(function: Callable[..., Any], fibers: Fibers, with_indices: bool) -> tuple[Results, bool]:
-    rows, value, counts = [], None, np.diff(fibers.pointers.astype(np.int64))
-    for row, (start, count) in enumerate(zip(fibers.pointers.tolist(), counts.tolist())):
-        own = fibers.values[start : start + count].copy(), fibers.indices[start : start + count].astype(INT)
-        value = function(*own[: 1 + with_indices])
-        rows.append([np.array(part) for part in (value if isinstance(value, tuple) else (value,))])
+def _in_python(
+    function: Callable[..., Any], fibers: Fibers, with_indices: bool
+) -> tuple[list[Outcome], bool]:
+    """Also whether the function returns a tuple."""
+    rows, is_tuple = [], False
+    for row, (start, stop) in enumerate(pairwise(fibers.pointers.tolist())):
+        positions = [fibers.indices[start:stop].astype(INT)] if with_indices else []
+        returned = function(fibers.values[start:stop].copy(), *positions)
+        is_tuple = isinstance(returned, tuple)
+        rows.append([np.array(part) for part in (returned if is_tuple else [returned])])
         for part in rows[-1]:
-            if part.shape not in ((), (count,)):
-                error = wrong_length(len(part) if part.ndim == 1 else part.shape, count)
+            if part.shape not in ((), (stop - start,)):
+                error = wrong_length(" x ".join(map(str, part.shape)), stop - start)
                 error.add_note(f"axiswise: in {fibers.name(row)}")
                 raise error
     if len({len(row) for row in rows}) > 1:
         raise ValueError("`func1d` returned different numbers of results for different fibers")
-    results = [
-        (_joined(column, counts, fibers.origins), False)
-        if any(map(np.ndim, column))
-        else (np.stack(column), True)
-        for column in zip(*rows)
-    ]
-    return results or [(np.empty(0), True)], isinstance(value, tuple)
+    outcomes = [_joined(parts, fibers) for parts in zip(*rows)]
+    return outcomes or [Outcome(np.empty(0), is_by_row=True)], is_tuple
 
 
-def _joined(parts: Sequence[Array], counts: Array, origins: Array | None) -> Array:
-    """An empty part has no say in the dtype, since `[]` would make it float64."""
+def _joined(parts: Sequence[Array], fibers: Fibers) -> Outcome:
+    """One result, from each fiber's part. An empty one has no say in the dtype, since `[]` is float64."""
+    if not any(part.ndim for part in parts):
+        return Outcome(np.stack(parts), is_by_row=True)
+    counts = np.diff(fibers.pointers).tolist()
     full = [np.broadcast_to(part, count) for part, count in zip(parts, counts) if count]
     values = np.concatenate(full or [part.ravel()[:0] for part in parts])
-    if origins is not None:
-        values[origins] = values.copy()
-    return values
+    if fibers.origins is not None:
+        values[fibers.origins] = values.copy()
+    return Outcome(values, is_by_row=False)

@@ -1,6 +1,7 @@
 """Brings each fiber's stored values together."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -11,8 +12,8 @@ from axiswise.sparse.ordering import rearranged
 from axiswise.sparse.pattern import Format, Stored, index_type
 from axiswise.sparse.runs import run_starts
 
-_FIBERS_PER_VALUE = 4  # Up to so many, and a few more, every fiber gets a row.
-_FEW_FIBERS = 1 << 16
+# Every fiber gets a row if that takes no more memory than the values do, or little in any case.
+_FIBERS_PER_VALUE, _FEW_FIBERS = 4, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -58,23 +59,28 @@ def fibers_along(stored: Stored, axis: int, *, needs_origins: bool) -> Fibers:
         return Fibers(shape, pattern.pointers, pattern.indices[0], stored.values)
     columns = [stored.values]
     if needs_origins:
-        columns.append(
-            memory.numbers(pattern.count, index_type(pattern.count, pattern.indices[0]), stored.values)
-        )
-    if prod(shape) <= _FIBERS_PER_VALUE * pattern.count + _FEW_FIBERS:
-        pattern, (values, *origins) = rearranged(pattern, by_rows, *columns)
-        return Fibers(shape, pattern.pointers, pattern.indices[0], values, origins[0] if origins else None)
-    pattern, (values, *origins) = rearranged(pattern, Format.coordinates(whole, (*others, axis)), *columns)
-    *keys, indices = pattern.indices
+        dtype = index_type(pattern.count, pattern.indices[0])
+        columns.append(memory.numbers(pattern.count, dtype, stored.values))
+    is_mostly_empty = prod(shape) > _FIBERS_PER_VALUE * pattern.count + _FEW_FIBERS
+    format = Format.coordinates(whole, (*others, axis)) if is_mostly_empty else by_rows
+    pattern, (values, *origins) = rearranged(pattern, format, *columns)
+    fibers = Fibers(shape, pattern.pointers, pattern.indices[-1], values, origins[0] if origins else None)
+    return _with_one_empty_row(fibers, pattern.indices[:-1]) if is_mostly_empty else fibers
+
+
+def _with_one_empty_row(fibers: Fibers, keys: Sequence[Array]) -> Fibers:
+    """A row for each fiber that stores something, and for the first that does not.
+
+    `keys` are the sorted coordinates of each value's fiber.
+    """
     starts = run_starts(keys)
     present = [key[starts[:-1]].astype(np.int64) for key in keys]
-    is_skipped = np.any(
-        [a != b for a, b in zip(present, _unravel(np.arange(len(starts) - 1), shape))], axis=0
-    )
-    empty = int(np.argmax(np.r_[is_skipped, True]))
-    coordinates = tuple(np.insert(key, empty, i) for key, i in zip(present, _unravel(empty, shape)))
+    if_none_were_empty = _unravel(np.arange(len(starts) - 1), fibers.shape)
+    follows_a_gap = np.any([a != b for a, b in zip(present, if_none_were_empty)], axis=0)
+    empty = int(np.argmax(np.r_[follows_a_gap, True]))
+    coordinates = tuple(np.insert(key, empty, i) for key, i in zip(present, _unravel(empty, fibers.shape)))
     pointers = np.insert(starts, empty, starts[empty])
-    return Fibers(shape, pointers, indices, values, origins[0] if origins else None, coordinates, empty)
+    return replace(fibers, pointers=pointers, coordinates=coordinates, empty=empty)
 
 
 def _unravel(number: Array | int, shape: Shape) -> list[Array | int]:

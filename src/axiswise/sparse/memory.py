@@ -12,7 +12,7 @@ from axiswise.interop.ndarrays import as_array
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.interop.tensors.holder import holder_of
 
-_NUMBERS_IN_A_ROW = 1024
+_NUMBERS_IN_A_ROW = 1024  # About the root of a usual count, which makes the column and the row least.
 
 
 def bare(data: Any, name: str) -> Array:
@@ -47,6 +47,11 @@ def numbers(count: int, dtype: Any, like: Array) -> Array:
     inputs = Input(column[:, None], "element"), Input(row, "element")
     engine.run(Call(np.add, inputs, (), table.shape, 0, Expectation("results"), (table,)))
     return cast(table.reshape(-1)[:count], dtype)
+
+
+def flags(count: int, like: Array) -> Array:
+    """All false, for a kernel to set."""
+    return placed(np.zeros(count, bool), like)
 
 
 def placed(table: Array, like: Array) -> Array:

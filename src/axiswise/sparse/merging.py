@@ -18,7 +18,7 @@ from axiswise.sparse.pattern import Format, Pattern, empty_indices, index_type
 from axiswise.sparse.pieces import by_row, first_where, writable
 
 _DROPPED = 1 << 15  # Added to the place of a value that the result leaves out.
-_LAST_KEY = (1 << 63) - 1
+_LAST_KEY = (1 << 63) - 1  # Keys are packed in signed arithmetic.
 
 Arrays = tuple[Vector, ...]
 Weights = tuple[tuple[int | None, ...], ...]
@@ -26,7 +26,10 @@ Weights = tuple[tuple[int | None, ...], ...]
 
 @dataclass(frozen=True)
 class Merge:
-    """Piece p runs from `bounds[p]` in the result, and from `starts[j][p]` in operand j."""
+    """Piece p runs from `bounds[p]` in the result, and from `starts[j][p]` in operand j.
+
+    Value k of operand j goes to `places[j][k]` within its piece.
+    """
 
     pattern: Pattern
     bounds: Array
@@ -48,19 +51,17 @@ def merge(patterns: Sequence[Pattern], kept: str) -> Merge:
     rows, starts = _cut(patterns)
     count, bounds = len(rows) - 1, np.zeros(len(rows), np.int64)
     places = tuple(np.empty(it.count, np.uint16) for it in patterns)
-    pieces.run(
-        _compare, count, bounds, kept, _weights(first.format), pointers, indices, starts, places, bounds
-    )
+    weights = _weights(first.format)
+    pieces.run(_compare, count, bounds, kept, weights, pointers, indices, starts, places, bounds)
     total = int(np.cumsum(bounds, out=bounds)[-1])
-    if kept == "first":
-        return Merge(first, bounds, starts, places, keeps_all=False)
-    row_starts = np.empty(first.pointers.shape, index_type(total, first.pointers))
-    row_starts[0] = 0
-    result = Pattern(first.format, row_starts, empty_indices(first, total))
-    pieces.run(_write_pointers, count, bounds, rows, bounds, pointers, starts, places, row_starts)
-    sources = len(patterns) if kept == "union" else 1
-    given = tuple(zip(*indices[:sources])), starts[:sources], places[:sources]
-    pieces.run(_write_indices, count, bounds, bounds, *given, tuple(result.indices))
+    result = first
+    if kept != "first":
+        row_starts = np.empty(first.pointers.shape, index_type(total, first.pointers))
+        row_starts[0] = 0
+        result = Pattern(first.format, row_starts, empty_indices(first, total))
+        operands = pointers, tuple(zip(*indices)), starts, places
+        targets = row_starts, tuple(result.indices)
+        pieces.run(_write_pattern, count, bounds, kept, rows, bounds, *operands, *targets)
     return Merge(result, bounds, starts, places, keeps_all=kept == "union")
 
 
@@ -75,10 +76,8 @@ def _cut(patterns: Sequence[Pattern]) -> tuple[Array, tuple[Array, ...]]:
     cuts = np.concatenate(samples, axis=1)
     rows, *keys = cuts.take(np.lexsort(cuts[::-1]), axis=1)
     starts = tuple(np.r_[0, np.empty_like(rows), pattern.count] for pattern in patterns)
-    for pattern, own in zip(patterns, starts):
-        pieces.run(
-            _find_cut, len(rows), own, rows, tuple(keys), pattern.pointers, tuple(pattern.indices), own
-        )
+    for it, own in zip(patterns, starts):
+        pieces.run(_find_cut, len(rows), own, rows, tuple(keys), it.pointers, tuple(it.indices), own)
     return np.r_[0, rows, patterns[0].format.row_count], starts
 
 
@@ -86,10 +85,12 @@ def _cut(patterns: Sequence[Pattern]) -> tuple[Array, tuple[Array, ...]]:
 def _find_cut(
     cut: int, rows: Vector, keys: Arrays, pointers: Vector, indices: Arrays, starts: Vector
 ) -> None:
-    key, low, high = tuple(it[cut] for it in keys), int(pointers[rows[cut]]), int(pointers[rows[cut] + 1])
-    writable(starts)[cut + 1] = first_where(
-        lambda k: _is_at_most(key, tuple(it[k] for it in indices)), low, high
-    )
+    key, row = tuple(it[cut] for it in keys), rows[cut]
+
+    def is_past(position: int) -> Any:
+        return _is_at_most(key, tuple(index[position] for index in indices))
+
+    writable(starts)[cut + 1] = first_where(is_past, int(pointers[row]), int(pointers[row + 1]))
 
 
 @unchecked
@@ -101,11 +102,14 @@ def _is_at_most(a: tuple[Any, ...], b: tuple[Any, ...]) -> Any:
 
 
 def _weights(format: Format) -> Weights:
-    """Packs a value's row and indices into as few words as hold them: each word's weight for each."""
+    """Packs a value's row and indices into as few words as hold them: each word's weight for each.
+
+    A weight is None for what is in another word, and for the row if there is only one.
+    """
     widths = (format.row_count, *format.widths)
     words: list[list[int | None]] = []
     weight = _LAST_KEY
-    for position in reversed(range(not format.row_axes, len(widths))):
+    for position in reversed(range(0 if format.row_axes else 1, len(widths))):
         if not words or weight * widths[position] >= _LAST_KEY:
             words, weight = [[None] * len(widths), *words], 1
         words[0][position] = weight
@@ -174,7 +178,10 @@ def _most_between(front: tuple[int, ...], back: tuple[int, ...]) -> int:
 def _step(
     keys: tuple[Arrays, ...], kept: str, reached: tuple[int, ...], count: int, found: Arrays, way: int
 ) -> tuple[tuple[int, ...], int]:
-    """Passes the next key with no branch: each operand's head is given a place until that is its own."""
+    """Passes the next key with no branch: each operand's head is given a place until that is its own.
+
+    `way` is 1 from the front and -1 from the back, where places are counted from the end.
+    """
     heads = tuple(tuple(word[i] for word in words) for words, i in zip(keys, reached))
     are_next = tuple(_all(tuple(_is_at_most(*(head, other)[::way]) for other in heads)) for head in heads)
     is_kept = True if kept == "union" else are_next[0] if kept == "first" else _all(are_next)
@@ -193,29 +200,36 @@ def _all(flags: tuple[Any, ...]) -> Any:
 
 
 @unchecked
-def _write_pointers(
-    piece: int, rows: Vector, bounds: Vector, pointers: Arrays, starts: Arrays, places: Arrays, result: Vector
+def _write_pattern(
+    piece: int,
+    kept: str,
+    rows: Vector,
+    bounds: Vector,
+    pointers: Arrays,
+    indices: tuple[Arrays, ...],
+    starts: Arrays,
+    places: Arrays,
+    new_pointers: Vector,
+    new_indices: Arrays,
 ) -> None:
-    """A row begins at the earliest place that any operand's values from that row on were given."""
-    for row in range(rows[piece] + 1, rows[piece + 1] + 1):
-        earliest = int(bounds[piece + 1] - bounds[piece])
-        for own, start, place in zip(pointers, starts, places):
-            if own[row] < start[piece + 1]:
-                earliest = primitive("min", earliest, int(place[own[row]]) & (_DROPPED - 1))
-        writable(result)[row] = bounds[piece] + earliest
-
-
-@unchecked
-def _write_indices(
-    piece: int, bounds: Vector, indices: tuple[Arrays, ...], starts: Arrays, places: Arrays, result: Arrays
-) -> None:
+    """`indices` has, for each index of the format, every operand's array."""
     start, count = int(bounds[piece]), int(bounds[piece + 1] - bounds[piece])
-    for columns, target in zip(indices, result):
+    for columns, target in zip(indices, new_indices):
         merged = np.empty(count + 1, target.dtype)
-        for operand in zip(columns, starts, places):
-            scatter(piece, *operand, len(columns) > 1, merged)
+        # The first operand alone has every index of an intersection.
+        for column, own_starts, own_places in zip(
+            columns if kept == "union" else columns[:1], starts, places
+        ):
+            scatter(piece, column, own_starts, own_places, kept == "union", merged)
         for i in range(count):
             writable(target)[start + i] = merged[i]
+    # A row begins at the earliest place that any operand's values from that row on were given.
+    for row in range(rows[piece] + 1, rows[piece + 1] + 1):
+        earliest = count
+        for own_pointers, own_starts, own_places in zip(pointers, starts, places):
+            if own_pointers[row] < own_starts[piece + 1]:
+                earliest = primitive("min", earliest, int(own_places[own_pointers[row]]) & (_DROPPED - 1))
+        writable(new_pointers)[row] = start + earliest
 
 
 @unchecked

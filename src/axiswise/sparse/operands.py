@@ -31,6 +31,8 @@ class Aligned:
 
 @dataclass(frozen=True)
 class Merged:
+    """Operand `number` of a merge."""
+
     array: Array
     merge: Merge
     number: int
@@ -51,6 +53,7 @@ class Dense:
     axes: tuple[int, ...]
 
     def recipe(self, pattern: Pattern) -> Recipe:
+        """Each axis is found from an index array, or from the row where that is None."""
         numbers, shape = (None, *pattern.indices), pattern.format.shape
         places = [(*pattern.format.locate(axis), shape[axis]) for axis in self.axes]
         groups = {group for group, _, _ in places}
@@ -85,15 +88,17 @@ def read_piece(
         array = result if kind == "result" else array  # LLVM must see that they are one, or it stays scalar.
         return tabulate(count, lambda i: array[start + i])
     if kind == "merged":
+        starts, places, keeps_all = recipe[2:]
         values = np.zeros(count + 1, array.dtype)
-        scatter(piece, array, recipe[2], recipe[3], recipe[4], values)
+        scatter(piece, array, starts, places, keeps_all, values)
         return values
+    axes = recipe[2]
     if kind == "by row":
-        return by_row(pointers, start, count, lambda row: _element(array, recipe[2], row, 0))
+        return by_row(pointers, start, count, lambda row: _element(array, axes, row, 0))
     rows = by_row(pointers, start, count, np.int64) if kind == "by both" else None
     values = np.empty(count, array.dtype)
     for i in range(count):
-        values[i] = _element(array, recipe[2], 0 if rows is None else rows[i], start + i)
+        values[i] = _element(array, axes, 0 if rows is None else rows[i], start + i)
     return values
 
 

@@ -35,13 +35,14 @@ def rearranged(pattern: Pattern, format: Format, *columns: Array) -> tuple[Patte
     keys = [_numbered(coordinates, group, format) for group in groups]
     # The sort is stable, so it can leave out the last keys if they are in order wherever the others tie.
     present = [axis for group in pattern.format.groups for axis in group]
-    needed = next(n for n in range(len(groups) + 1) if _keeps_order(present, sum(groups[n:], ())))
+    needed = next(n for n in range(len(groups) + 1) if _keeps_order(present, groups[n:]))
     moved = sort_by([*keys, *columns], [format.size_of(group) for group in groups[:needed]])
     return _pattern_from(format, moved[: len(keys)], pattern.indices[0]), moved[len(keys) :]
 
 
-def _keeps_order(present: list[int], axes: Axes) -> bool:
-    return tuple(axis for axis in present if axis in axes) == axes
+def _keeps_order(present: list[int], groups: list[Axes]) -> bool:
+    axes = [axis for group in groups for axis in group]
+    return [axis for axis in present if axis in axes] == axes
 
 
 def _numbered(coordinates: Sequence[Array], axes: Axes, format: Format) -> Array:

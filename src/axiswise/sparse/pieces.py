@@ -19,12 +19,13 @@ from axiswise.frontend.registry import unchecked
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Array as Symbolic
 from axiswise.frontend.values import Value
+from axiswise.interop.tensors.device_array import on_host
 from axiswise.interop.tensors.holder import holder_of
 from axiswise.sparse import memory
 
 LONGEST_PIECE = 4096  # Its few arrays of scratch stay in the first two levels of the cache.
 _CUDA_PIECE = 8  # The threads of a warp then read neighbouring sectors of memory.
-_FILLED_AT_ONCE = 16
+_FILLED_AT_ONCE = 16  # A vector or two.
 _NO_RESULT = Expectation("results", allows_none=True)
 
 
@@ -54,6 +55,12 @@ def run_over(kernel: Callable[..., None], array: Array, *arguments: Any) -> None
     """`kernel(piece, size, *arguments)`, for pieces that cover the 1-D `array`."""
     size = piece_size(array)
     run(kernel, count_pieces(array.size, size), array, size, *arguments)
+
+
+def offsets_from(tallies: Array) -> tuple[Array, int]:
+    """The sum of all that come before each tally, and the sum of them all."""
+    counts = on_host(tallies)
+    return memory.placed(np.cumsum(counts) - counts, tallies), int(counts.sum())
 
 
 @as_primitive

@@ -18,10 +18,14 @@ from axiswise.sparse.grouping import Fibers
 from axiswise.sparse.pieces import first_where, span, writable
 
 _ROW_COST = 8  # What starting a fiber costs, in stored values.
-_BANDS = tuple(128 << 2 * band for band in range(16))  # The longest row of each.
+_BANDS = tuple(128 << 2 * band for band in range(16))  # The longest row of each. See `_bands`.
 
-# Each result, and whether it has a value for each row instead of one for each stored value.
-Results = list[tuple[Array, bool]]
+
+class Outcome(NamedTuple):
+    """One result of the function: a value for each row, or else one for each stored value."""
+
+    values: Array
+    is_by_row: bool
 
 
 class _Room(NamedTuple):
@@ -32,7 +36,7 @@ class _Room(NamedTuple):
     was_array: Array | None
 
 
-def run_on_rows(typing: Typing, fibers: Fibers, *, with_indices: bool) -> Results:
+def run_on_rows(typing: Typing, fibers: Fibers, *, with_indices: bool) -> list[Outcome]:
     rooms = tuple(_room_for(result, fibers) for result in typing.results)
     indices = fibers.indices if with_indices else None
 
@@ -49,17 +53,18 @@ def run_on_rows(typing: Typing, fibers: Fibers, *, with_indices: bool) -> Result
 
 
 def _room_for(result: Result, fibers: Fibers) -> _Room:
-    values, is_open = fibers.values, not result.is_scalar and fibers.values.size > 0
+    values = fibers.values
+    may_be_either = not result.is_scalar and values.size > 0
     return _Room(
-        memory.empty((fibers.count,), result.dtype, values) if result.is_scalar or is_open else None,
+        memory.empty((fibers.count,), result.dtype, values) if result.is_scalar or may_be_either else None,
         None if result.is_scalar else memory.empty(values.shape, result.dtype, values),
-        memory.placed(np.zeros(1, bool), values) if is_open else None,
+        memory.flags(1, values) if may_be_either else None,
     )
 
 
-def _filled(room: _Room) -> tuple[Array, bool]:
+def _filled(room: _Room) -> Outcome:
     is_by_row = room.by_value is None or (room.was_array is not None and not on_host(room.was_array)[0])
-    return cast(Array, room.by_row if is_by_row else room.by_value), is_by_row
+    return Outcome(cast(Array, room.by_row if is_by_row else room.by_value), is_by_row)
 
 
 def _run_in_bands(run: Callable[[int, int], None], bands: list[tuple[int, int]]) -> None:
@@ -79,7 +84,7 @@ def _bands(pointers: Array) -> list[tuple[int, int]]:
     On a GPU all threads of a launch get as much scratch as the longest row needs, and only so many fit. With
     a launch for each range, a few long rows do not leave the short ones to a handful of threads.
     """
-    occur = memory.placed(np.zeros(len(_BANDS), bool), pointers)
+    occur = memory.flags(len(_BANDS), pointers)
     pieces.run_over(_mark_bands, pointers[1:], pointers, occur)
     shortest = (0, *(most + 1 for most in _BANDS))
     return [(shortest[band], _BANDS[band]) for band in np.flatnonzero(on_host(occur))]

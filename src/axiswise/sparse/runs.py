@@ -8,7 +8,6 @@ from axiswise.api.outputs import Array
 from axiswise.frontend.dtypes import is_supported, native
 from axiswise.frontend.primitives import Vector
 from axiswise.frontend.registry import unchecked
-from axiswise.interop.tensors.device_array import on_host
 from axiswise.sparse import memory, pieces
 from axiswise.sparse.pieces import span, writable
 
@@ -21,9 +20,8 @@ def run_starts(keys: Sequence[Array]) -> Array:
     count = pieces.count_pieces(keys[0].size + 1, size)
     tallies = memory.empty((count,), np.int64, keys[0])
     pieces.run(_count_runs, count, tallies, size, tuple(keys), tallies)
-    tallies = on_host(tallies)
-    starts = memory.empty((int(tallies.sum()),), np.int64, keys[0])
-    offsets = memory.placed(np.cumsum(tallies) - tallies, starts)
+    offsets, total = pieces.offsets_from(tallies)
+    starts = memory.empty((total,), np.int64, keys[0])
     pieces.run(_list_runs, count, starts, size, tuple(keys), offsets, starts)
     return starts
 

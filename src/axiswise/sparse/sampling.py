@@ -114,6 +114,8 @@ _Recipe = tuple[list[_Visit], Callable[..., Node]]  # The visits that one needs,
 
 
 class _Sampler:
+    """Remembers each array and each index that it has made, so that the new graph shares them."""
+
     def __init__(self, like: Array) -> None:
         self.like = like  # It has an element for each stored value.
         self.arrays: dict[Node, Array] = {}
@@ -148,7 +150,7 @@ class _Sampler:
             return [_Visit(node.operands[0], self.reshaped(node, index), shape)], lambda operand: operand
         if isinstance(node, Cross):
             return self.cross(node, index, shape)
-        is_large = prod(node.shape) > self.like.size
+        is_large = prod(node.shape) > self.like.size  # A smaller one is cheaper computed whole.
         if isinstance(node, Reduce) and is_large:
             visit = self.with_axis(node.operands[0], node.axis, index, shape)
             return [visit], lambda it: Reduce(
@@ -174,12 +176,14 @@ class _Sampler:
         return mapped(_Gather(), node.dtype, whole(array), *map(self.number, index))
 
     def reshaped(self, node: Reshape, index: tuple[_Sum, ...]) -> tuple[_Sum, ...]:
+        """The same element's index before the reshape."""
         source = node.operands[0].shape
         flat = self.number(_combined(0, [prod(node.shape[i + 1 :]) for i in range(len(index))], index))
         quotients = (self.integer(np.floor_divide, flat, prod(source[i + 1 :])) for i in range(len(source)))
         return tuple(_variable(self.integer(np.remainder, it, n)) for it, n in zip(quotients, source))
 
     def cross(self, node: Cross, index: tuple[_Sum, ...], shape: Shape) -> _Recipe:
+        """Every component has the formula of the first, with the vectors turned by its index."""
         axis, visits = node.axis, []
         for side, shift in factors_of(0):
             turned = self.integer(np.remainder, self.integer(np.add, self.number(index[axis]), shift), 3)
@@ -189,6 +193,7 @@ class _Sampler:
         return visits, lambda *factors: mapped(Determinant(), node.dtype, *factors)
 
     def call(self, node: Apply, index: tuple[_Sum, ...], shape: Shape) -> _Recipe:
+        """A function of fibers that returns scalars, on the one fiber that each stored value needs."""
         kinds, visits = node.operation.kinds, []
         for operand, kind in zip(node.operands, kinds):
             if kind == "fiber":
@@ -210,6 +215,7 @@ class _Sampler:
         return visits, build
 
     def number(self, part: _Sum) -> Node:
+        """The terms are sorted so that the same graph comes out at every call, and finds its kernel."""
         terms = sorted(part.terms, key=lambda term: (term[1], term[0].shape))
         products = [
             node if factor == 1 else self.integer(np.multiply, node, factor) for node, factor in terms

@@ -1,6 +1,7 @@
 """A stable parallel radix sort of columns, for keys of known range."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import numpy as np
 
@@ -9,26 +10,27 @@ from axiswise.api.outputs import Array
 from axiswise.frontend.dtypes import is_supported, native
 from axiswise.frontend.primitives import Number, Vector, primitive
 from axiswise.frontend.registry import unchecked
-from axiswise.interop.tensors.device_array import on_host
 from axiswise.sparse import memory, pieces
 from axiswise.sparse.pieces import span, writable
 
 _MOST_BITS = 9  # Of a digit. With more, a block no longer stays in the cache.
 _MOST_BITS_ON_CUDA = 4  # Each of very many threads has its own counts.
-_VALUES_PER_COUNT = 64
-_PIECES_PER_THREAD = 4
+_VALUES_PER_COUNT = 64  # So that counts cost little, and each digit's share of a block fills cache lines.
+_PIECES_PER_THREAD = 4  # Enough to even out the threads. More would only add counts.
 
 
 def sort_by(columns: Sequence[Array], widths: Sequence[int]) -> list[Array]:
     """The first columns are the keys, each below its width. The rest may have any dtype."""
     is_movable = [is_supported(native(column.dtype)) for column in columns]
+    # In place of a column that no kernel can move, such as a complex one, its positions are moved.
     moved = [column if movable else np.arange(column.size) for column, movable in zip(columns, is_movable)]
-    most = _MOST_BITS_ON_CUDA if memory.is_for_cuda(columns[0]) else _MOST_BITS
+    most_bits = _MOST_BITS_ON_CUDA if memory.is_for_cuda(columns[0]) else _MOST_BITS
     for key, width in reversed(list(enumerate(widths))):
         if (bits := (width - 1).bit_length()) and columns[0].size:
-            digit = pieces.count_pieces(bits, pieces.count_pieces(bits, most))
-            for shift in range(0, bits, digit):
-                moved = _sort_by_digit(moved, moved[key], shift, 1 << digit)
+            passes = ceil(bits / most_bits)
+            digit_bits = ceil(bits / passes)
+            for shift in range(0, bits, digit_bits):
+                moved = _sort_by_digit(moved, moved[key], shift, 1 << digit_bits)
     return [new if movable else old[new] for old, new, movable in zip(columns, moved, is_movable)]
 
 
@@ -39,8 +41,7 @@ def _sort_by_digit(columns: list[Array], key: Array, shift: int, base: int) -> l
     count = pieces.count_pieces(key.size, size)
     tallies = memory.empty((base * count,), np.int64, key)
     pieces.run(_tally, count, key, size, count, key, shift, base, tallies)
-    tallies = on_host(tallies)
-    starts = memory.placed(np.cumsum(tallies) - tallies, key)
+    starts, _ = pieces.offsets_from(tallies)
     targets = [memory.empty(column.shape, native(column.dtype), key) for column in columns]
     pieces.run(_deal, count, key, size, count, key, shift, base, starts, tuple(columns), tuple(targets))
     return targets

@@ -1,4 +1,4 @@
-"""`apply`"""
+"""`apply`: an ordinary elementwise call if the operands line up, and otherwise one that gathers them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ from axiswise.frontend.primitives import Vector, primitive
 from axiswise.frontend.registry import unchecked
 from axiswise.plan.overlap import overlap
 from axiswise.sparse import memory, pieces
-from axiswise.sparse.adapters import required_adapter
+from axiswise.sparse.adapters import Adapter, required_adapter
 from axiswise.sparse.alignment import align
 from axiswise.sparse.calling import Typing, UserFunction, call_on_item
 from axiswise.sparse.operands import Aligned, Merged, Operand, Recipe, read_piece
@@ -50,10 +50,8 @@ def apply(
     require_callable(func, "func")
     if not isinstance(pattern, str) or pattern not in _PATTERNS:
         raise ValueError(f"`pattern` must be one of {_PATTERNS}, not {pattern!r}")
-    adapter = required_adapter(a, "a", "; `axiswise.vectorize` takes those")
-    target = None if out is None else adapter if out is a else required_adapter(out, "out")
-    if target and target.shape != adapter.shape:
-        raise ValueError(f"`out` has shape {target.shape}, but the result has shape {adapter.shape}")
+    adapter = required_adapter(a, "a", dense_call="vectorize")
+    target = None if out is None else _adapter_of_out(out, adapter)
     wanted = None if dtype is None else np.dtype(dtype)
     if wanted is not None:
         require_holdable(target or adapter, wanted)
@@ -66,6 +64,13 @@ def apply(
     return destination.finish()
 
 
+def _adapter_of_out(out: Any, first: Adapter) -> Adapter:
+    target = first if out is first.tensor else required_adapter(out, "out")
+    if target.shape != first.shape:
+        raise ValueError(f"`out` has shape {target.shape}, but the result has shape {first.shape}")
+    return target
+
+
 def _compute(user: UserFunction, pattern: Pattern, operands: Sequence[Operand], out: Array | None) -> Array:
     outs, holder = () if out is None else (out,), holder_among(pattern.pointers)
     try:
@@ -73,8 +78,9 @@ def _compute(user: UserFunction, pattern: Pattern, operands: Sequence[Operand], 
             raise Unsupported(f"a result of dtype {user.dtype}")
         if all(isinstance(operand, Aligned) for operand in operands):
             inputs = [Input(it.array, "element") if it.array.ndim else it.array[()] for it in operands]
-            call = replace(user.as_call(inputs, pattern.count), outs=outs, holder=holder)
-            return engine.run(replace(call, name_item=pattern.name_value))[0][0]
+            call = user.as_call(inputs, pattern.count)
+            (values,), _ = engine.run(replace(call, outs=outs, holder=holder, name_item=pattern.name_value))
+            return values
         dtypes = [operand.array.dtype for operand in operands]
         return user.with_typing(dtypes, partial(_in_pieces, pattern, operands, out))
     except Unsupported as refusal:
@@ -138,6 +144,7 @@ def _apply_to_piece(
     /,
     **params: Any,
 ) -> None:
+    """Pieces have one `size`, unless a merge has set their `bounds`."""
     if bounds is None:
         start, count = span(piece, size, len(result))
     else:

@@ -20,8 +20,11 @@ def adapter_of(tensor: Any, name: str) -> Adapter | None:
     return None
 
 
-def required_adapter(tensor: Any, name: str, advice: str = "") -> Adapter:
+def required_adapter(tensor: Any, name: str, dense_call: str = "") -> Adapter:
     if adapter := adapter_of(tensor, name):
         return adapter
+    advice = (
+        f"; `axiswise.{dense_call}` takes dense arrays" if dense_call and hasattr(tensor, "shape") else ""
+    )
     kinds = "a sparse tensor of scipy.sparse, sparse, torch or cupyx.scipy.sparse"
-    raise TypeError(f"`{name}` must be {kinds}, not a dense {type(tensor).__name__}{advice}")
+    raise TypeError(f"`{name}` must be {kinds}, not {type(tensor).__name__}{advice}")
