@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.list_vocabulary import MARKER, OWNERS, PAGE, vocabulary
+from tools.list_vocabulary import OWNERS, listed, vocabulary
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -25,8 +25,5 @@ def test_the_examples_run(page):
 
 @pytest.mark.parametrize("heading", OWNERS)
 def test_the_table_lists_what_compiles(heading):
-    row = re.search(
-        rf"^\| {re.escape(heading)} \|(.*)\|$", PAGE.read_text().partition(MARKER)[2], re.MULTILINE
-    )
-    listed = [name for name in re.findall(r"`(\w+)`", row[1]) if hasattr(OWNERS[heading], name)]
-    assert listed == vocabulary()[heading], "run tools/list_vocabulary.py on the newest Python"
+    present = [name for name in listed(heading) if hasattr(OWNERS[heading], name)]
+    assert present == vocabulary()[heading], "run tools/list_vocabulary.py"

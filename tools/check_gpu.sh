@@ -9,7 +9,7 @@ export AXISWISE_CACHE_DIR PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}"
 
 python="${PYTHON:-python3}"
 
-folders=(tests/{api,compiler,gpu,lazy,library})
+folders=(tests/{api,compiler,expressions,gpu,library})
 if "$python" -c "import scipy" 2>/dev/null; then
     folders+=(tests/{realistic,sparse})
 fi

@@ -7,6 +7,7 @@ import heapq
 import itertools
 import math
 import operator
+import re
 from pathlib import Path
 
 import numpy as np
@@ -56,11 +57,19 @@ def vocabulary() -> dict[str, list[str]]:
     }
 
 
+def listed(heading: str) -> list[str]:
+    """The names that the page has now."""
+    rows = PAGE.read_text().partition(MARKER)[2]
+    row = re.search(rf"^\| {re.escape(heading)} \|(.*)\|$", rows, re.MULTILINE)
+    return re.findall(r"`(\w+)`", row[1]) if row else []
+
+
 def table() -> str:
-    rows = [
-        f"| {heading} | {', '.join(f'`{name}`' for name in names)} |\n"
-        for heading, names in vocabulary().items()
-    ]
+    """Names that only another version of Python or NumPy has are kept."""
+    rows = []
+    for heading, names in vocabulary().items():
+        absent = [name for name in listed(heading) if not hasattr(OWNERS[heading], name)]
+        rows.append(f"| {heading} | {', '.join(f'`{name}`' for name in sorted(names + absent))} |\n")
     return "\n| Where | Names |\n|---|---|\n" + "".join(rows)
 
 
