@@ -88,9 +88,8 @@ def main() -> None:
     # Each is read once, when a peer first uses its library.
     os.environ["NUMBA_NUM_THREADS"] = os.environ["PJRT_NPROC"] = str(args.threads)  # The second is JAX's.
     os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # torch then asks for huge pages, as NumPy does.
-    failed = run(
-        chosen, Settings(args.threads, args.scale, args.rounds, args.alone, args.explain), args.chart
-    )
+    settings = Settings(args.threads, args.scale, args.rounds, args.alone, args.explain)
+    failed = run(chosen, settings, args.chart)
     if failed:
         sys.exit("\nFailed, and left out of the tables:\n  " + "\n  ".join(failed))
 

@@ -64,24 +64,19 @@ class Suite:
 
 
 def time_case(case: Case, settings: Settings) -> Seconds:
-    """Each contender's best time. They take turns, so that a busy spell on the machine hits them all."""
     with aw.options(threads=settings.threads, strict=True):
-        calls = checked_calls(case.prepare(settings), settings)
-        best = dict.fromkeys(calls, math.inf)
-        for _ in range(settings.rounds):
-            for name, call in calls.items():
-                wait_until_idle()
-                best[name] = min(best[name], time_turn(call))
-    return best
+        return best_times(checked_calls(case.prepare(settings), settings), settings.rounds, time_turn)
+
+
+def best_times(calls: Mapping[str, Call], rounds: int, timer: Callable[[Call], float]) -> Seconds:
+    """The contenders take turns, so that a busy spell on the machine hits them all."""
+    turns = [{name: timer(call) for name, call in calls.items()} for _ in range(rounds)]
+    return {name: min(turn[name] for turn in turns) for name in calls}
 
 
 def checked_calls(job: Job, settings: Settings) -> dict[str, Call]:
     """Run every contender once, which also compiles it, and check what it gives."""
-    with aw.explain() as kernels:
-        answer = job.ours()
-    if settings.explain:
-        print(kernels, file=sys.stderr)
-    job.check(answer)
+    answer = checked_answer(job, settings)
     peers = {} if settings.alone else job.peers(answer)
     for name, call in peers.items():
         theirs = call()
@@ -90,7 +85,17 @@ def checked_calls(job: Job, settings: Settings) -> dict[str, Call]:
     return {OURS: job.ours, **peers}
 
 
+def checked_answer(job: Job, settings: Settings) -> Any:
+    with aw.explain() as kernels:
+        answer = job.ours()
+    if settings.explain:
+        print(kernels, file=sys.stderr)
+    job.check(answer)
+    return answer
+
+
 def time_turn(call: Call) -> float:
+    wait_until_idle()
     best = math.inf
     deadline = time.perf_counter() + TURN_SECONDS
     while (start := time.perf_counter()) < deadline or best == math.inf:

@@ -20,19 +20,7 @@ from benchmarks.harness import (
     time_over_stream,
 )
 
-PACKAGES = (
-    "numpy",
-    "llvmlite",
-    "jax",
-    "dask",
-    "numba",
-    "numbagg",
-    "numexpr",
-    "pandas",
-    "scipy",
-    "torch",
-    "xarray",
-)
+PACKAGES = "numpy llvmlite jax dask numba numbagg numexpr pandas scipy torch xarray"
 
 
 @dataclass(frozen=True)
@@ -115,7 +103,9 @@ def target_table(targets: Iterable[Target], results: Results, settings: Settings
 def describe_machine(settings: Settings) -> str:
     from llvmlite import binding
 
-    installed = {package: next(iter(metadata.distributions(name=package)), None) for package in PACKAGES}
+    installed = {
+        package: next(iter(metadata.distributions(name=package)), None) for package in PACKAGES.split()
+    }
     versions = ", ".join(f"{package} {found.version}" for package, found in installed.items() if found)
     processor = f"{processor_name()} ({platform.machine()}, {binding.get_host_cpu_name()})"
     if code_for := os.environ.get("AXISWISE_CPU"):

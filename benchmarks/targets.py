@@ -28,7 +28,7 @@ def named(suite: Suite, *names: str) -> list[tuple[str, str]]:
 TARGETS = [
     Target("loops: geometric mean over Numba", cases(fibers.LOOPS), speedup_over_numba, geometric_mean, 4),
     Target("loops: worst case over Numba", cases(fibers.LOOPS), speedup_over_numba, min, 1.2),
-    Target("escape_time over Numba", [(elements.SUITE.name, "escape_time")], speedup_over_numba, min, 2),
+    Target("escape_time over Numba", named(elements.SUITE, "escape_time"), speedup_over_numba, min, 2),
     Target(
         # Numba's convolve is so slow that it would flatter the mean.
         "numpy and elements, without smooth: geometric mean over Numba",

@@ -1,7 +1,6 @@
 """Time axiswise on a GPU beside its peers and a device-to-device copy, and print the results as Markdown."""
 
 import argparse
-import math
 import sys
 import time
 import traceback
@@ -9,10 +8,9 @@ import traceback
 import cupy
 import torch
 
-import axiswise as aw
 from benchmarks.answers import assert_agrees
 from benchmarks.gpu.cases import GpuJob, cases, on_host
-from benchmarks.harness import OURS, Call, Settings
+from benchmarks.harness import OURS, Call, Settings, best_times, checked_answer
 from benchmarks.report import number, table
 
 COPY = "copy"
@@ -43,22 +41,15 @@ def wall_seconds(call: Call) -> float:
 
 
 def measure(job: GpuJob, settings: Settings) -> dict[str, str]:
-    with aw.explain() as kernels:
-        answer = job.ours()
-    if settings.explain:
-        print(kernels, file=sys.stderr)
-    job.check(answer)
-    peers = {} if settings.alone else job.peers()
+    answer = checked_answer(job, settings)
+    peers = {} if settings.alone else job.peers(answer)
     for name, call in peers.items():
         if not torch.equal(theirs := torch.as_tensor(call(), device="cuda").to(answer.dtype), answer):
             assert_agrees(name, on_host(theirs), on_host(answer))
     moved = sum(tensor.nbytes for tensor in (*job.inputs, answer))
+    # A copy reads and writes, so half as many bytes move as much. Whole 16-byte words are its best case.
     source = torch.randint(256, (moved // 32 * 16,), dtype=torch.uint8, device="cuda")
-    calls = {OURS: job.ours, COPY: source.clone, **peers}
-    best = dict.fromkeys(calls, math.inf)
-    for _ in range(settings.rounds):
-        for name, call in calls.items():
-            best[name] = min(best[name], device_seconds(call))
+    best = best_times({OURS: job.ours, COPY: source.clone, **peers}, settings.rounds, device_seconds)
     return {
         "axiswise, us": number(best[OURS] * 1e6),
         "with Python, us": number(min(wall_seconds(job.ours) for _ in range(CALLS)) * 1e6),
@@ -66,6 +57,10 @@ def measure(job: GpuJob, settings: Settings) -> dict[str, str]:
         "peers, us": "; ".join(f"{name} {number(best[name] * 1e6)}" for name in peers),
         "fastest peer / ours": number(min(best[name] for name in peers) / best[OURS], "x") if peers else "",
     }
+
+
+def target_of(name: str) -> str:
+    return next((f"{percent}%" for start, percent in TARGETS.items() if name.startswith(start)), "")
 
 
 def main() -> None:
@@ -79,16 +74,14 @@ def main() -> None:
     settings, rows, failed = Settings(1, args.scale, args.rounds, args.alone, args.explain), [], []
     torch.manual_seed(0)
     for name, prepare in cases():
-        if name.startswith(tuple(args.names) or ""):
-            try:
-                target = next(
-                    (f"{percent}%" for start, percent in TARGETS.items() if name.startswith(start)), ""
-                )
-                rows.append({"case": name, **measure(prepare(settings), settings), "target": target})
-                print("...", *rows[-1].values(), file=sys.stderr)
-            except Exception:  # One bad case should not cost the rest of a long run.
-                traceback.print_exc()
-                failed.append(name)
+        if args.names and not name.startswith(tuple(args.names)):
+            continue
+        try:
+            rows.append({"case": name, **measure(prepare(settings), settings), "target": target_of(name)})
+            print("...", *rows[-1].values(), file=sys.stderr)
+        except Exception:  # One bad case should not cost the rest of a long run.
+            traceback.print_exc()
+            failed.append(name)
     print(f"# {torch.cuda.get_device_name()}, torch {torch.__version__}, CuPy {cupy.__version__}\n")
     print(table(rows) if rows else "No case ran.")
     if failed:

@@ -13,16 +13,15 @@ import axiswise as aw
 from benchmarks import workloads
 from benchmarks.answers import assert_close, assert_is_pythons
 from benchmarks.gpu import peers
-from benchmarks.harness import Call, Settings
+from benchmarks.harness import Job, Settings
 from benchmarks.suites import expressions, fibers
 
+Function = Callable[..., Any]
 
-@dataclass(frozen=True)
-class GpuJob:
-    inputs: list[torch.Tensor]
-    ours: Call
-    check: Callable[[torch.Tensor], None]
-    peers: Callable[[], dict[str, Call]]
+
+@dataclass(frozen=True, kw_only=True)
+class GpuJob(Job):
+    inputs: list[torch.Tensor]  # To size the copy that it is compared with.
 
 
 def on_host(tensor: Any) -> np.ndarray:
@@ -31,34 +30,27 @@ def on_host(tensor: Any) -> np.ndarray:
 
 
 def along_axis(workload: fibers.Workload, axis: int, settings: Settings) -> GpuJob:
-    grid = settings.scaled(workload.grid[0]), workload.grid[1]
-    host = workload.fill(
-        np.random.default_rng(0), (workload.length, *grid) if axis == 0 else (*grid, workload.length)
-    )
+    host = workload.input(axis, settings)
     x = torch.from_numpy(host).cuda()
     args = [torch.from_numpy(arg).cuda() if isinstance(arg, np.ndarray) else arg for arg in workload.args]
     return GpuJob(
-        [x],
         partial(aw.apply_along_axis, workload.func, axis, x, *args),
         lambda answer: fibers.check_sample(workload, axis, host, on_host(answer)),
-        partial(peers.along_axis, workload.func, axis, x, args),
+        lambda answer: peers.along_axis(workload.func, axis, x, args),
+        inputs=[x],
     )
 
 
-def fused(
-    func: Callable[..., Any], shape: Callable[[Settings], Any], exact: bool, settings: Settings
-) -> GpuJob:
+def fused(func: Function, shape: Callable[[Settings], Any], exact: bool, settings: Settings) -> GpuJob:
     arrays = [torch.rand(shape(settings), device="cuda") for _ in range(func.__code__.co_argcount)]
 
     def check(answer: torch.Tensor) -> None:
         assert_is_pythons(on_host(answer), np.asarray(func(*map(on_host, arrays))), exact)
 
-    return GpuJob(arrays, partial(aw.fuse(func), *arrays), check, partial(peers.whole_arrays, func, arrays))
+    return _on_whole_arrays(aw.fuse(func), func, arrays, check)
 
 
-def plain(
-    ours: Callable[..., Any], func: Callable[..., Any], shape: Any, dtype: str, settings: Settings
-) -> GpuJob:
+def plain(ours: Function, func: Function, shape: Any, dtype: str, settings: Settings) -> GpuJob:
     """Checked against torch, which has bfloat16."""
     size = settings.scaled(shape[0]), shape[1]
     arrays = [
@@ -71,19 +63,19 @@ def plain(
         if not torch.equal(answer, expected):  # torch's cross product fuses its multiply-adds.
             assert_close("axiswise", on_host(answer), "torch", on_host(expected), 1e-6)
 
-    return GpuJob(arrays, partial(ours, *arrays), check, partial(peers.whole_arrays, func, arrays))
+    return _on_whole_arrays(ours, func, arrays, check)
+
+
+def _on_whole_arrays(ours: Function, func: Function, arrays: list[torch.Tensor], check: Function) -> GpuJob:
+    return GpuJob(
+        partial(ours, *arrays), check, lambda answer: peers.whole_arrays(func, arrays), inputs=arrays
+    )
 
 
 def cases() -> Iterator[tuple[str, Callable[[Settings], GpuJob]]]:
     square = 8192, 8192
-    for dtype in (
-        "float32",
-        "float64",
-        "float16",
-        *["bfloat16"] * bool(find_spec("ml_dtypes")),
-        "int64",
-        "uint8",
-    ):
+    halves = ["float16", "bfloat16"] if find_spec("ml_dtypes") else ["float16"]
+    for dtype in ("float32", "float64", *halves, "int64", "uint8"):
         yield f"aw.less/{dtype}", partial(plain, aw.less, workloads.less, square, dtype)
     yield "aw.flip/first", partial(plain, lambda a: aw.flip(a, 0).eval(), peers.flip_first, square, "float32")
     yield "aw.flip/last", partial(plain, lambda a: aw.flip(a, 1).eval(), peers.flip_last, square, "float32")

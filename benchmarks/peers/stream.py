@@ -34,10 +34,8 @@ def as_words(array: np.ndarray) -> np.ndarray:
 
 def over(arrays: Sequence[np.ndarray], like: np.ndarray) -> Call:
     inputs = tuple(map(as_words, arrays))
-    result_bytes = like.nbytes
-    steps = max(1, max(result_bytes, *(array.nbytes for array in arrays)) // STEP_BYTES)
-
-    out = np.empty(result_bytes // 8, np.uint64)  # Kept, since axiswise too reuses a dead result's memory.
+    steps = max(1, max(array.nbytes for array in (like, *arrays)) // STEP_BYTES)
+    out = np.empty(like.nbytes // 8, np.uint64)  # Kept, since axiswise too reuses a dead result's memory.
 
     def call() -> np.ndarray:
         move_words(inputs, out, steps)

@@ -1,7 +1,8 @@
 """`mann_kendall` through xarray and Dask, on a Zarr store four times the memory of all the workers.
 
 The cluster is on this machine: a process of one thread for each of `--threads`. The store needs 2 GB of disk
-for each of them.
+for each of them. The workers' `malloc` is told to use huge pages, which speeds up reading for every contender:
+by default Zarr's buffers get fresh small pages, and their faults cost more than the function does.
 """
 
 import math
@@ -15,13 +16,14 @@ import numpy as np
 import axiswise as aw
 from benchmarks import workloads
 from benchmarks.answers import assert_agrees, assert_is_pythons, sample_indices
-from benchmarks.harness import NUMBA, OURS, Case, Seconds, Settings, Suite, speedup_over_numba
+from benchmarks.harness import NUMBA, OURS, STREAM, Case, Seconds, Settings, Suite, speedup_over_numba
 from benchmarks.report import number, table
 
 WORKER_BYTES = 512 << 20
 TIMES_THE_MEMORY = 4
 YEARS, CELLS_IN_A_CHUNK = 120, 1 << 16
 MOST_WORKERS = 4  # The store grows with them.
+HUGE_PAGES = {"distributed.nanny.pre-spawn-environ.GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 class Run(NamedTuple):
@@ -62,8 +64,12 @@ def with_numba(cube: Any) -> Any:
     )
 
 
+def only_reading(cube: Any) -> Any:
+    return cube.max("time", skipna=False)
+
+
 def race(contenders: dict[str, Callable[[Any], Any]], cube: Any) -> Seconds:
-    """One turn each, since Numba's takes minutes."""
+    """One turn each, since a turn takes most of a minute."""
     sample = sample_indices(cube.sizes["cell"], 16)
     expected = np.apply_along_axis(workloads.mann_kendall, 0, cube.isel(cell=sample).values)
     for contender in contenders.values():  # So that the workers have compiled.
@@ -73,23 +79,26 @@ def race(contenders: dict[str, Callable[[Any], Any]], cube: Any) -> Seconds:
         start = time.perf_counter()
         answers[name] = contender(cube).values
         seconds[name] = time.perf_counter() - start
-        assert_is_pythons(answers[name][sample], expected, exact=True)
-        assert_agrees(name, answers[name], answers[OURS])
+        if name != STREAM:
+            assert_is_pythons(answers[name][sample], expected, exact=True)
+            assert_agrees(name, answers[name], answers[OURS])
     return seconds
 
 
 def measure(case: Case, settings: Settings) -> Run:
+    import dask
     from distributed import Client, LocalCluster
 
     workers = min(settings.threads, MOST_WORKERS)
     chunks = math.ceil(TIMES_THE_MEMORY * workers * WORKER_BYTES / (4 * YEARS * CELLS_IN_A_CHUNK))
-    contenders = {OURS: with_axiswise} | ({} if settings.alone else {NUMBA: with_numba})
+    contenders = {OURS: with_axiswise} | ({} if settings.alone else {NUMBA: with_numba, STREAM: only_reading})
     place = {
         "host": "127.0.0.1",
         "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
     }
     with (
         tempfile.TemporaryDirectory(prefix="axiswise-bench-") as folder,
+        dask.config.set(HUGE_PAGES),
         LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit=WORKER_BYTES, **place) as cluster,
         Client(cluster) as client,
         aw.options(strict=True),
@@ -118,6 +127,7 @@ def tabulate(measured: dict[str, Run]) -> str:
             "all workers' limit, GB": number(run.limit_bytes / 1e9),
             "axiswise, s": number(run.seconds[OURS]),
             "apply_ufunc and Numba, s": number(run.seconds.get(NUMBA)),
+            "only reading, s": number(run.seconds.get(STREAM)),
             "Numba / ours": number(speedup(run), "x"),
         }
         for case, run in measured.items()

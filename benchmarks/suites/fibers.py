@@ -41,6 +41,12 @@ class Workload:
     exact: bool = True
     peer: ready_made.Peer | None = None
 
+    def input(self, axis: int, settings: Settings) -> np.ndarray:
+        grid = settings.scaled(self.grid[0]), self.grid[1]
+        return self.fill(
+            np.random.default_rng(0), (self.length, *grid) if axis == 0 else (*grid, self.length)
+        )
+
 
 gappy_series = partial(series, gaps=0.1)
 BOXCAR = np.full(7, 1 / 7, np.float32)
@@ -65,9 +71,7 @@ WITH_NUMPY = [
 
 
 def prepare(workload: Workload, axis: int, settings: Settings) -> Job:
-    grid = (settings.scaled(workload.grid[0]), workload.grid[1])
-    shape = (workload.length, *grid) if axis == 0 else (*grid, workload.length)
-    x = workload.fill(np.random.default_rng(0), shape)
+    x = workload.input(axis, settings)
 
     def peers(answer: np.ndarray) -> dict[str, Call]:
         from benchmarks.peers import jitted, stream

@@ -44,7 +44,7 @@ def in_jax(x: np.ndarray) -> Any:
 def finished(call: Callable[[], Any]) -> Any:
     """JAX may return before it has its data."""
     result = call()
-    return result.block_until_ready() if hasattr(result, "block_until_ready") else result
+    return result.block_until_ready() if hasattr(type(result), "block_until_ready") else result
 
 
 def fibers(workload: Workload, wrap: Callable[[np.ndarray], Any], settings: Settings) -> Job:
