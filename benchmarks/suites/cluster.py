@@ -1,8 +1,8 @@
 """`mann_kendall` through xarray and Dask, on a Zarr store four times the memory of all the workers.
 
 The cluster is on this machine: a process of one thread for each of `--threads`. The store needs 2 GB of disk
-for each of them. The workers' `malloc` is told to use huge pages, which speeds up reading for every contender:
-by default Zarr's buffers get fresh small pages, and their faults cost more than the function does.
+for each of them. The workers' `malloc` is told to use huge pages, which speeds up reading for every
+contender: by default Zarr's buffers get fresh small pages, and their faults cost more than the function.
 """
 
 import math
