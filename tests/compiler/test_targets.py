@@ -1,4 +1,9 @@
-"""Code for the other architecture, which cannot run here, must at least compile."""
+"""Code for other processors, which cannot run here, must at least compile; and that for this one be good."""
+
+import os
+import re
+import subprocess
+import sys
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -29,3 +34,28 @@ def test_a_kernel_compiles_to_vector_code(function, triple):
         module = llvm.parse_assembly(runs[0].disassemble.__self__.text)
         module.triple, module.data_layout = triple, str(machine.target_data)
         assert register in machine.emit_assembly(module)
+
+
+def test_a_misspelt_processor_is_named_and_costs_only_speed():
+    program = "import numpy as np, axiswise as aw; print(aw.apply_along_axis(np.sum, 0, np.ones((2, 3))))"
+    environment = os.environ | {"AXISWISE_CPU": "haswel", "AXISWISE_STRICT": "1"}
+    run = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+    assert run.stdout == "[2. 2. 2.]\n" and "'haswel' is not a recognized processor" in run.stderr
+
+
+@pytest.mark.skipif(not jit.processor().has_mask_registers, reason="needs AVX-512")
+def test_a_count_under_a_condition_is_a_masked_addition():
+    def balance(x, low, high):
+        total = 0
+        for value in x:
+            if value > high:
+                total += 1
+            elif value < low:
+                total -= 1
+        return total
+
+    x = np.random.default_rng(0).random((50, 70), np.float32)
+    with aw.explain() as runs:
+        ours = aw.apply_along_axis(balance, 0, x, 0.2, 0.7)
+    assert (ours == np.apply_along_axis(balance, 0, x, 0.2, 0.7)).all()
+    assert re.search(r"vp(add|sub)d.*\{%k", runs[0].assembly) and "vpmovm2d" not in runs[0].assembly

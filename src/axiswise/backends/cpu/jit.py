@@ -37,8 +37,8 @@ def processor() -> Processor:
         llvm.initialize_native_asmprinter()
         host, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features()
     if name := os.environ.get("AXISWISE_CPU"):
-        # LLVM warns of a name that it does not know. Without this feature it would then abort.
-        return Processor(name, "+64bit" * ("64bit" in features), _VECTOR_SIZES.get(name, 16))
+        # LLVM warns of a name that it does not know. Without x86's basics it would then abort.
+        return Processor(name, "+64bit,+cx8" * ("64bit" in features), _VECTOR_SIZES.get(name, 16))
     has_avx512 = all(features.get(f"avx512{part}") for part in ("f", "bw", "dq", "vl"))
     return Processor(host, features.flatten(), 64 if has_avx512 else 32 if features.get("avx2") else 16)
 

@@ -1,0 +1,189 @@
+"""A CPU kernel's loads and stores, and the prefetches that go with them.
+
+Element i of all lanes lies side by side, in operands and in scratch alike; the driver stages whatever does
+not. Every lane holds a real fiber, since the driver pads a short gang with copies of its last one.
+"""
+
+from itertools import cycle
+
+from axiswise.backends.cpu.layout import View
+from axiswise.backends.cpu.shuffles import Shuffler
+from axiswise.backends.emitter import Emitter, Parts
+from axiswise.backends.llvm import UNLIKELY, literal, spell, suffix
+from axiswise.ir.memory import nesting
+from axiswise.ir.nodes import ONE, Const, Kernel, Op, Operand, Value, operations
+from axiswise.ir.types import BOOL, I32, I64, PTR, Type
+from axiswise.plan.schedule import Schedule
+from axiswise.plan.streaming import CACHE_LINE
+
+Fields = dict[View, str]
+
+
+class Accesses:
+    """`views` has each operand's record, moved on to the gang at hand."""
+
+    def __init__(
+        self, emitter: Emitter, kernel: Kernel, schedule: Schedule, *, has_mask_registers: bool
+    ) -> None:
+        self.emitter, self.w, self.has_mask_registers = emitter, emitter.w, has_mask_registers
+        self.width, self.lanes, self.dense = schedule.width, schedule.lanes, schedule.dense
+        self.operands: dict[Value, Operand] = {operand.pointer: operand for operand in kernel.operands}
+        self.reversible: set[Value] = {kernel.operands[i].pointer for i in schedule.reversible}
+        self.packed_rows: dict[Value, int] = {kernel.operands[i].pointer: rows for i, rows in schedule.packed}
+        self.unpacked: dict[Value, str] = {}  # A gang's own copy, which LLVM keeps in registers.
+        accesses = operations(kernel.body, "load", "store")
+        self.short_fibers = {op.args[0] for op in accesses if op.args[1] == ONE} - self.packed_rows.keys()
+        self.views: dict[Value, Fields] = {}
+        self.prefetched: set[tuple[Value, Value | None]] = set()
+
+    def advance(self, pointer: str, count: str | int, stride: str | int) -> str:
+        return self.w.let(f"getelementptr i8, ptr {pointer}, i64 {self.w.let(f'mul i64 {count}, {stride}')}")
+
+    def begin_gang(self, batch: list[Fields], gang: str) -> None:
+        for pointer, view in zip(self.operands, batch, strict=True):
+            self.views[pointer] = view | {
+                View.ADDRESS: self.advance(view[View.ADDRESS], gang, view[View.GANG_STRIDE]),
+                View.AHEAD: self.advance(view[View.AHEAD], gang, view[View.AHEAD_GANG_STRIDE]),
+            }
+        for pointer, rows in self.packed_rows.items():
+            item = spell(self.operands[pointer].element)
+            self.unpacked[pointer] = self.w.variable(f"[{rows * self.lanes} x {item}]", ", align 64")
+            if not self.operands[pointer].is_result:
+                self._repack(pointer, outward=False)
+
+    def end_gang(self) -> None:
+        for pointer in self.unpacked:
+            if self.operands[pointer].is_result:
+                self._repack(pointer, outward=True)
+
+    def emit(self, op: Op) -> Parts:
+        emitter, (pointer, index, *stored) = self.emitter, op.args
+        type = (stored[0] if stored else op.result).type
+        if self.lanes == 1 or not (stored or op.result in emitter.varying):
+            place = f"ptr {self._row(pointer, index, type)}, align 1"
+            if not stored:
+                return [self.w.let(f"load {spell(type)}, {place}")]
+            self.w.do(f"store {spell(type)} {emitter.uniform(stored[0])}, {place}")
+            return []
+        values = emitter.spread(stored[0]) if stored else None
+        if pointer in emitter.varying or index in emitter.varying:
+            return self.scattered(self._lane_addresses(pointer, index, type), type, values)
+        self._prefetch(pointer, index, type)
+        row = self._row(pointer, index, type)
+        if values:
+            self._store(row, type, values)
+            return []
+        if pointer in self.reversible:
+            return self._load_either_way(row, type, self.views[pointer][View.GANG_STRIDE])
+        return self._load(row, type)
+
+    def _row(self, pointer: Value, index: Value, type: Type) -> str:
+        view, copy, row = self.views.get(pointer), self.unpacked.get(pointer), self.emitter.uniform(index)
+        if view and not (self.dense or copy):
+            return self.advance(view[View.ADDRESS], row, view[View.ROW_STRIDE])
+        start = copy or (view[View.ADDRESS] if view else self.emitter.uniform(pointer))
+        return self.w.let(f"getelementptr inbounds [{self.lanes} x {spell(type)}], ptr {start}, i64 {row}")
+
+    def _parts_of(self, row: str, type: Type) -> Parts:
+        vector, parts = spell(type, self.width), range(self.emitter.part_count)
+        return [self.w.let(f"getelementptr {vector}, ptr {row}, i64 {part}") for part in parts]
+
+    def _load(self, row: str, type: Type) -> Parts:
+        vector = spell(type, self.width)
+        return [self.w.let(f"load {vector}, ptr {address}, align 1") for address in self._parts_of(row, type)]
+
+    def _store(self, row: str, type: Type, values: Parts) -> None:
+        w, vector, mask = self.w, spell(type, self.width), self.emitter.mask
+        for address, value, flags in zip(
+            self._parts_of(row, type), values, self.emitter.active(), strict=True
+        ):
+            if mask and self.has_mask_registers:
+                where = ("ptr", address), ("i32", "1"), (spell(BOOL, self.width), flags)
+                w.call("void", f"llvm.masked.store.{suffix(type, self.width)}.p0", (vector, value), *where)
+                continue
+            if mask:  # The whole row is this gang's own, so it may be written back.
+                old = w.let(f"load {vector}, ptr {address}, align 1")
+                value = w.select(flags, value, old, type, self.width)
+            w.do(f"store {vector} {value}, ptr {address}, align 1")
+
+    def _load_either_way(self, row: str, type: Type, gang_stride: str) -> Parts:
+        """For lanes that run backward in the operand itself, and forward in its tile."""
+        w, vector = self.w, spell(type, self.width)
+        is_backward = w.let(f"icmp slt i64 {gang_stride}, 0")
+        start = self.advance(row, w.select(is_backward, str(1 - self.lanes), "0", I64, 1), type.size)
+        parts, name = self._load(start, type), f"llvm.vector.reverse.{suffix(type, self.width)}"
+        flipped = [w.call(vector, name, (vector, part)) for part in reversed(parts)]
+        return [w.let(f"select i1 {is_backward}, {vector} {a}, {vector} {b}") for a, b in zip(flipped, parts)]
+
+    def _repack(self, pointer: Value, *, outward: bool) -> None:
+        """Moves short fibers between their copy and the operand, where they lie back to back, or its tile."""
+        w, view, copy, rows = self.w, self.views[pointer], self.unpacked[pointer], self.packed_rows[pointer]
+        element = self.operands[pointer].element
+        size, vectors = element.size, Shuffler(w, spell(element))
+        is_tile = w.let(f"icmp ne i64 {view[View.ROW_STRIDE]}, {size}")
+        with w.only_if(is_tile, UNLIKELY):
+            for row in range(rows):
+                for lane in range(0, self.lanes, self.width):
+                    own = self.advance(copy, row * self.lanes + lane, size)
+                    tile = self.advance(
+                        self.advance(view[View.ADDRESS], row, view[View.ROW_STRIDE]), lane, size
+                    )
+                    source, target = (own, tile) if outward else (tile, own)
+                    vectors.store(self.width, vectors.load(self.width, source), target)
+        with w.only_if(w.let(f"xor i1 {is_tile}, true")):
+            for lane in range(0, self.lanes, self.width):
+                owns = [self.advance(copy, row * self.lanes + lane, size) for row in range(rows)]
+                move = vectors.pack if outward else vectors.unpack
+                move(self.width, self.advance(view[View.ADDRESS], lane * rows, size), owns)
+
+    def _lane_addresses(self, pointer: Value, index: Value, type: Type) -> Parts:
+        """Scratch is within the budget, so 32 bits span it. So is the tile of what a loop gathers from."""
+        emitter, w, width, view = self.emitter, self.w, self.width, self.views.get(pointer)
+        is_shared = view is not None and self.operands[pointer].shared
+        count = I64 if is_shared or (view and not emitter.loops) else I32
+        offsets = spell(count, width)
+        if view:
+            stride = w.splat(w.cast(view[View.ROW_STRIDE], I64, count, 1), count, width)
+            unit, lane_step, starts = "i8", type.size, [f"ptr {view[View.ADDRESS]}"]
+        else:
+            stride, kind = literal(Const(count, self.lanes), width), spell(PTR, emitter.width_of(pointer))
+            unit, lane_step, starts = spell(type), 1, [f"{kind} {start}" for start in emitter.names[pointer]]
+        addresses = []
+        for part, (start, rows) in enumerate(zip(cycle(starts), emitter.spread(index))):
+            offset = w.let(f"mul {offsets} {w.cast(rows, index.type, count, width)}, {stride}")
+            if not is_shared:
+                lanes = (f"{spell(count)} {(part * width + lane) * lane_step}" for lane in range(width))
+                offset = w.let(f"add {offsets} {offset}, <{', '.join(lanes)}>")
+            addresses.append(w.let(f"getelementptr {unit}, {start}, {offsets} {offset}"))
+        return addresses
+
+    def scattered(self, addresses: Parts, type: Type, values: Parts | None) -> Parts:
+        """Stores `values`, or else loads."""
+        w, width, vector = self.w, self.width, spell(type, self.width)
+        types, loaded = f"{suffix(type, width)}.{suffix(PTR, width)}", []
+        for part, (address, flags) in enumerate(zip(addresses, self.emitter.active(), strict=True)):
+            where = (spell(PTR, width), address), ("i32", "1"), (spell(BOOL, width), flags)
+            if values:
+                w.call("void", f"llvm.masked.scatter.{types}", (vector, values[part]), *where)
+            else:
+                loaded.append(
+                    w.call(vector, f"llvm.masked.gather.{types}", *where, (vector, "zeroinitializer"))
+                )
+        return loaded
+
+    def _prefetch(self, pointer: Value, index: Value, type: Type) -> None:
+        """The first loop over an operand prefetches one row in each round, where the plan points."""
+        depth = nesting(self.emitter.loops)
+        key = pointer, None if depth else index
+        if pointer not in self.views or depth != (not isinstance(index, Const)):
+            return
+        is_in_sweep = depth and self.emitter.loops[0].sweep  # Any part may be its main one.
+        if key in self.prefetched and not is_in_sweep:
+            return
+        self.prefetched.add(key)
+        view = self.views[pointer]
+        row = self.advance(view[View.AHEAD], self.emitter.uniform(index), view[View.AHEAD_STRIDE])
+        # Short fibers are mostly staged, and their next batch would push this one out of L1.
+        level = 2 if not depth and pointer in self.short_fibers else 1
+        for offset in range(0, self.lanes * type.size, CACHE_LINE):
+            self.w.prefetch(self.advance(row, offset, 1), level=level)
