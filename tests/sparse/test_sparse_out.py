@@ -102,6 +102,17 @@ def test_a_torch_parameter_stays_one_with_a_new_pattern(rng):
     assert isinstance(out, torch.nn.Parameter) and out.requires_grad and out.grad is grad
 
 
+@pytest.mark.parametrize("kind", ["torch coo", "torch csr"])
+def test_inference_mode_leaves_a_torch_out_of_its_own_sort(rng, kind):
+    torch = pytest.importorskip("torch")
+    ordinary = random_tensor(rng, kind, messy=True)
+    with torch.inference_mode():
+        special = random_tensor(rng, kind, messy=True)
+        for out in (ordinary, special):
+            check_out(shifted, out, out=out)
+    assert special.is_inference() and not ordinary.is_inference()
+
+
 def test_out_over_what_is_still_to_be_read(rng):
     a = random_tensor(rng, "csr_array", (2, 9000), 15_000)
     check_out(blend, a, a.data[::-1][:9000], out=a)

@@ -60,13 +60,18 @@ class TorchAdapter(Adapter):
             self.holder.note_write(out)
         if out.layout == self.library.sparse_coo:
             if not is_kept:
-                out.data = self.like(result)
+                out.data = self._replacement(result)
             out._coalesced_(True)
         elif not is_kept:
-            new = self.like(result)
+            new = self._replacement(result)
             old_and_new = zip(self._compressed_indices(out), self._compressed_indices(new))
             if not (has_values and all(self.library.equal(*pair) for pair in old_and_new)):
                 self._become(new)
+
+    def _replacement(self, result: Stored) -> Any:
+        """An ordinary `out` must stay one, even if the call is made in inference mode."""
+        with self.library.inference_mode(self.tensor.is_inference()):
+            return self.like(result)
 
     def _become(self, new: Any) -> None:
         """A CSR or CSC tensor cannot be given other arrays, and others may share those that it has.
