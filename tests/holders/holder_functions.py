@@ -2,14 +2,11 @@
 
 import numpy as np
 
+from benchmarks import workloads
+
 
 def ewma(x, alpha=0.25):
-    out = np.empty_like(x)
-    level = x[0]
-    for i in range(len(x)):
-        level = alpha * x[i] + (1 - alpha) * level
-        out[i] = level
-    return out
+    return workloads.ewma(x, alpha)
 
 
 def spread(x):

@@ -1,6 +1,7 @@
 """Every public call on Dask arrays, with Dask's local schedulers."""
 
 import pickle
+import tracemalloc
 from contextlib import contextmanager
 
 import numpy as np
@@ -49,6 +50,24 @@ def d(x):
 @pytest.mark.parametrize("func", [ewma, spread, steps, np.argmax, lambda v: np.outer(v[:2], v[:3])])
 def test_apply_along_axis(x, d, func, axis):
     check(lambda: aw.apply_along_axis(func, axis, d), np.apply_along_axis(func, axis, x))
+
+
+def test_a_broadcast_operand_is_not_spread_out_in_memory():
+    shape = (1 << 16, 64, 64)
+    cube = xr.DataArray(da.ones(shape, chunks=(-1, 8, 8)), dims=("time", "y", "x"))
+    weights = xr.DataArray(np.full(shape[1:], 0.5), dims=("y", "x"))
+    aw.dim_apply(weighted, weights[:2], cube[:4, :2], axis="time")  # So that it has been traced.
+    tracemalloc.start()
+    found = aw.dim_apply(weighted, weights, cube, axis="time")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < cube.nbytes // 100
+    assert_same(found[:2, :2], np.full((2, 2), shape[0] / 2))
+
+
+def test_an_ndarray_does_not_coarsen_the_chunks(x):
+    d = da.from_array(x, (-1, 2, 2))
+    assert aw.dim_apply(weighted, x, d, axis=0).chunks == d.chunks[1:]
 
 
 def test_dim_apply_with_other_chunks_bare_arrays_and_broadcasts(x, d):

@@ -278,6 +278,63 @@ def test_a_variable(cube):
     identical(aw.less(cube.variable.T, cube), (cube < cube).transpose(transpose_coords=False))
 
 
+def assigned(target, key, value):
+    target = target.copy()
+    target[key] = value
+    return target
+
+
+def added_in_place(target, value):
+    target = target.copy()
+    target += value
+    return target
+
+
+BY_POSITION = {
+    "variable + e": lambda cube, e: cube.variable + e,
+    "variable += e": lambda cube, e: added_in_place(cube.variable, e),
+    "assignment": lambda cube, e: assigned(cube, ..., e),
+    "assignment to a part": lambda cube, e: assigned(cube, {"time": 2}, e),
+    "assignment to Dask": lambda cube, e: assigned(cube.chunk(), ..., e),
+    "ufunc": lambda cube, e: np.maximum(cube.variable, e),
+    "where": lambda cube, e: cube.variable.where(e > 0.5),
+}
+
+
+@pytest.mark.parametrize("name", BY_POSITION)
+@pytest.mark.filterwarnings("ignore::axiswise.FallbackWarning")
+def test_xarray_never_pairs_an_expression_with_the_wrong_dimensions(cube, name):
+    use, field = BY_POSITION[name], cube.isel(time=0, drop=True)
+    with aw.options(strict=False):
+        assert_same(use(cube, aw.lazy(field) * 2), use(cube, field.values * 2))
+        for other in (field.T, cube.lat):
+            for e in (aw.lazy(other), aw.lazy(other) * 2):
+                with pytest.raises(ValueError, match=r"pair the dimensions .*'lat'.* pass its `\.eval"):
+                    use(cube, e)
+
+
+def test_functions_of_a_data_array_take_an_expression_by_name(cube):
+    other = cube.isel(time=0, drop=True).T
+    assert_same(np.maximum(cube, aw.lazy(other) * 2), np.maximum(cube, other * 2).values)
+    assert_same(cube.where(aw.lazy(other) > 0.5), cube.where(other > 0.5).values)
+
+
+def test_an_expression_that_was_given_other_names_goes_by_those(cube):
+    renamed = xr.Variable(("a", "b", "c"), aw.lazy(cube) * 2)
+    assert_same(renamed + renamed, cube.values * 4)
+
+
+def test_fuse_keeps_the_labels_of_an_array_that_the_function_can_also_reach(cube):
+    values = cube.values
+    identical(aw.fuse(lambda x: x.max(axis=1) + values.ndim)(cube), (cube.max("lat") + 3).rename("tas"))
+
+
+def test_fuse_takes_holders_by_keyword(cube):
+    other = cube.transpose("lon", "time", "lat").rename("other")
+    identical(aw.fuse(lambda a, *, b, c: a * c - b)(cube, c=3, b=other), (cube * 3 - other).rename("tas"))
+    identical(aw.fuse(lambda a, b: b * 2)(cube, b=cube.rename("other")), (cube * 2).rename("other"))
+
+
 @pytest.fixture
 def dataset(cube):
     variables = {

@@ -113,7 +113,8 @@ def _in_python(call: Call, params: dict[str, Any]) -> tuple[list[Array], bool]:
 
 def _fiber_at(view: Array, index: tuple[int, ...]) -> Array:
     """Broadcast by hand, since `broadcast_to` would make the fiber read-only."""
-    return view[tuple(i % length for i, length in zip(index, view.shape[:-1]))]
+    fiber: Array = view[tuple(i % length for i, length in zip(index, view.shape[:-1]))]
+    return fiber
 
 
 def _stacked(parts: tuple[Array, ...], call: Call) -> Array:

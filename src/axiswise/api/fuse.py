@@ -55,8 +55,8 @@ class fuse:
         except Unsupported as refusal:
             return self._in_python(args, kwargs, refusal)
         if any_held(*values):
-            return fused.call(self._run, _computed, args, kwargs)
-        return self._run(args, kwargs, _computed)
+            return fused.call(self._run, self.func, _computed, args, kwargs)
+        return self._run(self.func, _computed, args, kwargs)
 
     def _check(self, values: tuple[Any, ...]) -> None:
         if self._runs_later:
@@ -77,7 +77,8 @@ class fuse:
             result = self.func(*map(for_python, args), **named)
         return map_nested(lambda it: exported(it, holder) if isinstance(it, np.ndarray) else it, result)
 
-    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any], finish: fused.Finish) -> Any:
+    def _run(self, func: fused.Function, finish: fused.Finish, args: Any, kwargs: dict[str, Any]) -> Any:
+        """`func` is the user's function, or calls it."""
         arrays: list[Any] = []
         others: list[Any] = [self.func]
         for value in (*args, *kwargs.values()):
@@ -85,13 +86,10 @@ class fuse:
         with Scope() as scope:
             reachable = reachable_arrays(others)
             scope.exposed += arrays if reachable is None else reachable
-            result = finish(self._on_expressions(args, kwargs))
+            result = finish(func(*map(_wrapped, args), **dict(zip(kwargs, map(_wrapped, kwargs.values())))))
             # An expression that outlives the call, as an object's attribute say, keeps the values it had.
             scope.store(scope.owners())
         return result
-
-    def _on_expressions(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self.func(*map(_wrapped, args), **dict(zip(kwargs, map(_wrapped, kwargs.values()))))
 
 
 def _borrowed(value: Any) -> Any:

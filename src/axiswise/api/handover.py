@@ -47,11 +47,8 @@ def for_python(value: Any) -> Any:
 def noting_writes(*values: Any) -> Iterator[None]:
     """Around a fallback. Only its bytes tell whether Python wrote a tensor, which autograd must know."""
     arrays = [as_array(value, "argument") if is_tensor(value) else value for value in values]
-    sums = [
-        (it, _checksum(it))
-        for it in arrays
-        if loan_of(it) and isinstance(it, np.ndarray) and it.flags.writeable
-    ]
+    writable = [it for it in arrays if loan_of(it) and isinstance(it, np.ndarray) and it.flags.writeable]
+    sums = [(array, _checksum(array)) for array in writable]
     try:
         yield
     finally:

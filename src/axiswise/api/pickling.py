@@ -18,10 +18,6 @@ def by_name_or_value(wrapper: object, function: Any, *settings: Any) -> str | tu
         return type(wrapper), (function, *settings)
     if module != "__main__" or not isinstance(function, FunctionType):
         return name
-    return type(wrapper), (_as_attribute(function, f"{name}.__wrapped__"), *settings)
-
-
-def _as_attribute(function: FunctionType, qualname: str) -> FunctionType:
-    """`pickle` then refers to it by that name, while `cloudpickle` copies all that comes from `__main__`."""
-    function.__qualname__ = qualname
-    return function
+    # `pickle` then refers to it by that name, while `cloudpickle` copies all that comes from `__main__`.
+    function.__qualname__ = f"{name}.__wrapped__"
+    return type(wrapper), (function, *settings)

@@ -93,7 +93,7 @@ def with_shortcuts(
     """
 
     def decorate(function: F) -> F:
-        @wraps(function)
+        @wraps(function)  # It is one function, since a small call would feel the cost of another.
         def call(*args: Any, **kwargs: Any) -> Any:
             holder = dress = None
             try:
@@ -106,7 +106,8 @@ def with_shortcuts(
                     if type(array) is not np.ndarray:
                         raise TypeError
                     signature += array.dtype, array.shape, array.strides, array.flags.num
-                shortcuts = None if is_listening() else cell(*signature, holder, *values, *settings())
+                is_watched = is_listening() or _LOG.get()  # Then the engine must see the run.
+                shortcuts = None if is_watched else cell(*signature, holder, *values, *settings())
             except Exception:  # Another kind of array, or a mistake that the long way will name.
                 shortcuts = None
             for prepared, order, own_roots, assumptions, is_tuple in shortcuts or ():
@@ -120,11 +121,7 @@ def with_shortcuts(
                 data = array = dress = None  # These may hold a copy of a frame's columns.
                 arrays = inputs = ()
                 return function(*args, **kwargs)
-            token = _LOG.set(log := _Log())
-            try:
-                value = function(*args, **kwargs)
-            finally:
-                _LOG.reset(token)
+            value, log = _watched(function, args, kwargs)
             is_immutable = all(isinstance(it, _IMMUTABLE) for it in values)
             if is_immutable and (shortcut := _shortcut(log, value, arrays, out, roots, bool(dress))):
                 remember(shortcuts, shortcut)
@@ -135,6 +132,14 @@ def with_shortcuts(
     return decorate
 
 
+def _watched(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> tuple[Any, _Log]:
+    token = _LOG.set(log := _Log())
+    try:
+        return function(*args, **kwargs), log
+    finally:
+        _LOG.reset(token)
+
+
 def _shortcut(
     log: _Log, value: Any, arrays: Sequence[Array], out: Any, roots: Sequence[object], is_dressed: bool
 ) -> _Shortcut | None:
@@ -143,20 +148,19 @@ def _shortcut(
     prepared, read, written, its_roots, results = log.run
     addresses = [array.ctypes.data for array in arrays]
     is_tuple = type(value) is tuple
-    if (
-        len(set(addresses)) == len(addresses)  # Or there would be no telling which is which.
-        and set(read) == set(addresses)
-        and written == ([] if out is None else [out.ctypes.data])
-        and (is_dressed or _are_same(value if is_tuple else [value], results if out is None else [out]))
-        and (
-            _are_same(its_roots, roots)
-            if roots
-            else all(isinstance(it, Native | np.generic) for it in its_roots)
-        )
-    ):
-        order = None if read == addresses else [addresses.index(address) for address in read]
-        return _Shortcut(prepared, order, () if roots else its_roots, log.assumptions, is_tuple)
-    return None
+    is_clear = len(set(addresses)) == len(addresses)  # Or there would be no telling which is which.
+    uses_callers = set(read) == set(addresses) and written == ([] if out is None else [out.ctypes.data])
+    returns_results = is_dressed or _are_same(
+        value if is_tuple else [value], results if out is None else [out]
+    )
+    if roots:
+        has_roots = _are_same(its_roots, roots)
+    else:  # The shortcut keeps them, so they must be ones that cannot change.
+        has_roots = all(isinstance(it, Native | np.generic) for it in its_roots)
+    if not (is_clear and uses_callers and returns_results and has_roots):
+        return None
+    order = None if read == addresses else [addresses.index(address) for address in read]
+    return _Shortcut(prepared, order, () if roots else its_roots, log.assumptions, is_tuple)
 
 
 def _are_same(these: Sequence[object], those: Sequence[object]) -> bool:

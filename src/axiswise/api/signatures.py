@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 from axiswise.api.axes import broadcast, checked_axis, fibers_last
 from axiswise.api.outputs import Array, Shape
 from axiswise.expressions.detection import as_operand
-from axiswise.holders.request import Core
+from axiswise.holders.request import Core, Key, name_at
 
 Cores = list[Core]
-Key = int | str  # An argument's position or keyword.
 
 
 class LinedUp(NamedTuple):
@@ -39,10 +38,6 @@ def line_up(
     shape = broadcast(outer_shapes, {name_at(key): array for key, array in arrays.items()})
     place = len(shape) if axis is None or not any(result_cores) else int(axis) % (len(shape) + 1)
     return LinedUp(given, tuple(kwargs), views, cores, result_cores, sizes, shape, place)
-
-
-def name_at(key: Key) -> str:
-    return key if isinstance(key, str) else f"args[{key}]"
 
 
 @lru_cache(maxsize=256)

@@ -18,7 +18,7 @@ from axiswise.api.outputs import Array
 from axiswise.api.pickling import by_name_or_value
 from axiswise.api.progress import metered
 from axiswise.api.shortcuts import Parts, note_assumptions, with_shortcuts
-from axiswise.api.signatures import Cores, Key, LinedUp, cores_of, line_up, name_at
+from axiswise.api.signatures import Cores, LinedUp, cores_of, line_up
 from axiswise.api.specializations import specialize
 from axiswise.errors import Unsupported
 from axiswise.expressions.detection import has_expression
@@ -26,7 +26,7 @@ from axiswise.frontend.builder import WrongGuess
 from axiswise.frontend.dtypes import is_supported
 from axiswise.frontend.interface import Expectation
 from axiswise.holders.detection import any_held
-from axiswise.holders.request import Request
+from axiswise.holders.request import Key, Request, name_at
 
 _NO_FUNCTION: Any = object()
 

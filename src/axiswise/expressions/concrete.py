@@ -56,6 +56,10 @@ class Concrete(Handle):
         return handed_over(array, self._node, as_scalar=not array.ndim)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if any_held(self):
+            from axiswise.holders.xarray_operators import check_pairing
+
+            check_pairing(self)
         if copy is False and memory_of(self) is None:
             raise ValueError("an expression that is not a view of an array cannot be had without a copy")
         if copy:

@@ -93,7 +93,9 @@ class Expr(Dispatching, NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         """The rest of an array's methods and attributes, which need its values."""
         if name in ("variable", "coords") and "xarray" in sys.modules:
-            return holders().for_xarray(self, name)
+            from axiswise.holders.xarray_operators import attribute
+
+            return attribute(self, name)
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(f"'Expr' object has no attribute {name!r}")
         refusal, member = Unsupported(f"`.{name}` of an expression"), getattr(np.ndarray, name)

@@ -158,7 +158,7 @@ def read(value: Any) -> Any:
         if scope and scope.exposed:
             owner = owner_of(value)._node
             if isinstance(owner, Leaf) and scope.is_exposed(owner.array):
-                return _snapshot(scope.memory_for(value), value._node)
+                return hand_on(value._node, _snapshot(scope.memory_for(value), value._node))
         return value._node
     if type(value) in _NO_ARRAYS or not (is_plain(value) or is_tensor(value)):
         return value

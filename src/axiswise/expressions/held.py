@@ -6,10 +6,11 @@ Until a process makes an expression of such a holder, none of this looks at any 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from axiswise.expressions.graph import Apply, Cross, Map, Node, Reduce, Reshape, View
-from axiswise.interop.labels import Axis, Labels, merge, sources_of
+from axiswise.interop.labels import Axis, Labels, fitted, merge, sources_of
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -25,6 +26,7 @@ class Holding(NamedTuple):
 
 
 BARE = Holding()
+_HOLDING = attrgetter("holding")
 is_in_use = False
 
 
@@ -38,13 +40,13 @@ def mark(node: Node, holding: Holding) -> Node:
 def holding_of(root: Node) -> Holding:
     if not is_in_use:
         return BARE
-    stack = [] if root.holding else [root]
-    while stack:
+    stack = [root]
+    while root.holding is None:  # Not by recursion, since a chain may be far deeper than Python's stack.
         node = stack[-1]
-        if node.holding is None and (waiting := [it for it in node.operands if it.holding is None]):
-            stack += waiting
+        if None in (operands := list(map(_HOLDING, node.operands))):
+            stack.append(node.operands[operands.index(None)])
         else:
-            stack.pop().holding = node.holding or _derived(node, [it.holding for it in node.operands])
+            stack.pop().holding = _derived(node, operands)
     return root.holding  # type: ignore[no-any-return]
 
 
@@ -57,6 +59,8 @@ def hand_on(old: Node, new: Node) -> Node:
 def _derived(node: Node, operands: list[Holding]) -> Holding:
     if operands.count(BARE) == len(operands):
         return BARE
+    if type(node) is Map and (holding := _shared(node, operands)):
+        return holding
     is_chunked = any(operand.is_chunked for operand in operands)
     if not (sources := sources_of([operand.labels for operand in operands])):
         return Holding(None, is_chunked)
@@ -64,8 +68,26 @@ def _derived(node: Node, operands: list[Holding]) -> Holding:
         list(it.labels.axes) if it.labels else [Axis()] * len(operand.shape)
         for operand, it in zip(node.operands, operands)
     ]
-    found = [axis.with_length(length) for axis, length in zip(_axes(node, axes), node.shape)]
-    return Holding(Labels(sources, found), is_chunked)
+    return Holding(Labels(sources, fitted(_axes(node, axes), node.shape)), is_chunked)
+
+
+def _shared(node: Map, holdings: list[Holding]) -> Holding | None:
+    """The usual case: all operands that are not bare have the node's shape, and the very same axes."""
+    found, known = None, None
+    for operand, holding in zip(node.operands, holdings):
+        if holding is BARE or (holding is found and operand.shape == node.shape):
+            continue
+        labels, is_chunked = holding
+        if (
+            is_chunked
+            or not labels
+            or operand.shape != node.shape
+            or (known and labels.axes is not known.axes)
+        ):
+            return None
+        found = Holding(Labels(sources_of((known, labels)), labels.axes)) if known else holding
+        known = found.labels
+    return found
 
 
 def _axes(node: Node, operands: list[list[Axis]]) -> list[Axis]:

@@ -9,4 +9,5 @@ A public call that finds such a holder among its arguments (`detection`) describ
 
 `expressions` does the same for `Expr` and `fuse`, and `dask_graph` turns an expression into a Dask array.
 `fallbacks` keeps both labels and laziness through the NumPy functions that expressions lack.
+`xarray_operators` is for an expression that xarray itself is given.
 """

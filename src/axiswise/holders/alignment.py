@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,8 +10,12 @@ from axiswise.api.axes import checked_axis
 from axiswise.holders.request import Request, shape_of
 from axiswise.interop.labels import Axis, Labels
 
+K = TypeVar("K")
+
 
 class Operand(NamedTuple):
+    """A labelled argument. Its `data` is an array, a Dask array or an expression, with no labels."""
+
     data: Any
     labels: Labels
 
@@ -30,20 +34,30 @@ class Operand(NamedTuple):
         return Operand(data, self.labels.with_axes(axes))
 
 
-def align(
-    request: Request, operands: dict[int, Operand], *, deepest_first: bool = False
-) -> tuple[Any, dict[int, Operand]]:
+def align(request: Request, operands: dict[int, Operand]) -> tuple[Any, dict[int, Operand]]:
     """The axis as a number, and the operands by their positions in the request."""
     kinds = {(request.cores[position], *it.labels.names) for position, it in operands.items()}
     if len(kinds) > 1 and (named := {position: it for position, it in operands.items() if it.is_named}):
-        axis, named = _by_name(request, named, deepest_first)
+        axis, named = _by_name(request, named)
         return axis, operands | named
     return _numbered(request, operands), operands
 
 
-def _by_name(
-    request: Request, named: dict[int, Operand], deepest_first: bool
-) -> tuple[Any, dict[int, Operand]]:
+def broadcast_by_name(named: dict[K, Operand], cores: dict[K, int] | None = None) -> dict[K, Operand]:
+    """Dimensions come in the order in which they first appear. `cores` counts last axes that take no part."""
+    parts = {}
+    for key, operand in named.items():
+        names = operand.labels.names
+        count = len(names) - (cores[key] if cores else 0)
+        parts[key] = names[:count], names[count:]
+    order = list(dict.fromkeys(name for outer, _ in parts.values() for name in outer))
+    return {
+        key: named[key].arranged(order[min(map(order.index, outer), default=len(order)) :] + core)
+        for key, (outer, core) in parts.items()
+    }
+
+
+def _by_name(request: Request, named: dict[int, Operand]) -> tuple[Any, dict[int, Operand]]:
     """Dimensions come in the order of the deepest operand, or in xarray's if nothing else counts on that."""
     ranked = sorted(named, key=lambda position: -len(named[position].labels.axes))
     is_positional = (
@@ -51,7 +65,7 @@ def _by_name(
         or request.axis is not None
         or any(shape_of(request.arguments[position]) for position in request.mapped if position not in named)
     )
-    sequence = list(ranked if is_positional or deepest_first else named)
+    sequence = list(ranked if is_positional else named)
     if request.axis is None:
         return None, _with_cores_last(request, {position: named[position] for position in sequence})
     dim = _dim(request, named[ranked[0]], request.names[ranked[0]], named)
@@ -100,27 +114,23 @@ def _along(
         it.data.shape[it.labels.names.index(dim)] for it in named.values() if dim in it.labels.names
     )
     data, labels = operand.arranged(order)
-    return Operand(
-        np.broadcast_to(data, [length if it == dim else n for it, n in zip(order, data.shape)]), labels
-    )
+    shape = [length if other == dim else n for other, n in zip(order, data.shape)]
+    return Operand(np.broadcast_to(data, shape), labels)  # It is constant along the dimension that it lacks.
 
 
 def _with_cores_last(request: Request, named: dict[int, Operand]) -> dict[int, Operand]:
     """With no `axis`, a core is an operand's last axes, as in NumPy."""
     parts = {position: request.split(position, it.labels.names) for position, it in named.items()}
-    order = list(dict.fromkeys(name for outer, _ in parts.values() for name in outer))
+    outer_dims = {name for outer, _ in parts.values() for name in outer}
     dims: dict[str, Hashable] = {}
     for position, (_, core) in parts.items():
         for symbol, dim in zip(request.cores[position] or (), core):
-            if dims.setdefault(symbol, dim) != dim or dim in order:
+            if dims.setdefault(symbol, dim) != dim or dim in outer_dims:
                 raise ValueError(
                     f"the core of `{request.names[position]}` is its last dimension, {dim!r}, which is "
                     "not so for the other operands; pass `axis`"
                 )
-    return {
-        position: named[position].arranged(order[min(map(order.index, outer), default=len(order)) :] + core)
-        for position, (outer, core) in parts.items()
-    }
+    return broadcast_by_name(named, {position: len(core) for position, (_, core) in parts.items()})
 
 
 def with_axis(request: Request, axis: Any, operands: dict[int, Operand]) -> Request:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -13,10 +14,11 @@ from axiswise.api import options
 from axiswise.api.outputs import Shape
 from axiswise.expressions.handle import outside_scope
 from axiswise.frontend.values import DType
+from axiswise.interop.tensors.device_array import unbroadcast
 
 Chunks = tuple[int, ...]
 Index = Sequence[str]  # A symbol for each axis, as `blockwise` takes them.
-_PLACE = re.compile(r"(axiswise: in \w+ )\(([\d, ]*)\)")
+_PLACE = re.compile(r"(axiswise: in \w+ )\(([\d, ]*)\)")  # The index in a failure's note.
 
 
 @dataclass
@@ -60,11 +62,15 @@ def dask_array() -> Any:
 
 
 def as_dask(array: Any) -> Any:
+    """Dask copies an array that it takes in, so it gets only one item along an axis that is broadcast."""
     module = dask_array()
     if isinstance(array, module.Array):
         return array
     can_be_sized = array.size and not array.dtype.hasobject
-    return module.from_array(array, "auto" if can_be_sized else -1, name=False)
+    chunks = module.core.normalize_chunks("auto" if can_be_sized else -1, array.shape, dtype=array.dtype)
+    distinct = unbroadcast(array)
+    own_chunks = tuple(it if sum(it) == length else (length,) for it, length in zip(chunks, distinct.shape))
+    return module.broadcast_to(module.from_array(distinct, own_chunks, name=False), array.shape, chunks)
 
 
 def empty_meta(rank: int, dtype: DType) -> Any:
@@ -73,27 +79,28 @@ def empty_meta(rank: int, dtype: DType) -> Any:
 
 
 def common_chunks(operands: Sequence[tuple[Any, Index]], outer: dict[str, int]) -> dict[str, Chunks]:
-    """Those of the largest operand, made smaller if its other axes, once whole, would swell a block."""
+    """Those of the largest operand, which then need not move. Of equals, the finest gives most tasks."""
+    chunks: dict[str, Chunks] = {}
+    for array, index in sorted(operands, key=lambda it: (it[0].nbytes, it[0].npartitions), reverse=True):
+        spanned = [symbol for symbol, length in zip(index, array.shape) if outer.get(symbol) == length]
+        wanted: dict[str, Chunks] = {symbol: (length,) for symbol, length in zip(index, array.shape)}
+        wanted |= {symbol: chunks.get(symbol, array.chunks[index.index(symbol)]) for symbol in spanned}
+        wanted = _within_limit(array, wanted, free=set(spanned) - chunks.keys())
+        chunks |= {symbol: wanted[symbol] for symbol in spanned}
+    return {symbol: tuple(filter(None, chunks[symbol])) or (0,) for symbol in outer}
+
+
+def _within_limit(array: Any, wanted: dict[str, Chunks], free: set[str]) -> dict[str, Chunks]:
+    """The `free` axes are cut finer if the others, once whole, would swell a block beyond Dask's own size."""
     from dask import config, utils
 
     limit = utils.parse_bytes(config.get("array.chunk-size"))
-    chunks: dict[str, Chunks] = {}
-    for array, index in sorted(operands, key=lambda operand: -operand[0].nbytes):
-        wanted = [
-            chunks.get(symbol, own) if outer.get(symbol) == n else (n,)
-            for symbol, own, n in zip(index, array.chunks, array.shape)
-        ]
-        size = np.prod([max(it) for it in wanted], dtype=float) * array.dtype.itemsize
-        if size > limit and tuple(wanted) != array.chunks and not array.dtype.hasobject:
-            free = [
-                "auto" if symbol in outer and symbol not in chunks else it
-                for symbol, it in zip(index, wanted)
-            ]
-            wanted = dask_array().core.normalize_chunks(
-                tuple(free), array.shape, limit, array.dtype, array.chunks
-            )
-        chunks |= {symbol: it for symbol, it, n in zip(index, wanted, array.shape) if outer.get(symbol) == n}
-    return {symbol: tuple(filter(None, chunks[symbol])) or (0,) for symbol in outer}
+    size = prod(map(max, wanted.values())) * array.dtype.itemsize
+    if size <= limit or tuple(wanted.values()) == array.chunks or array.dtype.hasobject:
+        return wanted
+    asked = tuple("auto" if symbol in free else chunks for symbol, chunks in wanted.items())
+    finer = dask_array().core.normalize_chunks(asked, array.shape, limit, array.dtype, array.chunks)
+    return dict(zip(wanted, finer))
 
 
 class Layer(NamedTuple):

@@ -24,6 +24,7 @@ from axiswise.holders.wrapping import expression_of
 from axiswise.interop.holders import is_dask
 from axiswise.interop.ndarrays import as_array
 
+Operands = dict[int, tuple[Any, Index]]  # Dask arrays, by their positions among the arguments.
 _OBJECT = np.dtype(object)
 
 
@@ -110,7 +111,8 @@ def _as_promised(block: Any, shape: Shape, dtype: DType) -> Any:
         return block
     with np.errstate(all="ignore"):
         converted = block.astype(dtype)
-    if not np.can_cast(block.dtype, dtype) and not np.all((converted == block) | (converted != converted)):  # noqa: PLR0124
+    is_exact = np.can_cast(block.dtype, dtype) or np.all((converted == block) | (converted != converted))  # noqa: PLR0124
+    if not is_exact:
         raise TypeError(
             f"the function returned {block.dtype} values that do not fit {dtype}, the dtype of its Dask "
             "array; convert them inside the function, or pass `otypes` to `vectorize`"
@@ -122,25 +124,15 @@ def _applied(request: Request) -> Any:
     seen = forecast(request)
     if seen.refusal:
         fall_back(request.function, seen.refusal)
-    arguments = [
-        np.asarray(it) if isinstance(it, Expr) and not is_chunked(it) else _lowered(it)
-        for it in request.arguments
-    ]
-    operands = _operands(request._replace(arguments=arguments))
-    shape = np.broadcast_shapes(*(tuple(request.split(i, shape_of(arguments[i]))[0]) for i in request.mapped))
+    request = request._replace(arguments=list(map(_without_expression, request.arguments)))
+    operands = _operands(request)
+    shapes = [tuple(request.split(i, shape_of(request.arguments[i]))[0]) for i in request.mapped]
+    shape = np.broadcast_shapes(*shapes)
     outer = {f"outer {i}": length for i, length in enumerate(shape, -len(shape))}
-    constants = [None if position in operands else value for position, value in enumerate(arguments)]
-    shipped = request._replace(arguments=constants, out=None, prepare=None, again=None, typed=None)
-    work = _Work(shipped, list(operands), replace(seen, refusal=None))
-    if seen.results is None:
-        work.seen = _from_first_fiber(work, operands, outer)
-    results = work.seen.results or []
-    dtypes = [dtype for _, dtype in results]
-    if seen.refusal and request.typed and all(dtype.kind not in "SU" for dtype in dtypes):
-        work.request = shipped._replace(run=request.typed(dtypes))  # Or each block would choose its own.
+    work = _work(request, seen, operands, outer)
     name, place = name_of(request.function).strip("<>"), request.core_place(len(shape))
-    layers = [Layer(name, dtype, core, place) for core, dtype in results]
-    layer = layers[0] if len(layers) == 1 else Layer(name, _OBJECT)
+    layers = [Layer(name, dtype, core, place) for core, dtype in work.seen.results or ()]
+    layer = layers[0] if len(layers) == 1 else Layer(name, _OBJECT)  # Each of its blocks is then a tuple.
     array = map_blocks(work, list(operands.values()), outer, layer, has_warned=bool(seen.refusal))
     if len(layers) == 1:
         return (array,) if work.seen.is_tuple else array
@@ -148,9 +140,26 @@ def _applied(request: Request) -> Any:
     return tuple(it.of(getitem, [array, index, i, None], index) for i, it in enumerate(layers)) or None
 
 
-def _operands(request: Request) -> dict[int, tuple[Any, Index]]:
-    """The arguments that come in blocks, by position. The rest go into the task itself."""
-    operands: dict[int, tuple[Any, Index]] = {}
+def _without_expression(value: Any) -> Any:
+    return np.asarray(value) if isinstance(value, Expr) and not is_chunked(value) else _lowered(value)
+
+
+def _work(request: Request, seen: Forecast, operands: Operands, outer: dict[str, int]) -> _Work:
+    """It travels to the workers, so it holds no more than they need."""
+    constants = [None if position in operands else it for position, it in enumerate(request.arguments)]
+    shipped = request._replace(arguments=constants, out=None, prepare=None, again=None, typed=None)
+    work = _Work(shipped, list(operands), replace(seen, refusal=None))
+    if seen.results is None:
+        work.seen = _from_first_fiber(work, operands, outer)
+    dtypes = [dtype for _, dtype in work.seen.results or ()]
+    if seen.refusal and request.typed and all(dtype.kind not in "SU" for dtype in dtypes):
+        work.request = shipped._replace(run=request.typed(dtypes))  # Or each block would choose its own.
+    return work
+
+
+def _operands(request: Request) -> Operands:
+    """The arguments that come in blocks. The rest go into the task itself."""
+    operands: Operands = {}
     for position, value in enumerate(request.arguments):
         is_mapped = position in request.mapped
         if is_dask(value) or (is_mapped and shape_of(value)):
@@ -163,7 +172,7 @@ def _operands(request: Request) -> dict[int, tuple[Any, Index]]:
     return operands
 
 
-def _from_first_fiber(work: _Work, operands: dict[int, tuple[Any, Index]], outer: dict[str, int]) -> Forecast:
+def _from_first_fiber(work: _Work, operands: Operands, outer: dict[str, int]) -> Forecast:
     """Where the compiler cannot tell, NumPy's rule holds: the first real fiber decides."""
     from dask.base import compute
 

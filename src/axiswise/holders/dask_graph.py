@@ -7,7 +7,7 @@ block. Views, reshapes and the joining of blocks' partial reductions are Dask's.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -79,11 +79,20 @@ def _group(root: Node) -> list[Node]:
     return [node for node in in_order([root]) if node in members]
 
 
+class _Step(NamedTuple):
+    """A node without its shape. `operands` are earlier steps. With no `kind`, it is the next block."""
+
+    kind: type[Node] | None = None
+    dtype: Any = None
+    detail: Any = None
+    operands: Sequence[int] = ()
+
+
 @dataclass
 class _Recipe:
-    """A group without its shapes. A step is a kind of node, its dtype, its detail and its operands' steps."""
+    """Builds a group again on blocks, and computes it. If it `keeps_axis`, a reduction leaves length 1."""
 
-    steps: list[tuple[type[Node] | None, Any, Any, list[int]]]
+    steps: list[_Step]
     keeps_axis: bool = False
 
     def __call__(self, shape: Shape, *blocks: Any) -> Any:
@@ -101,7 +110,7 @@ class _Recipe:
                 nodes.append(Cross(operands[0].shape, dtype, operands, detail))
             elif kind is Reduce:
                 nodes.append(_along_last(detail[0].function, operands[0], dtype))
-            else:
+            else:  # A view that changes nothing.
                 nodes += operands
         (result,) = evaluate(nodes[-1:])
         return result[..., None] if self.keeps_axis else result
@@ -113,20 +122,19 @@ def _along_last(function: Any, node: Node, dtype: Any) -> Node:
     return place_of_extreme(function, node, -1, keepdims=False)
 
 
+def _steps(group: list[Node], inputs: list[Node]) -> list[_Step]:
+    numbers = {node: number for number, node in enumerate(group)}
+
+    def step(node: Node) -> _Step:
+        detail = node.value if isinstance(node, Whole) else node.detail
+        return _Step(type(node), node.dtype, detail, [numbers[operand] for operand in node.operands])
+
+    return [_Step() if node in inputs else step(node) for node in group]
+
+
 def _kernel(group: list[Node], arrays: dict[Node, Any]) -> Any:
-    root, numbers = group[-1], {node: number for number, node in enumerate(group)}
-    inputs = [node for node in group[:-1] if not _is_inlined(node)]
-    steps = [
-        (None, None, None, [])
-        if node in inputs
-        else (
-            type(node),
-            node.dtype,
-            node.value if isinstance(node, Whole) else node.detail,
-            [numbers[it] for it in node.operands],
-        )
-        for node in group
-    ]
+    root, inputs = group[-1], [node for node in group[:-1] if not _is_inlined(node)]
+    steps = _steps(group, inputs)
     shape = root.operands[0].shape if isinstance(root, Reduce) else root.shape
     symbols = [f"axis {i}" for i in range(len(shape))]
     operands = [(arrays[node], symbols[len(shape) - len(node.shape) :]) for node in inputs]
@@ -137,15 +145,15 @@ def _kernel(group: list[Node], arrays: dict[Node, Any]) -> Any:
         return map_blocks(recipe, operands, outer, layer._replace(core=(3,), place=root.axis))
     if not isinstance(root, Reduce):
         return map_blocks(recipe, operands, outer, layer)
-    function, is_whole = root.operation.function, all(it.numblocks[-1:] in ((), (1,)) for it, _ in operands)
+    function = root.operation.function
+    is_whole = all(array.numblocks[-1:] in ((), (1,)) for array, _ in operands)  # Along the reduced axis.
     if is_whole or keeps_order(function, root.dtype):
         del outer[symbols[root.axis]]
         return map_blocks(recipe, operands, outer, layer)
     if isinstance(function, np.ufunc):
         return _joined(map_blocks(_Recipe(steps, keeps_axis=True), operands, outer, layer), root)
-    values = map_blocks(
-        _Recipe(steps[:-1]), operands, outer, layer._replace(dtype=native(root.operands[0].dtype))
-    )
+    layer = layer._replace(dtype=native(root.operands[0].dtype))
+    values = map_blocks(_Recipe(steps[:-1]), operands, outer, layer)
     return function(values, axis=-1)  # Dask's own `argmin` or `argmax`.
 
 

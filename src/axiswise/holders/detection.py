@@ -13,9 +13,9 @@ _BARE = frozenset({np.ndarray, NoneType, int, float})
 def any_held(*values: Any) -> bool:
     """Also inside a tuple, which `out` may be."""
     for value in values:
-        if type(value) not in _BARE and (
-            any(map(is_held, value)) if type(value) is tuple else is_held(value)
-        ):
+        if type(value) in _BARE:
+            continue
+        if any(map(is_held, value)) if type(value) is tuple else is_held(value):
             return True
     return False
 

@@ -1,12 +1,10 @@
 """`Expr` on holders. Its graph carries their labels and Dask arrays, and `eval` gives the caller's kind."""
 
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from axiswise.expressions.applied import stand_in
 from axiswise.expressions.evaluation import evaluate
 from axiswise.expressions.expr import Expr
 from axiswise.expressions.handle import current_scope, node_of
@@ -17,8 +15,8 @@ from axiswise.holders.dispatch import carry_out
 from axiswise.holders.labelled import without_labels
 from axiswise.holders.request import Request
 from axiswise.holders.wrapping import completed, expression_of, relabelled
+from axiswise.holders.xarray_operators import check_pairing
 from axiswise.interop.holders import class_of, is_dataset
-from axiswise.interop.labels import Axis
 from axiswise.interop.sources import source_of
 
 Bare = Callable[[Any, dict[str, Any]], Any]  # Takes `args` and `kwargs`, and knows nothing of holders.
@@ -55,24 +53,6 @@ def computed(expr: Expr, out: Any) -> Any:
     return completed(labels, expr.shape).dress(data) if labels else data
 
 
-def for_xarray(expr: Expr, attribute: str) -> Any:
-    """xarray's operators never leave `cube + e` to `e`, but they ask it for its `variable` and `coords`.
-
-    Without those it would pair the axes by position, and keep the expression as its data.
-    """
-    labels = None if current_scope() else holding_of(node_of(expr)).labels
-    labels = completed(labels, expr.shape) if labels else None
-    has_names = labels and labels.model.broadcasts_by_name and None not in labels.names
-    if attribute == "variable":
-        data = relabelled(expr, None).eval()
-        return sys.modules["xarray"].Variable(labels.names, data) if labels and has_names else data
-    if not (labels and has_names and class_of(labels.model.holder) == "DataArray"):
-        raise AttributeError("this expression has no `coords`, since it was not made of a DataArray")
-    # As in `e + cube`, a flipped axis meets the other operand's by position.
-    axes = [Axis(it.name) if any(pick.is_flip for pick in it.picks) else it for it in labels.axes]
-    return labels.with_axes(axes).dress(stand_in(expr.shape, expr.dtype)).coords
-
-
 def _store(args: Sequence[Expr], kwargs: dict[str, Any], axis: None, out: Any) -> Any:
     return args[0] if out is None else args[0].eval(out)
 
@@ -100,6 +80,8 @@ def operate(bare: Bare, args: Sequence[Any], kwargs: dict[str, Any], *, is_eleme
 
 
 def _lifted(value: Any) -> Any:
+    if isinstance(value, Expr):
+        check_pairing(value)
     return lift(value, "operand") if class_of(value) else value
 
 

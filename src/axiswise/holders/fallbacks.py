@@ -15,7 +15,7 @@ from axiswise.holders.dask_graph import as_dask_arrays
 from axiswise.holders.expressions import numbered
 from axiswise.holders.wrapping import completed, dressed, expression_of
 from axiswise.interop.holders import is_dask
-from axiswise.interop.labels import Axis
+from axiswise.interop.labels import Axis, fitted
 
 # What expressions lack, and Dask does lazily with NumPy's answer. Its `percentile`, for one, is approximate.
 _DONE_BY_DASK = frozenset(
@@ -84,7 +84,7 @@ def _labelled(result: Any, function: Callable[..., Any], args: Any, kwargs: dict
     axes = _axes(list(labels.axes), function, args, kwargs)
     if axes is None or len(axes) != result.ndim:
         return result
-    return dressed(result, labels.with_axes([it.with_length(n) for it, n in zip(axes, result.shape)]))
+    return dressed(result, labels.with_axes(fitted(axes, result.shape)))
 
 
 def _axes(axes: list[Axis], function: Any, args: Any, kwargs: dict[str, Any]) -> list[Axis] | None:

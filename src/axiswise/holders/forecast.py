@@ -36,10 +36,8 @@ def forecast(request: Request) -> Forecast:
         call = _on_stand_ins(request)
         binding = typed_binding(call)[0]
     except Unsupported as refusal:
-        declared = _declared(request)
-        return Forecast(
-            declared, len(declared or ()) > 1, list(range(len(request.arguments))), refusal=refusal
-        )
+        declared, everything = _declared(request), list(range(len(request.arguments)))
+        return Forecast(declared, is_tuple=len(declared or ()) > 1, written=everything, refusal=refusal)
     trace = binding.trace
     lengths = [*call.lengths, *[None] * len(trace.results)]
     cores = [core if n is None else (n,) for core, n in zip(likely_cores(binding), lengths)]
@@ -83,9 +81,8 @@ def _declared(request: Request) -> list[tuple[Shape, DType]] | None:
     }
     dtypes = list(map(np.dtype, request.otypes or ()))
     cores = request.result_cores or [()] * len(dtypes)
-    if not (
-        dtypes and all(dtype.itemsize for dtype in dtypes) and all(sizes.keys() >= set(it) for it in cores)
-    ):
+    has_dtypes = dtypes and all(dtype.itemsize for dtype in dtypes)  # A string's size is not declared.
+    if not (has_dtypes and all(symbol in sizes for core in cores for symbol in core)):
         return None
     return [(tuple(sizes[symbol] for symbol in core), dtype) for core, dtype in zip(cores, dtypes)]
 

@@ -1,66 +1,92 @@
 """`fuse` on holders. They are lined up by name at the door; inside, the function sees NumPy's semantics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from axiswise.expressions.eager import map_nested
+from axiswise.expressions.eager import items_within, map_nested
 from axiswise.expressions.elementwise import copy
 from axiswise.expressions.expr import Expr
+from axiswise.expressions.graph import can_compute
 from axiswise.expressions.handle import is_chunked, node_of
 from axiswise.expressions.held import Holding, holding_of, mark
-from axiswise.frontend.dtypes import is_supported, native
 from axiswise.holders import datasets
-from axiswise.holders.alignment import Operand, align, with_axis
+from axiswise.holders.alignment import Operand, broadcast_by_name
 from axiswise.holders.dask_graph import as_dask_arrays
 from axiswise.holders.detection import is_held
-from axiswise.holders.labelled import Frame
-from axiswise.holders.request import Request
-from axiswise.holders.wrapping import completed, dressed, expression_of, operand_of, relabelled
-from axiswise.interop.holders import is_dask, is_dataset
-from axiswise.interop.labels import Axis, Labels, Source, sources_of
+from axiswise.holders.request import Key, Request, name_at
+from axiswise.holders.wrapping import completed, dressed, expression_of, operand_of
+from axiswise.interop.holders import class_of, is_dask
+from axiswise.interop.labels import Axis, Labels, fitted, merge_broadcast, sources_of
+from axiswise.interop.ndarrays import as_array
 
+Function = Callable[..., Any]
 Finish = Callable[[Any], Any]  # Computes the expressions in what the function returns.
 
 
-def call(run: Callable[..., Any], compute: Finish, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """`run(args, kwargs, finish)` is the fused call, and `compute` its usual `finish`."""
-    arguments, names = [*args, *kwargs.values()], [*(f"args[{i}]" for i in range(len(args))), *kwargs]
-    cores = [() if is_held(value) else None for value in arguments]
-    request = Request(run, arguments, names, cores, keywords=tuple(kwargs))
-    if any(map(is_dataset, arguments)):
-        return datasets.over_variables(request, partial(_on_arrays, compute))
-    return _on_arrays(compute, request)
+def call(run: Function, func: Function, compute: Finish, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """`run(func, compute, args, kwargs)` is the fused call on bare arrays."""
+    given: dict[Key, Any] = dict([*enumerate(args), *kwargs.items()])
+    if "Dataset" in map(class_of, given.values()):
+        return _over_variables(partial(call, run, func, compute), given, tuple(kwargs))
+    operands = _lined_up({key: operand for key, value in given.items() if (operand := operand_of(value))})
+    is_lazy = False
+    for key, value in given.items():
+        data = operands[key].data if key in operands else value
+        if type(data) is not np.ndarray:
+            data = _bare(data, key, was_held=key in operands)
+            is_lazy |= is_chunked(data)
+        given[key] = data
+    bare = list(given.values())
+
+    def with_labels(*exprs: Any) -> Any:
+        named: dict[Any, Any] = dict(zip(given, exprs))
+        for key, operand in operands.items():
+            named[key] = _labelled(named[key], operand.labels, is_lazy=is_lazy)
+        positional = list(map(named.pop, range(len(args))))
+        return func(*positional, **named)
+
+    finish = partial(_finish, _lowered if is_lazy else compute, operands, bare)
+    return run(with_labels, finish, bare, {})
 
 
-def _on_arrays(compute: Finish, request: Request) -> Any:
-    operands = {i: operand for i in request.mapped if (operand := operand_of(request.arguments[i]))}
-    bare = with_axis(request, None, operands := align(request, operands, deepest_first=True)[1])
-    if len(operands) > 1 and (all(it.is_named for it in operands.values()) or _broadcast(operands)):
-        frame = Frame(
-            bare._replace(cores=[() if i in operands else None for i in range(len(bare.cores))]),
-            operands,
-            None,
-        )
-        operands = {i: Operand(it.data, _own_part(it, frame)) for i, it in operands.items()}
-    arguments = [
-        _expression(operands[i], name) if i in operands else expression_of(it, name) if is_dask(it) else it
-        for i, (it, name) in enumerate(zip(bare.arguments, bare.names))
-    ]
-    finish = partial(_finish, compute, sources_of([it.labels for it in operands.values()]), arguments)
-    return request.run(*bare._replace(arguments=arguments).args_and_kwargs, finish)
+def _over_variables(on_arrays: Function, given: dict[Key, Any], keywords: tuple[str, ...]) -> Any:
+    cores = [() if is_held(value) else None for value in given.values()]
+    request = Request(on_arrays, list(given.values()), list(map(name_at, given)), cores, keywords=keywords)
+    return datasets.over_variables(request, lambda part: on_arrays(*part.args_and_kwargs))
 
 
-def _own_part(operand: Operand, frame: Frame) -> Labels:
-    """With the very axes of the others, so that no operation has to compare their labels again."""
-    pairs = zip(frame.outer[::-1], operand.data.shape[::-1])
-    return operand.labels.with_axes([axis.with_length(length) for axis, length in pairs][::-1])
+def _lined_up(operands: dict[Key, Operand]) -> dict[Key, Operand]:
+    """They get the very same axes, so that no operation has to compare their labels again."""
+    if len(operands) < 2:
+        return operands
+    first, *others = operands.values()
+    for other in others:
+        if other.labels.names != first.labels.names or other.data.shape != first.data.shape:
+            break
+    else:
+        axes = merge_broadcast(_named_labels(operands))
+        return {key: Operand(data, Labels(labels.sources, axes)) for key, (data, labels) in operands.items()}
+    named = [(key, operand) for key, operand in operands.items() if operand.is_named]
+    operands |= broadcast_by_name(dict(sorted(named, key=lambda item: -len(item[1].labels.axes))))
+    if len(named) < len(operands) and not _broadcast(operands):
+        return operands  # The function lines them up in some way of its own.
+    axes = merge_broadcast(_named_labels(operands))
+    return {
+        key: Operand(data, labels.with_axes(fitted(axes[len(axes) - data.ndim :], data.shape)))
+        for key, (data, labels) in operands.items()
+    }
 
 
-def _broadcast(operands: dict[int, Operand]) -> bool:
-    """If their shapes do not, the function lines them up in some way of its own."""
+def _named_labels(operands: dict[Key, Operand]) -> list[tuple[str, Sequence[Axis]]]:
+    """The first names the axes."""
+    ranked = sorted(operands.items(), key=lambda item: item[1].labels.model.weight, reverse=True)
+    return [(name_at(key), operand.labels.axes) for key, operand in ranked]
+
+
+def _broadcast(operands: dict[Key, Operand]) -> bool:
     try:
         np.broadcast_shapes(*(operand.data.shape for operand in operands.values()))
     except ValueError:
@@ -68,33 +94,39 @@ def _broadcast(operands: dict[int, Operand]) -> bool:
     return True
 
 
-def _expression(operand: Operand, name: str) -> Expr:
-    expr = expression_of(operand.data, name)
-    if operand.labels.model.is_private and is_supported(native(expr.dtype)):
-        expr = Expr(copy(node_of(expr)))  # It costs nothing unless it is written.
-    if expr is operand.data:
-        return relabelled(expr, operand.labels)
-    mark(node_of(expr), Holding(operand.labels, is_chunked(expr)))
+def _bare(data: Any, key: Key, *, was_held: bool) -> Any:
+    if is_dask(data):
+        return expression_of(data, name_at(key))
+    return as_array(data, name_at(key)) if was_held and not isinstance(data, Expr) else data
+
+
+def _labelled(expr: Expr, labels: Labels, *, is_lazy: bool) -> Expr:
+    """Its node is this call's own."""
+    node = node_of(expr)
+    holding = Holding(labels, is_lazy and is_chunked(expr))
+    if labels.model.is_private and can_compute(node.dtype):
+        return Expr(mark(copy(node), holding))  # It costs nothing unless it is written.
+    mark(node, holding)
     return expr
 
 
-def _finish(compute: Finish, sources: list[Source], arguments: list[Any], result: Any) -> Any:
-    found: dict[int, Expr] = {}
-    map_nested(lambda it: found.setdefault(id(it), it) if isinstance(it, Expr) else it, result)
-    trails = {key: holding_of(node_of(expr)).labels for key, expr in found.items()}
-    if any(map(is_chunked, arguments)):
-        arrays = dict(zip(found, as_dask_arrays([node_of(expr) for expr in found.values()])))
-    else:
-        arrays = dict(zip(found, compute(list(found.values()))))
+def _lowered(exprs: list[Expr]) -> list[Any]:
+    return as_dask_arrays(list(map(node_of, exprs)))
 
-    def labelled(value: Any) -> Any:
+
+def _finish(compute: Finish, operands: dict[Key, Operand], arguments: list[Any], result: Any) -> Any:
+    found = {id(item): item for item in items_within(result) if isinstance(item, Expr)}
+    arrays = dict(zip(found, compute(list(found.values()))))
+
+    def with_labels(value: Any) -> Any:
         data = arrays.get(id(value), value)
-        if labels := trails.get(id(value)):
+        if id(value) in found and (labels := holding_of(node_of(value)).labels):
             return dressed(data, completed(labels, data.shape))
         is_new = (isinstance(data, np.ndarray) or is_dask(data)) and not any(data is it for it in arguments)
-        if not (sources and is_new and data.ndim):
+        if not (operands and is_new and data.ndim):
             return data
+        sources = sources_of([operand.labels for operand in operands.values()])
         labels = completed(Labels(sources, (Axis(),) * data.ndim), data.shape)
         return data if None in labels.names else labels.dress(data)
 
-    return map_nested(labelled, result)
+    return map_nested(with_labels, result)

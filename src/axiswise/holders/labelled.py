@@ -11,19 +11,22 @@ from axiswise.holders.forecast import forecast, written
 from axiswise.holders.request import FIBER, Request, like, parts_of, shape_of
 from axiswise.holders.wrapping import dressed, operand_of
 from axiswise.interop.holders import is_dask
-from axiswise.interop.labels import Axis, Labels, merge_equal, sources_of
+from axiswise.interop.labels import Axis, Labels, fitted, merge_broadcast, merge_equal, sources_of
 
 
 def without_labels(request: Request, carry_out: Callable[[Request], Any]) -> Any:
     found = {position: it for position, value in enumerate(request.arguments) if (it := operand_of(value))}
-    mapped = {i: it for i, it in found.items() if request.cores[i] is not None}
-    leads = bool(mapped) and not _has_deeper_bare(request, mapped)
-    axis, mapped = align(request, mapped) if leads or request.axis is None else (_number(request), mapped)
+    mapped = {position: it for position, it in found.items() if request.cores[position] is not None}
+    labels_results = bool(mapped) and not _has_deeper_bare(request, mapped)
+    if labels_results or request.axis is None:
+        axis, mapped = align(request, mapped)
+    else:
+        axis = _number(request)
     bare = with_axis(request, axis, found | mapped)
     if request.prepare and found:
         if not (mapped or any_held(*(request.arguments[i] for i in request.mapped)) or _compiles(bare)):
             bare = request  # Its arrays are bare, and the function may be using the others' labels.
-        elif private := [i for i, it in found.items() if it.labels.model.is_private]:
+        elif private := [position for position, it in found.items() if it.labels.model.is_private]:
             bare = _with_private_copies(bare, private)
     frame = Frame(bare, mapped, request.axis)
     outs = [] if request.out is None else [Out(out, frame, number) for number, out in enumerate(request.outs)]
@@ -32,7 +35,7 @@ def without_labels(request: Request, carry_out: Callable[[Request], Any]) -> Any
     for number, part in enumerate(parts):
         if number < len(outs) and outs[number].given is not None:
             parts[number] = outs[number].delivered()
-        elif leads:
+        elif labels_results:
             parts[number] = dressed(part, frame.labels(number, part.shape))
     return like(result, parts)
 
@@ -59,11 +62,8 @@ def _compiles(request: Request) -> bool:
 def _with_private_copies(request: Request, private: list[int]) -> Request:
     """Only of what the function may write."""
     copied = [i for i in written(request) if i in private and isinstance(request.arguments[i], np.ndarray)]
-    if not copied:
-        return request
-    return request._replace(
-        arguments=[it.copy("K") if i in copied else it for i, it in enumerate(request.arguments)]
-    )
+    arguments = [it.copy("K") if i in copied else it for i, it in enumerate(request.arguments)]
+    return request._replace(arguments=arguments)
 
 
 class Frame:
@@ -79,7 +79,7 @@ class Frame:
 
     def _merge(self, operands: dict[int, Operand]) -> None:
         request = self.request
-        outers: list[tuple[str, list[Axis]]] = []
+        outers: list[tuple[str, Sequence[Axis]]] = []
         cores: dict[str, list[tuple[str, Axis]]] = {}
         positions = request.mapped
         if len(operands) > 1:  # The first names the axes.
@@ -93,11 +93,7 @@ class Frame:
             outers.append((name, outer))
             for symbol, axis in zip(request.cores[position] or (), core):
                 cores.setdefault(symbol, []).append((name, axis))
-        rank = max([len(axes) for _, axes in outers])
-        self.outer = [
-            merge_equal([(name, axes[i]) for name, axes in outers if len(axes) >= -i])
-            for i in range(-rank, 0)
-        ]
+        self.outer = merge_broadcast(outers)
         self.cores = {symbol: merge_equal(meeting) for symbol, meeting in cores.items()}
 
     def own_axes(self, number: int, count: int) -> list[Axis]:
@@ -111,7 +107,7 @@ class Frame:
     def labels(self, number: int, shape: Sequence[int]) -> Labels:
         axes = self.request.joined(self.outer, self.own_axes(number, len(shape) - len(self.outer)))
         axes = [Axis()] * (len(shape) - len(axes)) + axes  # A ufunc's `out` may have more.
-        return Labels(self.sources, [axis.with_length(n) for axis, n in zip(axes, shape)])
+        return Labels(self.sources, fitted(axes, shape))
 
 
 class Out:

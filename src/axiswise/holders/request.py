@@ -11,6 +11,7 @@ from axiswise.lock import LOCK
 
 T = TypeVar("T")
 Core = tuple[str, ...]  # As in a signature: the axes that the function gets, by their symbols.
+Key = int | str  # An argument's position or keyword.
 FIBER: Core = ("axis",)
 
 
@@ -100,6 +101,10 @@ def along_fibers(
     bound: dict[str, Any] = {name: partial(stage, function) for name, stage in stages.items()}
     run = bound.pop("run")
     return Request(run, arguments, names, cores, axis, out, tuple(keywords), function, **bound)
+
+
+def name_at(key: Key) -> str:
+    return key if isinstance(key, str) else f"args[{key}]"
 
 
 def shape_of(value: Any) -> tuple[int, ...]:

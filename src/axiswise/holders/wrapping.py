@@ -31,12 +31,12 @@ def operand_of(value: Any) -> Operand | None:
 def dressed(data: Any, labels: Labels) -> Any:
     if isinstance(data, Expr):
         return relabelled(data, labels)
-    is_odd_one = type(data) is not np.ndarray and type(labels.model.data) is np.ndarray  # A tensor took part.
-    return labels.dress(for_python(data) if is_odd_one else data)
+    tensor_took_part = type(data) is not np.ndarray and type(labels.model.data) is np.ndarray
+    return labels.dress(for_python(data) if tensor_took_part else data)
 
 
 def relabelled(expr: Expr, labels: Labels | None) -> Expr:
-    """A view of it."""
+    """A view of it, with these labels in place of its own."""
     node = node_of(expr)
     seen = mark(views.view(node, identity(node.shape)), holding_of(node)._replace(labels=labels))
     return Expr(seen, None if is_scalar(expr) else owner_of(expr))

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+_NAME, _WEIGHT, _IS_WHOLE = map(attrgetter, ("name", "weight", "is_whole"))
+
 
 class Source(ABC):
     """A caller's labelled array. Each library has a subclass."""
@@ -37,7 +39,7 @@ class Source(ABC):
 
 
 class Pick(NamedTuple):
-    """Some of the labels along one axis of a source."""
+    """Some of the labels along one axis of a source. It `is_whole` if it has them all, in their order."""
 
     source: Source
     axis: int
@@ -68,28 +70,28 @@ class Pick(NamedTuple):
         mine, theirs = self.labels, other.labels
         return mine is None or theirs is None or bool(mine.equals(theirs))
 
-    def is_shift_of(self, other: "Pick") -> bool:
-        """Whether both come from equal labels, as the two sides of a difference or a flip do."""
-        mine, theirs = self.source.index(self.axis), other.source.index(other.axis)
-        return mine is None or theirs is None or bool(mine.equals(theirs))
-
 
 class Axis(NamedTuple):
+    """Its `picks` are the labels that it has from each source. They agree."""
+
     name: Hashable = None
     picks: tuple[Pick, ...] = ()
 
     def with_length(self, length: int) -> "Axis":
         """A resized axis keeps only its name."""
-        picks = [pick for pick in self.picks if len(pick.positions) == length]
-        return self if len(picks) == len(self.picks) else Axis(self.name, tuple(picks))
+        for pick in self.picks:
+            if len(pick.positions) != length:
+                return Axis(self.name, tuple(it for it in self.picks if len(it.positions) == length))
+        return self
 
 
 class Labels:
     """Of all the axes of an array. The `model` decides its kind and its name."""
 
     def __init__(self, sources: Sequence[Source], axes: Sequence[Axis]) -> None:
-        self.sources, self.axes, self.names = sources, axes, [axis.name for axis in axes]
-        self.model = sources[0] if len(sources) == 1 else max(sources, key=attrgetter("weight"))
+        self.sources, self.axes = sources, axes
+        self.names: list[Hashable] = list(map(_NAME, axes))
+        self.model = sources[0] if len(sources) == 1 else max(sources, key=_WEIGHT)
 
     def with_axes(self, axes: Sequence[Axis]) -> "Labels":
         return Labels(self.sources, axes)
@@ -107,6 +109,10 @@ def sources_of(labels: Iterable[Labels | None]) -> list[Source]:
     return list({source: None for it in labels if it for source in it.sources})
 
 
+def fitted(axes: Iterable[Axis], shape: Iterable[int]) -> list[Axis]:
+    return list(map(Axis.with_length, axes, shape))
+
+
 def merge(axes: Sequence[Axis]) -> Axis:
     """The axis on which these meet. Where their labels differ, only those that nothing has moved are kept."""
     known = [axis for axis in axes if axis.name is not None or axis.picks] or [Axis()]
@@ -120,21 +126,38 @@ def merge(axes: Sequence[Axis]) -> Axis:
 
 
 def merge_equal(axes: Sequence[tuple[str, Axis]]) -> Axis:
-    """For axes whose labels must agree. Each comes with the name of its argument."""
+    """For axes whose labels must agree. Each comes with the name of its argument.
+
+    It is enough that they were cut from equal labels, as the two sides of a difference or a flip are.
+    """
     if len(axes) == 1:
         return axes[0][1]
-    picks = [(name, axis, pick) for name, axis in axes for pick in axis.picks]
-    indexed = [(name, axis, pick) for name, axis, pick in picks if pick.source.index(pick.axis) is not None]
-    for name, _, pick in indexed[1:]:
-        first_name, first_axis, first = indexed[0]
-        if not (pick.agrees_with(first) or pick.is_shift_of(first)):
-            raise ValueError(
-                f"`{first_name}` and `{name}` have unequal labels along {first_axis.name!r}; align them, or "
-                "pass `.to_numpy()` of one to pair their values by position"
-            )
-    if picks and all(pick.is_whole for _, _, pick in picks):  # They need not be compared again.
-        return Axis(picks[0][1].name, tuple({pick: None for _, _, pick in picks}))
+    picks: dict[Pick, Hashable] = {}  # With the names of their axes.
+    first = None
+    for argument, axis in axes:
+        for pick in axis.picks:
+            picks.setdefault(pick, axis.name)
+            if (index := pick.source.index(pick.axis)) is None:
+                continue
+            if first is None:
+                first, first_index, first_argument = pick, index, argument
+            elif not (index.equals(first_index) or pick.agrees_with(first)):
+                raise ValueError(
+                    f"`{first_argument}` and `{argument}` have unequal labels along {picks[first]!r}; align "
+                    "them, or pass `.to_numpy()` of one to pair their values by position"
+                )
+    if picks and all(map(_IS_WHOLE, picks)):  # They need not be compared again.
+        return Axis(next(iter(picks.values())), tuple(picks))
     return merge([axis for _, axis in axes])
+
+
+def merge_broadcast(operands: Sequence[tuple[str, Sequence[Axis]]]) -> list[Axis]:
+    """`merge_equal` of each axis along which these arguments broadcast."""
+    meetings: dict[int, list[tuple[str, Axis]]] = {}
+    for argument, axes in operands:
+        for from_end, axis in enumerate(axes, -len(axes)):
+            meetings.setdefault(from_end, []).append((argument, axis))
+    return list(map(merge_equal, map(meetings.__getitem__, sorted(meetings))))
 
 
 def _clash(picks: list[Pick]) -> bool:

@@ -19,9 +19,8 @@ class VariableSource(Source):
         return None
 
     def dress(self, data: Any, labels: Labels) -> Any:
-        return sys.modules["xarray"].Variable(
-            _dims(labels), data, kept_attrs(self.holder), fastpath=data.ndim > 0
-        )
+        xarray = sys.modules["xarray"]
+        return xarray.Variable(_dims(labels), data, kept_attrs(self.holder), fastpath=data.ndim > 0)
 
 
 class DataArraySource(VariableSource):
@@ -29,49 +28,61 @@ class DataArraySource(VariableSource):
 
     def __init__(self, holder: Any) -> None:
         super().__init__(holder.variable)
-        self.holder, self._coords = holder, _coordinates_of(holder)
+        self.holder, (self._coords, self._indexes) = holder, _coordinates_of(holder)
 
     def index(self, axis: int) -> Any:
-        index = self._coords[1].get(self.dims[axis])
+        index = self._indexes.get(self.dims[axis])
         return None if index is None else index.to_pandas_index()
 
     def dress(self, data: Any, labels: Labels) -> Any:
-        """As in xarray's arithmetic, coordinates are shared, and dropped if the operands disagree on them."""
-        variable, disputed = super().dress(data, labels), set()
-        coords: dict[Hashable, Any] = {}
-        indexes: dict[Hashable, Any] = {}
-        for source in labels.sources:
-            if isinstance(source, DataArraySource):
-                own, own_indexes = source.coordinates(labels, variable.dims)
-                for name, it in own.items():
-                    if name not in coords or (name in own_indexes and name not in indexes):
-                        coords[name] = it
-                    elif not (name in indexes or it is coords[name] or it.broadcast_equals(coords[name])):
-                        disputed.add(name)
-                indexes = own_indexes | indexes
-        for name in disputed - indexes.keys():
-            del coords[name]
+        variable = super().dress(data, labels)
+        dims = variable.dims
+        coords, indexes = _merged(
+            [it.coordinates(labels, dims) for it in labels.sources if isinstance(it, DataArraySource)]
+        )
         # The ordinary constructor would copy every coordinate. `xarray.apply_ufunc` takes this way too.
         return sys.modules["xarray"].DataArray(
             variable, coords, name=self.holder.name, indexes=indexes, fastpath=True
         )
 
     def coordinates(self, labels: Labels, dims: Sequence[Hashable]) -> Coordinates:
-        """Those of its own that still describe the result."""
-        kept = {
-            dim: pick
-            for dim, axis in zip(dims, labels.axes)
-            for pick in axis.picks
-            if pick.source is self and self.dims[pick.axis] == dim
-        }
-        moved = {dim: pick.key for dim, pick in kept.items() if not pick.is_whole}
-        coords, indexes = _coordinates_of(self.holder.isel(moved)) if moved else self._coords
-        coords = {
-            name: it
-            for name, it in coords.items()
-            if (kept.keys() >= set(it.dims) if it.dims else name not in dims)
-        }
-        return coords, {name: index for name, index in indexes.items() if name in coords}
+        """Those of its own that still describe the result, in new dicts."""
+        kept, moved = set(), {}
+        for dim, axis in zip(dims, labels.axes):
+            for pick in axis.picks:
+                if pick.source is self and self.dims[pick.axis] == dim:
+                    kept.add(dim)
+                    if not pick.is_whole:
+                        moved[dim] = pick.key
+        all_coords, all_indexes = (
+            _coordinates_of(self.holder.isel(moved)) if moved else (self._coords, self._indexes)
+        )
+        coords, indexes = dict(all_coords), dict(all_indexes)
+        if not len(kept) == len(dims) == len(self.dims):
+            for name, coordinate in all_coords.items():
+                if not (kept.issuperset(own) if (own := coordinate.dims) else name not in dims):
+                    del coords[name]
+                    indexes.pop(name, None)
+        return coords, indexes
+
+
+def _merged(parts: list[Coordinates]) -> Coordinates:
+    """As in xarray's arithmetic, coordinates are shared, and dropped if the operands disagree on them."""
+    (coords, indexes), *others = parts
+    disputed = set()
+    for own, own_indexes in others:
+        for name, coordinate in own.items():
+            if name in indexes:
+                continue
+            if name in own_indexes:
+                coords[name], indexes[name] = coordinate, own_indexes[name]
+            elif not (
+                coords.setdefault(name, coordinate) is coordinate or coordinate.broadcast_equals(coords[name])
+            ):
+                disputed.add(name)
+    for name in disputed - indexes.keys():
+        del coords[name]
+    return coords, indexes
 
 
 def _coordinates_of(array: Any) -> Coordinates:
@@ -88,4 +99,6 @@ def kept_attrs(holder: Any) -> Any:
 def _dims(labels: Labels) -> list[Hashable]:
     """An axis with no name of its own gets xarray's default."""
     names = labels.names
+    if None not in names and len(set(names)) == len(names):
+        return names
     return [f"dim_{i}" if name is None or name in names[:i] else name for i, name in enumerate(names)]
