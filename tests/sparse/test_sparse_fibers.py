@@ -1,5 +1,7 @@
 """`sparse.apply_along_axis`"""
 
+import warnings
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -87,6 +89,16 @@ def test_kinds_of_result(rng):
     check_fibers(lambda v, i, w: w[i] @ v, 1, a, np.arange(15.0), indices=True)
     ranks = aw.sparse.apply_along_axis(lambda v: [i for i in range(len(v))], 1, a)
     assert_same(ranks.data, np.concatenate([np.arange(n) for n in np.diff(a.indptr)]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.complex64])
+def test_an_empty_result_has_no_say_in_the_dtype(dtype):
+    a = sp.csr_array([[1, 2, 0], [0, 0, 0], [0, 3, 0]], dtype=dtype)
+    with aw.options(strict=dtype is not np.complex64), warnings.catch_warnings(action="ignore"):
+        doubled, flags = aw.sparse.apply_along_axis(
+            lambda v: (v * 2, v == 2) if len(v) else ([], np.array([])), 1, a
+        )
+    assert_same((doubled.data, flags.data), (a.data * 2, a.data == 2))
 
 
 def test_writes_stay_in_a_private_copy(rng):

@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 def _expectation(*, of_values: bool, dtype: DType | None) -> Expectation:
     if not of_values:
-        return Expectation("results")
+        return Expectation("results", is_ragged=True)
     return Expectation("results", largest_rank=0, ranks=(0,), dtypes=None if dtype is None else (dtype,))
 
 
