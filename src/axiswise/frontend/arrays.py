@@ -1,8 +1,9 @@
 """Making arrays, reading and writing their elements, and broadcasting them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from typing import TYPE_CHECKING, NoReturn
 
 from axiswise.errors import Unsupported
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
 Shape = tuple[ir.Value, ...]
-_MOST_ELEMENTS = 1 << 40
+_MOST_ELEMENTS = 1 << 40  # Beyond any machine, yet far from wrapping when counted in bytes.
 _MAYBE_A_VIEW = "a write after a `ravel` or `reshape` that may or may not have made a view"
 READ_ONLY = "assignment destination is read-only"  # The one reason that is NumPy's error and not a fallback.
 
@@ -63,13 +64,8 @@ def store(t: "Tracer", array: Array, index: Shape, value: Scalar) -> None:
     """`value` already has the array's dtype."""
     require_writable(t, array)
     stored = numbers.encode(t, value)
-    t.emit(
-        "store",
-        BOOL,
-        array.pointer,
-        position(t, array, index),
-        t.op("byteswap", stored) if array.swapped else stored,
-    )
+    stored = t.op("byteswap", stored) if array.swapped else stored
+    t.emit("store", BOOL, array.pointer, position(t, array, index), stored)
 
 
 def require_writable(t: "Tracer", array: Array) -> None:
@@ -150,26 +146,23 @@ def _require_equal(t: "Tracer", pair: Shape, stretchable: ir.Value, template: st
     differ = t.op("ne", *pair)
     guess = t.may_guess("broadcast")
     bad = differ if guess else t.op("and", differ, t.op("not", stretchable))
-    t.fail_if(
-        bad, _mismatch(template, *shapes), stretchable, *(length for shape in shapes for length in shape)
-    )
+    t.fail_if(bad, _mismatch(template, *shapes), stretchable, *chain(*shapes))
     return not guess
 
 
 def common_shape(t: "Tracer", first: Shape, second: Shape) -> Shape:
     rank = max(len(first), len(second))
-    shape = []
-    for a, b in zip(*((ir.ONE,) * (rank - len(s)) + s for s in (first, second)), strict=True):
-        template = "operands could not be broadcast together with shapes {} {} "
+    template = "operands could not be broadcast together with shapes {} {} "
+
+    def common_length(a: ir.Value, b: ir.Value) -> ir.Value:
         if ir.ONE in (a, b) or a == b:
-            shape.append(b if a == ir.ONE else a)
-        elif _require_equal(
-            t, (a, b), t.op("or", t.op("eq", a, 1), t.op("eq", b, 1)), template, first, second
-        ):
-            shape.append(t.op("select", t.op("eq", a, 1), b, a))
-        else:
-            shape.append(b if t.is_invariant(b) and not t.is_invariant(a) else a)
-    return tuple(shape)
+            return b if a == ir.ONE else a
+        stretchable = t.op("or", t.op("eq", a, 1), t.op("eq", b, 1))
+        if _require_equal(t, (a, b), stretchable, template, first, second):
+            return t.op("select", t.op("eq", a, 1), b, a)
+        return b if t.is_invariant(b) and not t.is_invariant(a) else a
+
+    return tuple(map(common_length, *((ir.ONE,) * (rank - len(shape)) + shape for shape in (first, second))))
 
 
 def stretch(t: "Tracer", array: Array, shape: Shape) -> Array:
@@ -185,7 +178,7 @@ def stretch(t: "Tracer", array: Array, shape: Shape) -> Array:
 def broadcast_to(t: "Tracer", array: Array, shape: Shape) -> Array:
     template = "could not broadcast input array from shape {} into shape {}"
     if len(array.shape) > len(shape):
-        raise Unsupported("an assignment of an array to one with fewer dimensions")
+        raise Unsupported(f"an assignment of a {len(array.shape)}-D array to a {len(shape)}-D one")
     for have, want in zip(array.shape[::-1], shape[::-1], strict=False):
         if have not in (want, ir.ONE):
             _require_equal(t, (have, want), t.op("eq", have, 1), template, array.shape, shape)
@@ -199,18 +192,19 @@ def map_elements(t: "Tracer", operands: Sequence[Value], function: Callable[...,
         return function(*operands)
     shape = reduce(lambda a, b: common_shape(t, a, b), shapes)
     views = [stretch(t, operand, shape) if isinstance(operand, Array) else operand for operand in operands]
-    return tabulate(
-        t, shape, lambda i: function(*(load(t, v, i) if isinstance(v, Array) else v for v in views))
-    )
+    return tabulate(t, shape, lambda index: function(*elements_at(t, views, index)))
+
+
+def elements_at(t: "Tracer", operands: Iterable[Value], index: Shape) -> list[Value]:
+    return [load(t, operand, index) if isinstance(operand, Array) else operand for operand in operands]
 
 
 def row(t: "Tracer", array: Array, index: ir.Value) -> Value:
     """`array[index]`, for an index that is in range."""
     if len(array.shape) == 1:
         return load(t, array, (index,))
-    return replace(
-        array, offset=position(t, array, (index,)), shape=array.shape[1:], strides=array.strides[1:]
-    )
+    offset = position(t, array, (index,))
+    return replace(array, offset=offset, shape=array.shape[1:], strides=array.strides[1:])
 
 
 def refuse_as_element(t: "Tracer", array: Array) -> NoReturn:

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 def type_of(t: "Tracer", value: Value) -> Any:
     match value:
-        case Scalar() if value in t.zero_dimensional and not t.frames[-1].is_library:
+        case Scalar() if value in t.zero_dimensional and not t.in_library:
             return np.ndarray
         case Scalar():
             return python_type(value.dtype) if value.python else value.dtype.type
@@ -74,7 +74,7 @@ def get_attribute(t: "Tracer", value: Value, name: str) -> Value:
     if member is not None and member in IMPLEMENTATIONS:
         if inspect.isdatadescriptor(member):
             return t.invoke(member, value)
-        return Partial(Static(member), (value,), Keywords((), ()))
+        return Partial(Static(member), (value,))
     if isinstance(value, Static):
         if isinstance(value.object, types.ModuleType):
             t.captures.module_reads.add((value.object, name))

@@ -1,8 +1,9 @@
 """Appends IR to a kernel under construction."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Any, NoReturn
 
 from axiswise.ir import nodes as ir
@@ -88,6 +89,9 @@ class Builder:
                 break
         values = [arg if isinstance(arg, _IR_VALUES) else _number(kind, arg) for arg in args]
         return self.emit(name, BOOL if name in _TESTS else kind, *values)
+
+    def any_of(self, flags: Iterable[ir.Value]) -> ir.Value:
+        return reduce(partial(self.op, "or"), dict.fromkeys(flags), ir.FALSE)
 
     @contextmanager
     def into(self, region: ir.Region) -> Iterator[ir.Region]:

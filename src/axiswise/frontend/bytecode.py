@@ -27,6 +27,7 @@ class Instruction:
 
 _Steps = list[tuple[str, Any]]
 _VERSION = sys.version_info[:2]
+_NULL: _Steps = [("null", None)]
 _CONVERSIONS = (None, str, repr, ascii)
 _IGNORED = {
     *("NOP", "RESUME", "PRECALL", "EXTENDED_ARG", "NOT_TAKEN", "COPY_FREE_VARS", "TO_BOOL", "KW_NAMES"),
@@ -86,6 +87,11 @@ def _function_parts(flags: int) -> _Steps:
     return [("function_part", bit) for bit in (8, 4, 2, 1) if flags & bit]
 
 
+def _global(i: Any) -> _Steps:
+    load, null = [("global", i.argval)], _NULL * (i.arg & 1)
+    return load + null if _VERSION >= (3, 13) else null + load
+
+
 def _common_constant(i: dis.Instruction) -> _Steps:
     return [("constant", (AssertionError, NotImplementedError, tuple, all, any)[i.argval])]
 
@@ -96,15 +102,12 @@ def _intrinsic(i: dis.Instruction) -> _Steps:
     return [("to_tuple", None) if i.argrepr == "INTRINSIC_LIST_TO_TUPLE" else ("refuse", i.argrepr)]
 
 
-_NULL: _Steps = [("null", None)]
 _EXPANDED: dict[str, Callable[[Any], _Steps]] = {
     "LOAD_FAST_LOAD_FAST": lambda i: [("load", name) for name in i.argval],
     "LOAD_FAST_BORROW_LOAD_FAST_BORROW": lambda i: [("load", name) for name in i.argval],
     "STORE_FAST_STORE_FAST": lambda i: [("store", name) for name in i.argval],
     "STORE_FAST_LOAD_FAST": lambda i: [("store", i.argval[0]), ("load", i.argval[1])],
-    "LOAD_GLOBAL": lambda i: [("global", i.argval), *_NULL * (i.arg & 1)][
-        :: 1 if _VERSION >= (3, 13) else -1
-    ],
+    "LOAD_GLOBAL": _global,
     "LOAD_ATTR": lambda i: [("attribute", i.argval), *_NULL * (_VERSION >= (3, 12) and i.arg & 1)],
     "LOAD_METHOD": lambda i: [("attribute", i.argval), *_NULL],
     "IMPORT_FROM": lambda i: [("copy", 1), ("attribute", i.argval)],
@@ -153,6 +156,13 @@ def decode(code: CodeType) -> Instruction:
     raws = list(dis.get_instructions(code))
     _refuse_handlers(code, raws)
     position = {raw.offset: index for index, raw in enumerate(raws)}
+    return _link(raws, position, _translate(code, raws, position))
+
+
+def _translate(
+    code: CodeType, raws: list[dis.Instruction], position: dict[int, int]
+) -> list[list[Instruction]]:
+    """The chain of instructions that each raw one becomes. `position` gives the index at an offset."""
     chains: list[list[Instruction]] = []
     line, keywords = code.co_firstlineno, ()
     for index, raw in enumerate(raws):
@@ -167,7 +177,12 @@ def decode(code: CodeType) -> Instruction:
         elif raw.opname.startswith("JUMP_BACKWARD") and not any(chains[position[raw.argval] :]):
             steps = [("pass", None)]  # An empty endless loop needs something to stand on.
         chains.append([Instruction(name, argument, line, raw.positions) for name, argument in steps])
+    return chains
 
+
+def _link(
+    raws: list[dis.Instruction], position: dict[int, int], chains: list[list[Instruction]]
+) -> Instruction:
     def first_at(index: int) -> Instruction:
         while not chains[index]:
             index = position[raws[index].argval] if raws[index].opname.startswith("JUMP") else index + 1
@@ -180,10 +195,8 @@ def decode(code: CodeType) -> Instruction:
             following = position[raw.argval] if instruction.name == "pass" else index + 1
             instruction.successors = [chain[step] if step < len(chain) else first_at(following)]
             if instruction.name in ("branch", "for"):
-                jumps_if_true = instruction.name == "branch" and not (
-                    "FALSE" in raw.opname or "NOT_" in raw.opname
-                )
-                instruction.successors.insert(0 if jumps_if_true else 1, first_at(position[raw.argval]))
+                jumps_if_false = instruction.name == "for" or "FALSE" in raw.opname or "NOT_" in raw.opname
+                instruction.successors.insert(1 if jumps_if_false else 0, first_at(position[raw.argval]))
     return first_at(0)
 
 

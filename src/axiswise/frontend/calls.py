@@ -14,7 +14,7 @@ from axiswise.frontend import attributes, budget, iteration, operators, ufuncs
 from axiswise.frontend.builder import error
 from axiswise.frontend.captures import entry
 from axiswise.frontend.dtypes import VARIABLE, constant, is_supported, known
-from axiswise.frontend.interpreter import Frame
+from axiswise.frontend.interpreter import Interpreter, split_arguments
 from axiswise.frontend.registry import IMPLEMENTATIONS, STATIC, UNCHECKED, Native, is_implemented
 from axiswise.frontend.tracer import Label, Tracer
 from axiswise.frontend.values import (
@@ -35,22 +35,21 @@ from axiswise.frontend.values import (
     is_none,
 )
 
+RUNS_LATER = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _LIBRARY = "axiswise.library"
 _MOST_ACTIVATIONS = 4  # A decorator's wrapper may be on the stack a few times without being recursive.
 _INERT = {Scalar, Array, Static, Cell}  # No call changes a variable that holds one. It may narrow a `Choice`.
 
 
 class Inliner(Tracer):
+    _called: object = None  # What the user's code last called in the library, for messages.
+
     def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         match callee:
             case Function():
                 return self.inline(callee, args, keywords)
             case Partial(function, first, named):
-                return self.call(
-                    function,
-                    [*first, *args],
-                    dict(zip(named.names, named.items, strict=True)) | dict(keywords),
-                )
+                return self.call(function, [*first, *args], {**named.as_dict(), **keywords})
             case Choice():
                 return self.dispatch([callee], lambda option: self.call(option, args, keywords))
             case Captured() if not isinstance(self.captures.objects[callee.source], type):
@@ -58,12 +57,9 @@ class Inliner(Tracer):
             case Captured() if _is_named_tuple(self.captures.objects[callee.source]):
                 return self.make_named_tuple(callee, args, keywords)
             case Static(thing):
-                count = len(args)
                 return self.dispatch(
                     [*args, *keywords.values()],
-                    lambda *values: self.call_object(
-                        thing, values[:count], dict(zip(keywords, values[count:], strict=True))
-                    ),
+                    lambda *values: self.call_object(thing, *split_arguments(values, keywords)),
                 )
         raise Unsupported(f"a call to {describe(callee)}")
 
@@ -81,6 +77,7 @@ class Inliner(Tracer):
 
     def call_object(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
         owner = getattr(thing, "__self__", None)
+        self._called = self._called if self.in_library else thing
         if isinstance(owner, np.ufunc):
             return self.call_object(getattr(np.ufunc, thing.__name__), [Static(owner), *args], keywords)
         if (folded := self.fold(thing, args, keywords)) is not None:
@@ -95,7 +92,7 @@ class Inliner(Tracer):
         if isinstance(implementation, types.FunctionType) and (
             implementation.__module__.startswith(_LIBRARY) or implementation in UNCHECKED
         ):
-            return self.inline(_library_function(implementation), args, keywords, thing)
+            return self.inline(_library_function(implementation), args, keywords)
         if isinstance(thing, np.ufunc):
             return self.call_ufunc(thing, args, keywords)
         if isinstance(thing, type) and issubclass(thing, np.generic) and is_supported(np.dtype(thing)):
@@ -103,8 +100,7 @@ class Inliner(Tracer):
         if isinstance(thing, type) and issubclass(thing, BaseException) and not keywords:
             return Deferred(thing, tuple(args))
         if isinstance(owner, str) or thing in (str, repr, format):
-            named = Keywords(tuple(keywords), tuple(keywords.values()))
-            return Deferred(_call_later, (Static(thing), Tuple(tuple(args)), named))
+            return Deferred(_call_later, (Static(thing), Tuple(tuple(args)), Keywords.of(keywords)))
         if implementation is thing and is_implemented(thing):
             return self.call_object(thing, args, keywords)
         raise Unsupported(f"a call to {describe(Static(thing))}")
@@ -129,7 +125,7 @@ class Inliner(Tracer):
         return operators.evaluate(self, lambda: thing(*constants[: len(args)], **named), ())
 
     def call_ufunc(self, ufunc: np.ufunc, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
-        keywords = {name: value for name, value in keywords.items() if not is_none(value)}
+        keywords = {name: value for name, value in keywords.items() if name == "where" or not is_none(value)}
         if len(args) == ufunc.nin + 1 and "out" not in keywords:
             args, keywords["out"] = args[:-1], args[-1]
         if "where" in keywords:
@@ -138,19 +134,16 @@ class Inliner(Tracer):
         if keywords or len(args) != ufunc.nin or dtype is VARIABLE or not isinstance(out, Array | None):
             raise Unsupported(f"a call to `{ufunc.__name__}` with these arguments")
         dtype = None if dtype is None else np.dtype(dtype)
-        return (
-            ufuncs.apply_into(self, ufunc, args, out, dtype)
-            if out
-            else ufuncs.apply(self, ufunc, args, dtype)
-        )
+        if out:
+            return ufuncs.apply_into(self, ufunc, args, out, dtype)
+        return ufuncs.apply(self, ufunc, args, dtype)
 
-    def inline(
-        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], called: object = None
-    ) -> Value:
-        variables = self.bind(function, args, keywords, called)
+    def inline(self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        variables = self.bind(function, args, keywords)
         if function.code.co_flags & inspect.CO_GENERATOR:
-            frame = Keywords(tuple(variables), tuple(variables.values()))
-            return iteration.new_iterator(self, iteration.GENERATOR, function, frame)
+            return iteration.new_iterator(self, iteration.GENERATOR, function, Keywords.of(variables))
+        if function.code.co_flags & RUNS_LATER:
+            raise Unsupported(f"a call to `{function.code.co_name}`, which is an `async def`")
         return self.run(function, variables)
 
     def run(
@@ -159,16 +152,13 @@ class Inliner(Tracer):
         variables: dict[str, Value],
         on_yield: Callable[[Value], object] | None = None,
     ) -> Value:
-        is_users = isinstance(function.origin, Captured)
-        if (
-            is_users
-            and sum(frame.function.code is function.code for frame in self.frames) >= _MOST_ACTIVATIONS
-        ):
+        activations = (frame.function.code is function.code for frame in self.frames)
+        if isinstance(function.origin, Captured) and sum(activations) >= _MOST_ACTIVATIONS:
             raise Unsupported(f"recursion in `{function.code.co_name}`", "write it as a loop")
         line = self.line
 
         def body(label: Label) -> None:
-            Frame(self, function, lambda value: self.jump(label, value), on_yield).run(variables)
+            Interpreter(self, function, lambda value: self.jump(label, value), on_yield).run(variables)
 
         # Every join goes through the whole state, so it leaves out what the callee cannot touch.
         whole = self.state
@@ -182,16 +172,16 @@ class Inliner(Tracer):
         function, variables = generator.parts
         if not (isinstance(function, Function) and isinstance(variables, Keywords)):
             raise Unsupported("a choice between generators")
-        self.run(function, dict(zip(variables.names, variables.items, strict=True)), consumer)
+        self.run(function, variables.as_dict(), consumer)
 
     def bind(
-        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value], called: object = None
+        self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value]
     ) -> dict[str, Value]:
         try:
             return _bind(function, args, dict(keywords))
         except TypeError as mismatch:
             if isinstance(function.origin, Static):
-                name = "a library function" if called is None else describe(Static(called))
+                name = describe(Static(self._called)) if callable(self._called) else "a library function"
                 raise Unsupported(f"this call to {name}, which {mismatch}") from None
             self.fail(error(TypeError, f"{function.code.co_qualname}() {mismatch}"))
 
@@ -212,12 +202,14 @@ def _bind(function: Function, args: Sequence[Value], keywords: dict[str, Value])
         raise TypeError(f"takes {count} positional argument{'s' * (count != 1)} but {len(args)} were given")
     defaults = dict(zip(code.co_varnames[:count][::-1], function.defaults[::-1], strict=False))
     if isinstance(function.keyword_defaults, Keywords):
-        defaults.update(zip(function.keyword_defaults.names, function.keyword_defaults.items, strict=True))
+        defaults.update(function.keyword_defaults.as_dict())
     for name in code.co_varnames[code.co_posonlyargcount : named]:
-        if name in keywords and variables.setdefault(name, keywords[name]) is not keywords.pop(name):
+        if name in keywords and name in variables:
             raise TypeError(f"got multiple values for argument '{name}'")
+        if name in keywords:
+            variables[name] = keywords.pop(name)
     if code.co_flags & inspect.CO_VARKEYWORDS:
-        variables[next(rest)] = Keywords(tuple(keywords), tuple(keywords.values()))
+        variables[next(rest)] = Keywords.of(keywords)
     elif keywords:
         raise TypeError(f"got an unexpected keyword argument '{next(iter(keywords))}'")
     for name in code.co_varnames[:named]:
@@ -228,14 +220,9 @@ def _bind(function: Function, args: Sequence[Value], keywords: dict[str, Value])
 
 @cache
 def _library_function(function: types.FunctionType) -> Function:
-    named = function.__kwdefaults__ or {}
-    keyword_defaults = Keywords(tuple(named), tuple(map(constant, named.values())))
-    return Function(
-        function.__code__,
-        Static(function),
-        tuple(map(constant, function.__defaults__ or ())),
-        keyword_defaults,
-    )
+    defaults = tuple(map(constant, function.__defaults__ or ()))
+    keyword_defaults = {name: constant(it) for name, it in (function.__kwdefaults__ or {}).items()}
+    return Function(function.__code__, Static(function), defaults, Keywords.of(keyword_defaults))
 
 
 def _arguments(

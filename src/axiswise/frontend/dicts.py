@@ -1,7 +1,7 @@
 """Dicts, whose keys must be constants. A function may change only those that it has made."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import numbers, operators
@@ -12,7 +12,6 @@ from axiswise.frontend.values import (
     NONE,
     UNBOUND,
     Captured,
-    Choice,
     Dict,
     Identity,
     Keywords,
@@ -20,6 +19,7 @@ from axiswise.frontend.values import (
     Tuple,
     Value,
     describe,
+    options_of,
 )
 
 if TYPE_CHECKING:
@@ -32,8 +32,7 @@ _CHANGED = "a changed dict"  # The doubt under which dicts have an identity, whi
 def make(keys: Value, values: Sequence[Value]) -> Keywords:
     if (names := known(keys)) is VARIABLE:
         raise Unsupported("a dict whose keys depend on the data")
-    made = dict(zip(names, values, strict=True))
-    return Keywords(tuple(made), tuple(made.values()))
+    return Keywords.of(dict(zip(names, values, strict=True)))
 
 
 def new(t: "Tracer", contents: Keywords) -> Keywords | Dict:
@@ -66,8 +65,7 @@ def view(t: "Tracer", mapping: Value, part: Literal["keys", "values"]) -> Value:
 
 def entries(t: "Tracer", mapping: Value) -> Keywords:
     if isinstance(mapping, Dict):  # Unbound on the paths that never made it.
-        contents = t.state[mapping.identity]
-        mapping, *others = set(contents.options) - {UNBOUND} if isinstance(contents, Choice) else [contents]
+        mapping, *others = set(options_of(t.state[mapping.identity])) - {UNBOUND}
         if others:
             raise Unsupported("a dict whose keys depend on the data", "give it all its keys at the start")
     found = t.captures.entries(mapping) if isinstance(mapping, Captured) else mapping
@@ -94,10 +92,15 @@ def look_up(
     if name is VARIABLE:
         return _search(t, entries(t, mapping), key, found, missing)
     if isinstance(mapping, Keywords):
-        return found(mapping.items[mapping.names.index(name)]) if name in mapping.names else missing()
-    assert isinstance(mapping, Captured)
-    value = t.captures.follow(mapping.source, entry, name)
+        value = mapping.as_dict().get(name, UNBOUND)
+    else:
+        value = t.captures.follow(cast(Captured, mapping).source, entry, name)
     return missing() if value is UNBOUND else found(value)
+
+
+def as_key(t: "Tracer", value: Value) -> Value:
+    """Keys and members of sets match by hash, so `np.float32(0.1)` is not 0.1, though `==` says so."""
+    return numbers.to_python(t, value) if isinstance(value, Scalar) else value
 
 
 def _search(
@@ -110,13 +113,9 @@ def _search(
         )
 
     def each(done: "Label") -> None:
-        wanted = numbers.to_python(
-            t, numbers.scalar(t, key)
-        )  # Keys match by hash, so float32(0.1) is not 0.1.
+        wanted = as_key(t, key)
         for name, value in zip(names, table.items, strict=True):
-            matches = operators.truth(
-                t, operators.binary(t, "==", wanted, numbers.to_python(t, numbers.scalar(t, name)))
-            )
+            matches = operators.truth(t, operators.binary(t, "==", wanted, as_key(t, name)))
             t.when(matches, lambda: t.jump(done, found(value)))  # noqa: B023
         t.jump(done, missing())
 

@@ -6,7 +6,19 @@ from typing import Any
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend.values import BOOL, FLOAT, INT, UINT, DType, Scalar, Slice, Static, Tuple, Value
+from axiswise.frontend.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    UINT,
+    UNBOUND,
+    DType,
+    Scalar,
+    Slice,
+    Static,
+    Tuple,
+    Value,
+)
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import F32, I64, U8, U16, U64, Type
 
@@ -61,7 +73,7 @@ def constant(thing: Any) -> Value:
         return Tuple(tuple(map(constant, thing)))
     if kind is slice:
         return Slice(constant(thing.start), constant(thing.stop), constant(thing.step))
-    return Static(thing)
+    return UNBOUND if thing is UNBOUND.object else Static(thing)
 
 
 VARIABLE = object()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, dicts, lists, numbers
 from axiswise.frontend.builder import error
-from axiswise.frontend.dtypes import VARIABLE, is_float, known
+from axiswise.frontend.dtypes import is_float, known
 from axiswise.frontend.messages import raise_exception
 from axiswise.frontend.values import (
     INT,
@@ -16,9 +16,10 @@ from axiswise.frontend.values import (
     Choice,
     Deferred,
     Dict,
+    Frozen,
     Items,
     Keywords,
-    Numbers,
+    List,
     Packed,
     Range,
     Scalar,
@@ -72,10 +73,8 @@ def resolve_slice(t: "Tracer", key: Slice, length: ir.Value) -> Range:
     step = ir.ONE if is_none(key.step) else numbers.as_index(t, key.step)
     t.fail_if(t.op("eq", step, 0), error(ValueError, "slice step cannot be zero"))
     backward = t.op("lt", step, 0)
-    lowest, highest = (
-        t.op("select", backward, -1, 0),
-        t.op("select", backward, t.op("sub", length, 1), length),
-    )
+    lowest = t.op("select", backward, -1, 0)
+    highest = t.op("select", backward, t.op("sub", length, 1), length)
 
     def bound(value: Value, default: ir.Value, *, is_start: bool) -> ir.Value:
         if is_none(value):
@@ -94,21 +93,19 @@ def resolve_slice(t: "Tracer", key: Slice, length: ir.Value) -> Range:
     return Range(start, step, length if whole_reversal else count_steps(t, start, stop, step))
 
 
-def _is_fancy(key: Value) -> bool:
-    return isinstance(key, (Array, Range, *lists.SEQUENCES))
+def _parts(key: Value) -> tuple[Value, ...]:
+    return key.items if isinstance(key, Tuple) else (key,)
 
 
 def _keys(t: "Tracer", array: Array, key: Value) -> list[Value]:
     """One key for each axis, and None for each new one."""
-    keys = list(key.items) if isinstance(key, Tuple) else [key]
+    keys = list(_parts(key))
     if not any(known(k) is Ellipsis for k in keys):
         keys.append(Static(Ellipsis))
     used = sum(not is_none(k) for k in keys) - 1
     if used > len(array.shape):
-        message = (
-            f"too many indices for array: array is {len(array.shape)}-dimensional, but {used} were indexed"
-        )
-        t.fail(error(IndexError, message))
+        problem = f"array is {len(array.shape)}-dimensional, but {used} were indexed"
+        t.fail(error(IndexError, f"too many indices for array: {problem}"))
     at = next(i for i, k in enumerate(keys) if known(k) is Ellipsis)
     return keys[:at] + [Slice(NONE, NONE, NONE)] * (len(array.shape) - used) + keys[at + 1 :]
 
@@ -143,17 +140,15 @@ def _view(t: "Tracer", array: Array, keys: list[Value]) -> Array:
 
 def _fancy(t: "Tracer", array: Array, key: Value) -> tuple[Value, Value] | None:
     """The arguments for the library's routines, if `key` has an array among its parts."""
-    keys = key.items if isinstance(key, Tuple) else (key,)
-    if not any(map(_is_fancy, keys)):
+    if not any(isinstance(part, lists.ARRAY_LIKE) for part in _parts(key)):
         return None
 
     def as_key(part: Value) -> Value:
-        is_empty = (
-            isinstance(part, lists.SEQUENCES) and lists.length_of(lists.contents_of(t, part)) == ir.ZERO
-        )
-        return lists.as_array(t, part, INT if is_empty else None) if _is_fancy(part) else part
+        if isinstance(part, lists.SEQUENCES) and lists.length_of(lists.contents_of(t, part)) == ir.ZERO:
+            return lists.as_array(t, part, INT)
+        return lists.as_array(t, part) if isinstance(part, lists.ARRAY_LIKE) else part
 
-    return array, Tuple(tuple(map(as_key, keys)))
+    return array, Tuple(tuple(map(as_key, _parts(key))))
 
 
 def _settled(t: "Tracer", key: Value, then: Callable[[Value], Value]) -> Value:
@@ -180,64 +175,67 @@ def set_item(t: "Tracer", container: Value, key: Value, value: Value) -> Value:
 
 
 def _get_item(t: "Tracer", container: Value, key: Value) -> Value:
-    if isinstance(container, Array):
-        if fancy := _fancy(t, container, key):
-            return t.invoke("fancy read", *fancy)
-        view = _view(t, container, _keys(t, container, key))
-        return view if view.shape else arrays.load(t, view, ())
-    if isinstance(container, lists.SEQUENCES):
-        contents = lists.contents_of(t, container)
-        if isinstance(key, Slice) and isinstance(contents, Packed):
-            return lists.like(t, container, lists.contents_of(t, t.invoke("slice items", container, key)))
-        if isinstance(key, Slice):
-            return lists.like(t, container, _slice_of(t, contents, key))
-        name = "list" if lists.is_list(container) else "tuple"
-        refusal = error(IndexError, f"{name} index out of range")
-        return lists.item(
-            t, contents, checked(t, numbers.as_index(t, key), lists.length_of(contents), refusal)
-        )
-    if isinstance(container, Range) and isinstance(key, Slice):
-        part = resolve_slice(t, key, container.length)
-        start = t.op("add", container.start, t.op("mul", part.start, container.step))
-        return Range(start, t.op("mul", part.step, container.step), part.length)
-    if isinstance(container, Range):
-        refusal = error(IndexError, "range object index out of range")
-        index = checked(t, numbers.as_index(t, key), container.length, refusal)
-        return python_int(t.op("add", container.start, t.op("mul", index, container.step)))
-    if is_none(container):
-        t.fail(error(TypeError, "'NoneType' object is not subscriptable"))
-    if (
-        isinstance(container, Scalar)
-        and not container.python
-        and (known(key) is Ellipsis or key.form() == Tuple(()).form())
-    ):
-        return container
-    if isinstance(container, Static) and isinstance(container.object, type):
-        return container  # An annotation such as `list[float]`.
-    if isinstance(container, Static) and (joiner := _JOINERS.get(type(container.object).__name__)):
-        return t.invoke(joiner, *(key.items if isinstance(key, Tuple) else (key,)))
+    match container:
+        case Array():
+            return _read_array(t, container, key)
+        case Tuple() | List() | Frozen():
+            return _read_sequence(t, container, key)
+        case Range():
+            return _read_range(t, container, key)
+        case Scalar(python=False) if known(key) is Ellipsis or (isinstance(key, Tuple) and not key.items):
+            return container
+        case Static(None):
+            t.fail(error(TypeError, "'NoneType' object is not subscriptable"))
+        case Static(type()):
+            return container  # An annotation such as `list[float]`.
+        case Static(thing) if joiner := _JOINERS.get(type(thing).__name__):
+            return t.invoke(joiner, *_parts(key))
     return dicts.look_up(
         t, container, key, lambda found: found, lambda: raise_exception(t, Deferred(KeyError, (key,)))
     )
 
 
-def _slice_of(t: "Tracer", contents: lists.Contents, key: Slice) -> lists.Contents:
-    bounds = known(Tuple((key.start, key.stop, key.step)))
-    if (
-        isinstance(contents, Items)
-        and bounds is not VARIABLE
-        and all(isinstance(b, int | None) for b in bounds)
-        and bounds[2] != 0
-    ):
-        return Items(contents.items[slice(*bounds)])
-    stored = (
-        contents
-        if isinstance(contents, Numbers)
-        else lists.as_numbers(t, contents, *lists.item_type(t, [contents]))
-    )
-    return replace(
-        lists.from_array(t, _view(t, lists.view(stored), [key]), python=stored.python), mixed=stored.mixed
-    )
+def _read_array(t: "Tracer", array: Array, key: Value) -> Value:
+    if fancy := _fancy(t, array, key):
+        return t.invoke("fancy read", *fancy)
+    view = _view(t, array, _keys(t, array, key))
+    if view.shape:
+        return view
+    element = arrays.load(t, view, ())
+    if not t.in_library and any(known(part) is Ellipsis for part in _parts(key)):
+        t.zero_dimensional.add(element)  # NumPy gives a view, so `+=` would reach `array`.
+    return element
+
+
+def _read_range(t: "Tracer", steps: Range, key: Value) -> Value:
+    def at(index: ir.Value) -> ir.Value:
+        return t.op("add", steps.start, t.op("mul", index, steps.step))
+
+    if isinstance(key, Slice):
+        part = resolve_slice(t, key, steps.length)
+        return Range(at(part.start), t.op("mul", part.step, steps.step), part.length)
+    refusal = error(IndexError, "range object index out of range")
+    return python_int(at(checked(t, numbers.as_index(t, key), steps.length, refusal)))
+
+
+def _read_sequence(t: "Tracer", sequence: Value, key: Value) -> Value:
+    contents = lists.contents_of(t, sequence)
+    if isinstance(key, Slice):
+        return lists.like(t, sequence, _slice_of(t, sequence, contents, key))
+    refusal = error(IndexError, f"{'list' if lists.is_list(sequence) else 'tuple'} index out of range")
+    return lists.item(t, contents, checked(t, numbers.as_index(t, key), lists.length_of(contents), refusal))
+
+
+def _slice_of(t: "Tracer", sequence: Value, contents: lists.Contents, key: Slice) -> lists.Contents:
+    if isinstance(contents, Packed):
+        return lists.contents_of(t, t.invoke("slice items", sequence, key))
+    if isinstance(contents, Items):
+        bounds = [known(bound) for bound in (key.start, key.stop, key.step)]
+        if all(isinstance(bound, int | None) for bound in bounds) and bounds[2] != 0:
+            return Items(contents.items[slice(*bounds)])
+        contents = lists.as_numbers(t, contents, *lists.item_type(t, [contents]))
+    part = lists.from_array(t, _view(t, lists.view(contents), [key]), python=contents.python)
+    return replace(part, mixed=contents.mixed)
 
 
 def _set_item(t: "Tracer", container: Value, key: Value, value: Value) -> Value:
@@ -251,23 +249,22 @@ def _set_item(t: "Tracer", container: Value, key: Value, value: Value) -> Value:
     if not isinstance(container, Array):
         raise Unsupported(f"an assignment into {'a slice of ' * isinstance(key, Slice)}{describe(container)}")
     arrays.require_writable(t, container)
-    fancy = _fancy(t, container, key)
-    view = None if fancy else _view(t, container, _keys(t, container, key))
-
-    def write(option: Value) -> Value:
+    if fancy := _fancy(t, container, key):
         dtype = container.dtype
-        if fancy:
-            return t.invoke("fancy write", *fancy, lists.as_array(t, option, dtype))
-        assert view is not None
-        if not _is_fancy(option):
-            number = numbers.assign(t, option, dtype)
-            arrays.overwrite(t, view, number) if view.shape else arrays.store(t, view, (), number)
-        elif view.shape:
-            arrays.overwrite(
-                t, view, option if isinstance(option, Array) else lists.as_array(t, option, dtype)
-            )
-        else:
-            arrays.refuse_as_element(t, cast(Array, lists.as_array(t, option)))
-        return NONE
+        return t.dispatch([value], lambda it: t.invoke("fancy write", *fancy, lists.as_array(t, it, dtype)))
+    view = _view(t, container, _keys(t, container, key))
+    return t.dispatch([value], lambda option: _write(t, view, option))
 
-    return t.dispatch([value], write)
+
+def _write(t: "Tracer", view: Array, value: Value) -> Value:
+    if not isinstance(value, lists.ARRAY_LIKE):
+        number = numbers.assign(t, value, view.dtype)
+        if view.shape:
+            arrays.overwrite(t, view, number)
+        else:
+            arrays.store(t, view, (), number)
+    elif view.shape:
+        arrays.overwrite(t, view, value if isinstance(value, Array) else lists.as_array(t, value, view.dtype))
+    else:
+        arrays.refuse_as_element(t, cast(Array, lists.as_array(t, value)))
+    return NONE

@@ -1,22 +1,20 @@
-"""Runs one function's instructions on symbolic values. A method `do_x` carries out the instruction `x`."""
+"""What each instruction of `bytecode` does to symbolic values. A method `do_x` carries out `x`."""
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from types import CodeType
-from typing import Any, NoReturn, cast
+from typing import Any, cast
 
 import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import attributes, dicts, indexing, iteration, lists, messages, operators
-from axiswise.frontend.builder import error
-from axiswise.frontend.captures import OuterCell, cell_contents, global_named
-from axiswise.frontend.dtypes import VARIABLE, constant, known
-from axiswise.frontend.flow import Node, structure
-from axiswise.frontend.registry import UNCHECKED
-from axiswise.frontend.tracer import Label, Tracer
+from axiswise.frontend.captures import cell_contents, global_named
+from axiswise.frontend.dtypes import constant, known
+from axiswise.frontend.frames import Frame
+from axiswise.frontend.lifting import OuterCell
 from axiswise.frontend.values import (
     NONE,
     NULL,
@@ -25,11 +23,9 @@ from axiswise.frontend.values import (
     Cell,
     Choice,
     Deferred,
-    Dict,
     Function,
     Identity,
     Items,
-    Keywords,
     Slice,
     Static,
     Tuple,
@@ -38,172 +34,10 @@ from axiswise.frontend.values import (
 )
 from axiswise.ir import nodes as ir
 
-_STACK = ".stack"  # No variable has this name.
+_FUNCTION_PARTS = {1: "defaults", 2: "keyword_defaults", 8: "closure"}  # By flag. The rest are annotations.
 
 
-class Frame:
-    def __init__(
-        self,
-        t: Tracer,
-        function: Function,
-        on_return: Callable[[Value], object],
-        on_yield: Callable[[Value], object] | None = None,
-    ) -> None:
-        self.t = t
-        self.function = function
-        self.on_return = on_return
-        self.on_yield = on_yield
-        self.is_suspended = False  # A generator, while the code that it has yielded to is traced.
-        self.identity = Identity()
-        self.stack: list[Value] = []
-        self.labels: dict[Node, Label] = {}
-        self.is_library = isinstance(function.origin, Static)
-        self.unchecked = isinstance(function.origin, Static) and function.origin.object in UNCHECKED
-
-    def run(self, variables: dict[str, Value]) -> None:
-        """Every path ends in `on_return`, which must jump, or in a failure."""
-        code = self.function.code
-        self.t.frames.append(self)
-        closure = dict(zip(code.co_freevars, self.function.closure, strict=True))
-        self.t.state.update({(self.identity, name): value for name, value in (variables | closure).items()})
-        self.run_from(structure(code, code.co_filename))
-
-    # Control flow.
-
-    def run_from(self, node: Node) -> None:
-        while True:
-            followers = node.loop_followers if node.loop else node.followers
-            node = self.run_before(followers, partial(self.run_loop if node.loop else self.run_code, node))
-
-    def run_before(self, followers: list[Node], inner: Callable[[], Node]) -> Node:
-        """Runs `inner` with a block around it for each follower. Returns the node that comes next."""
-        if not followers:
-            return inner()
-        *earlier, last = followers
-        self.run_to(last, lambda: self.run_before(earlier, inner))
-        return last
-
-    def run_to(self, end: Node, start: Callable[[], Node]) -> None:
-        outer = self.labels.get(end)
-
-        def body(label: Label) -> None:
-            self.labels[end] = label
-            self.run_from(start())
-
-        try:
-            self.t.block(body)
-        finally:
-            self.labels[end] = outer or Label()
-        self.restore_stack()
-
-    def run_loop(self, head: Node) -> NoReturn:
-        def one_round(first: Callable[[], Node]) -> None:
-            self.restore_stack()
-            self.run_to(head, lambda: self.run_before(head.followers, first))
-            self.save_stack(head)
-
-        def enter(item: Value) -> Node:
-            self.stack.append(item)
-            return self.go_to(head, head.successors[0])
-
-        # A user's loop often changes a type (`total = 0`), or needs a constant that a guess would hide.
-        updated = [(self.identity, name) for name in head.updated] if self.is_library else []
-        if head.instructions[0].name != "for":
-            self.save_stack(head)
-            self.t.loop(lambda _: one_round(partial(self.run_code, head)), updated=updated)
-        self.enter_line(head.instructions[0].line)
-        iterable = self.stack[-1]
-        self.save_stack(head)
-        iteration.iterate(self.t, iterable, lambda item: one_round(partial(enter, item)), updated)
-        self.restore_stack()
-        self.stack.pop()
-        self.run_from(self.go_to(head, head.successors[1]))
-        raise AssertionError("unreachable")
-
-    def run_code(self, node: Node) -> Node:
-        self.t.count_steps(len(node.instructions))
-        for instruction in node.instructions:
-            self.enter_line(instruction.line)
-            if instruction.name == "branch":
-                return self.branch(node)
-            getattr(self, f"do_{instruction.name}")(instruction.argument)
-        return self.go_to(node, node.successors[0])
-
-    def enter_line(self, line: int) -> None:
-        self.t.unchecked = self.unchecked
-        if not self.is_library:
-            self.t.line = (self.function.code.co_filename, line)
-
-    def branch(self, node: Node) -> Node:
-        condition = operators.truth(self.t, self.stack.pop())
-        yes, no = node.successors
-        if isinstance(condition, ir.Const):
-            return self.go_to(node, yes if condition.value else no)
-
-        def size(target: Node) -> int:
-            return target.weight if _runs_in_place(node, target) else 0
-
-        # The smaller arm is nested and the larger goes on, which keeps long functions flat.
-        if size(no) < size(yes):
-            condition, yes, no = self.t.op("not", condition), no, yes
-        stack = list(self.stack)
-
-        def nested() -> None:
-            self.learn(condition, holds=True)
-            self.run_from(self.go_to(node, yes))
-
-        self.t.when(condition, nested)
-        self.stack = stack
-        self.learn(condition, holds=False)
-        return self.go_to(node, no)
-
-    def learn(self, condition: ir.Value, *, holds: bool) -> None:
-        """After `if x is None`, each arm knows more about `x`."""
-        test = self.t.producers.get(condition)
-        if test and test.name == "not":
-            self.learn(test.args[0], holds=not holds)
-        elif test and test.name == "eq" and isinstance(number := test.args[1], ir.Const):
-            for key, value in self.t.state.items():
-                if isinstance(value, Choice) and value.tag is test.args[0]:
-                    self.t.state[key] = _narrowed(value, lambda n, _: (n == number.value) == holds)
-
-    def go_to(self, source: Node, target: Node) -> Node:
-        if _runs_in_place(source, target):
-            return target
-        self.save_stack(target)
-        self.t.jump(self.labels[target])
-
-    def save_stack(self, target: Node) -> None:
-        """Leaves in the state what `target` needs of this frame, and no more."""
-        self.forget(keep=target.live)
-        self.t.state[self.identity, _STACK] = Tuple(tuple(self.stack)) if self.stack else _EMPTY
-
-    def restore_stack(self) -> None:
-        self.stack = list(cast(Tuple, self.t.state.pop((self.identity, _STACK))).items)
-
-    def forget(self, keep: set[str]) -> None:
-        state = self.t.state
-        for key in [
-            key for key in state if isinstance(key, tuple) and key[0] is self.identity and key[1] not in keep
-        ]:
-            del state[key]
-
-    def do_return(self, _: None) -> None:
-        self.forget(keep=set())
-        self.on_return(self.stack.pop())
-
-    def do_yield(self, _: object) -> None:
-        assert self.on_yield
-        value, stack = self.stack.pop(), Tuple(tuple(self.stack))
-        self.t.state[self.identity, _STACK] = stack
-        self.is_suspended = True
-        try:
-            self.on_yield(value)
-        finally:
-            self.is_suspended = False
-        self.restore_stack()
-        self.stack.append(NONE)
-
+class Interpreter(Frame):
     def do_raise(self, count: int) -> None:
         if count != 1:
             raise Unsupported("`raise ... from`" if count else "a bare `raise`")
@@ -242,22 +76,24 @@ class Frame:
     def do_swap(self, depth: int) -> None:
         self.stack[-1], self.stack[-depth] = self.stack[-depth], self.stack[-1]
 
-    def bound(self, value: Value, exception: Callable[[], BaseException]) -> Value:
+    def bound(self, value: Value, unbound: Callable[[str], BaseException], name: str) -> Value:
+        """`value`, after failing on the paths that leave `name` without one."""
         if value is UNBOUND:
-            self.t.fail(exception)
+            self.t.fail(partial(unbound, name))
         if not (isinstance(value, Choice) and UNBOUND in value.options):
             return value
-        self.t.fail_if(self.t.op("eq", value.tag, value.numbers[value.options.index(UNBOUND)]), exception)
-        return _narrowed(value, lambda _, option: option is not UNBOUND)
+        is_unbound = self.t.op("eq", value.tag, value.numbers[value.options.index(UNBOUND)])
+        self.t.fail_if(is_unbound, partial(unbound, name))
+        return value.narrowed(lambda _, option: option is not UNBOUND)
 
     def do_load(self, name: str) -> None:
-        self.stack.append(self.bound(self.t.state.get((self.identity, name), UNBOUND), _unbound_local(name)))
+        self.stack.append(self.bound(self.t.state.get((self.identity, name), UNBOUND), _unbound_local, name))
 
     def do_store(self, name: str) -> None:
         self.t.state[self.identity, name] = self.stack.pop()
 
     def do_delete(self, name: str) -> None:
-        self.bound(self.t.state.pop((self.identity, name), UNBOUND), _unbound_local(name))
+        self.bound(self.t.state.pop((self.identity, name), UNBOUND), _unbound_local, name)
 
     def do_take(self, name: str) -> None:
         self.stack.append(self.t.state.pop((self.identity, name), UNBOUND))
@@ -275,11 +111,8 @@ class Frame:
             value = self.t.captures.follow(outer.function, cell_contents, outer.position)
         else:
             raise Unsupported("a choice between closures that were made by the same code")
-        message = (
-            f"cannot access free variable '{name}' where it is not associated with a value in enclosing scope"
-        )
         is_free = name in self.function.code.co_freevars
-        self.stack.append(self.bound(value, error(NameError, message) if is_free else _unbound_local(name)))
+        self.stack.append(self.bound(value, _unbound_free if is_free else _unbound_local, name))
 
     def do_store_cell(self, name: str) -> None:
         cell = self.t.state[self.identity, name]
@@ -293,10 +126,7 @@ class Frame:
             value = self.t.captures.follow(origin.source, global_named, name)
         else:
             value = constant(global_named(known(origin), name))
-        missing = isinstance(value, Static) and value.object is UNBOUND.object
-        self.stack.append(
-            self.bound(UNBOUND if missing else value, error(NameError, f"name '{name}' is not defined"))
-        )
+        self.stack.append(self.bound(value, _undefined, name))
 
     def do_import(self, name: str) -> None:
         level, names = map(known, self.pop(2))
@@ -333,7 +163,7 @@ class Frame:
         self.push_truth(operators.identical(self.t, *self.pop(2)), negated=bool(negated))
 
     def do_in(self, negated: int) -> None:
-        self.apply(2, _contains)
+        self.apply(2, operators.contains)
         self.push_truth(operators.truth(self.t, self.stack.pop()), negated=bool(negated))
 
     def do_get_item(self, _: None) -> None:
@@ -374,9 +204,8 @@ class Frame:
 
     def do_update_dict(self, depth: int) -> None:
         more = self.stack.pop()
-        self.stack[-depth] = dicts.new(
-            self.t, dicts.merge(self.t, self.stack[-depth], more, may_replace=True)
-        )
+        merged = dicts.merge(self.t, self.stack[-depth], more, may_replace=True)
+        self.stack[-depth] = dicts.new(self.t, merged)
 
     def do_add_entry(self, depth: int) -> None:
         key, value = self.pop(2)
@@ -391,17 +220,15 @@ class Frame:
         self.t.invoke(list.extend, self.stack[-depth], iterable)
 
     def do_to_tuple(self, _: None) -> None:
-        self.stack.append(lists.like(self.t, _EMPTY, lists.contents_of(self.t, self.stack.pop())))
+        self.stack.append(lists.like(self.t, Tuple(()), lists.contents_of(self.t, self.stack.pop())))
 
     def do_unpack(self, count: int) -> None:
         self.apply(1, lambda t, iterable: iteration.unpack(t, iterable, count))
         self.stack += cast(Tuple, self.stack.pop()).items[::-1]
 
     def do_unpack_starred(self, counts: int) -> None:
-        before, after = counts & 0xFF, counts >> 8
-        parts = self.t.invoke(
-            "unpack starred", self.stack.pop(), constant((None,) * before), constant((None,) * after)
-        )
+        before, after = (constant((None,) * count) for count in (counts & 0xFF, counts >> 8))
+        parts = self.t.invoke("unpack starred", self.stack.pop(), before, after)
         self.stack += iteration.spread(self.t, parts)[::-1]
 
     def do_format(self, conversion: Any) -> None:
@@ -417,71 +244,50 @@ class Frame:
 
     def do_function_part(self, flag: int) -> None:
         part, function = self.pop(2)
-        name = {1: "defaults", 2: "keyword_defaults", 8: "closure"}.get(flag)  # The rest are annotations.
+        name = _FUNCTION_PARTS.get(flag)
         value = part.items if isinstance(part, Tuple) else part
         self.stack.append(function.with_parts({name: value}) if name else function)
 
     def do_call(self, count: int) -> None:
         names = known(self.stack.pop())
         callee, *args = (value for value in self.pop(count + 2) if value is not NULL)
-        positional = len(args) - len(names)
-        self.stack.append(
-            self.t.call(callee, args[:positional], dict(zip(names, args[positional:], strict=True)))
-        )
+        self.stack.append(self.t.call(callee, *split_arguments(args, names)))
 
     def do_call_unpacked(self, _: None) -> None:
         callee, args, *rest = (value for value in self.pop(4) if value is not NULL)
-        keywords = dicts.entries(self.t, rest[0]) if rest else Keywords((), ())
-        named = dict(zip(keywords.names, keywords.items, strict=True))
-        self.stack.append(
-            self.t.dispatch(
-                [args],
-                lambda a: self.t.call(callee, iteration.spread(self.t, a, _arity(callee, named)), named),
-            )
-        )
+        keywords = dicts.entries(self.t, rest[0]).as_dict() if rest else {}
+
+        def call(iterable: Value) -> Value:
+            return self.t.call(callee, iteration.spread(self.t, iterable, _arity(callee, keywords)), keywords)
+
+        self.stack.append(self.t.dispatch([args], call))
 
 
-_EMPTY = Tuple(())
+def split_arguments(
+    values: Sequence[Value], names: Iterable[str]
+) -> tuple[Sequence[Value], dict[str, Value]]:
+    """The positional ones and the keywords, given the `names` of the last few."""
+    names = tuple(names)
+    count = len(values) - len(names)
+    return values[:count], dict(zip(names, values[count:], strict=True))
 
 
 def _arity(callee: Value, keywords: dict[str, Value]) -> int | None:
     """How many positional arguments it must be given, if only one number will do."""
-    if (
-        not isinstance(callee, Function)
-        or keywords
-        or callee.defaults
-        or callee.code.co_flags & inspect.CO_VARARGS
-    ):
+    if not isinstance(callee, Function) or keywords or callee.defaults:
         return None
-    return callee.code.co_argcount
+    return None if callee.code.co_flags & inspect.CO_VARARGS else callee.code.co_argcount
 
 
-def _runs_in_place(source: Node, target: Node) -> bool:
-    return not target.is_follower and target.order > source.order
+def _unbound_local(name: str) -> NameError:
+    return UnboundLocalError(f"cannot access local variable '{name}' where it is not associated with a value")
 
 
-def _narrowed(choice: Choice, keep: Callable[[int, Value], bool]) -> Value:
-    kept = [
-        (number, option)
-        for number, option in zip(choice.numbers, choice.options, strict=True)
-        if keep(number, option)
-    ]
-    if len(kept) == 1:
-        return kept[0][1]
-    return Choice(choice.tag, *zip(*kept, strict=True)) if kept else choice
-
-
-def _unbound_local(name: str) -> Callable[[], BaseException]:
-    return lambda: UnboundLocalError(
-        f"cannot access local variable '{name}' where it is not associated with a value"
+def _unbound_free(name: str) -> NameError:
+    return NameError(
+        f"cannot access free variable '{name}' where it is not associated with a value in enclosing scope"
     )
 
 
-def _contains(t: Tracer, item: Value, container: Value) -> Value:
-    if known(container) is not VARIABLE and known(item) is not VARIABLE:
-        return operators.evaluate(t, lambda a, b: a in b, (known(item), known(container)))
-    if isinstance(container, (Captured, Keywords, Dict)):
-        return dicts.look_up(t, container, item, lambda _: constant(True), lambda: constant(False))
-    if isinstance(members := known(container), frozenset):
-        container = constant(tuple(members))
-    return t.invoke("contains", container, item)
+def _undefined(name: str) -> NameError:
+    return NameError(f"name '{name}' is not defined")

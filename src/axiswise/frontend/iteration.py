@@ -26,6 +26,7 @@ from axiswise.frontend.values import (
     Value,
     describe,
     is_none,
+    options_of,
     python_int,
 )
 from axiswise.ir import nodes as ir
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
 GENERATOR = "generator"
-_MOST_SPREAD = 64
+_MOST_SPREAD = 64  # Items that become separate values, each with its own code.
 _UNEVEN = error(ValueError, "zip() arguments differ in length")
 _FRESH, _USED = Static("fresh"), Static("used")
 
@@ -60,8 +61,8 @@ def new_iterator(t: "Tracer", kind: object, *parts: Value) -> Iterator:
 
 
 def _consume(t: "Tracer", iterator: Iterator) -> None:
-    stage = t.state.get(iterator.identity)  # Unbound on the paths that made another iterator instead.
-    if set(stage.options if isinstance(stage, Choice) else [stage]) - {UNBOUND} != {_FRESH}:
+    stage = t.state.get(iterator.identity, UNBOUND)  # Unbound on the paths that made another iterator.
+    if set(options_of(stage)) - {UNBOUND} != {_FRESH}:
         raise Unsupported("an iterator that is used more than once", "index the sequence instead")
     t.state[iterator.identity] = _USED
 
@@ -78,7 +79,7 @@ def indexed(t: "Tracer", iterable: Value) -> Indexed:
             return indexed(t, dicts.view(t, iterable, "keys"))
         case Iterator(kind, parts) if kind is not GENERATOR:
             _consume(t, iterable)
-            return _adapted(t, kind, parts)
+            return _zipped(t, *parts) if kind is zip else _adapted(t, kind, parts)
         case Iterator():
             raise Unsupported("a generator inside `zip` or `reversed`", "make it a list")
     if isinstance(iterable, lists.SEQUENCES):
@@ -101,19 +102,21 @@ def _unresized(t: "Tracer", sequence: Value, length: ir.Value) -> lists.Contents
     return contents
 
 
+def _zipped(t: "Tracer", strict: Value, *iterables: Value) -> Indexed:
+    sides = [indexed(t, iterable) for iterable in iterables]
+    length = reduce(lambda a, b: t.op("min", a, b), [side.length for side in sides] or [ir.ZERO])
+    uneven = [t.op("and", operators.truth(t, strict), t.op("ne", side.length, length)) for side in sides]
+    return Indexed(
+        length,
+        lambda index: Tuple(tuple(side.get(index) for side in sides)),
+        unrolled=isinstance(length, ir.Const) and any(side.unrolled for side in sides),
+        in_memory=any(side.in_memory for side in sides),
+        sources=tuple(source for side in sides for source in side.sources),
+        uneven=t.any_of([*uneven, *(side.uneven for side in sides)]),
+    )
+
+
 def _adapted(t: "Tracer", kind: object, parts: tuple[Value, ...]) -> Indexed:
-    if kind is zip:
-        strict, *iterables = parts
-        sides = [indexed(t, source) for source in iterables]
-        length = reduce(lambda a, b: t.op("min", a, b), [side.length for side in sides] or [ir.ZERO])
-        uneven = [t.op("and", operators.truth(t, strict), t.op("ne", side.length, length)) for side in sides]
-        fails = reduce(lambda a, b: t.op("or", a, b), [*uneven, *(side.uneven for side in sides), ir.FALSE])
-        unrolled = isinstance(length, ir.Const) and any(side.unrolled for side in sides)
-        in_memory = any(side.in_memory for side in sides)
-        sources = tuple(source for side in sides for source in side.sources)
-        return Indexed(
-            length, lambda i: Tuple(tuple(side.get(i) for side in sides)), unrolled, in_memory, sources, fails
-        )
     inner = indexed(t, parts[0])
     if kind is reversed and inner.length != numbers.as_index(t, parts[1]):
         raise Unsupported("`reversed` of a list that is resized before the loop")
@@ -171,27 +174,30 @@ def collect(t: "Tracer", iterable: Value) -> lists.Contents:
     return lists.contents_of(t, made)
 
 
-def unpack(t: "Tracer", iterable: Value, count: int) -> Tuple:
+def _exhausted(t: "Tracer", iterable: Value) -> Indexed:
+    """All of its items at once."""
     if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
         iterable = lists.new_list(t, collect(t, iterable))
     sequence = indexed(t, iterable)
+    t.fail_if(sequence.uneven, _UNEVEN)
+    return sequence
+
+
+def unpack(t: "Tracer", iterable: Value, count: int) -> Tuple:
+    sequence = _exhausted(t, iterable)
 
     def mismatch(length: int) -> ValueError:
         if length > count:
             return ValueError(f"too many values to unpack (expected {count})")
         return ValueError(f"not enough values to unpack (expected {count}, got {length})")
 
-    t.fail_if(sequence.uneven, _UNEVEN)
     t.fail_if(t.op("ne", sequence.length, count), mismatch, sequence.length)
     return Tuple(tuple(sequence.get(ir.Const(I64, index)) for index in range(count)))
 
 
 def spread(t: "Tracer", iterable: Value, expected: int | None = None) -> tuple[Value, ...]:
     """The items of `*iterable` in a call, whose number must be known at compile time, or be `expected`."""
-    if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
-        iterable = lists.new_list(t, collect(t, iterable))
-    sequence = indexed(t, iterable)
-    t.fail_if(sequence.uneven, _UNEVEN)
+    sequence = _exhausted(t, iterable)
     length = t.captures.pin_number(sequence.length)
     if expected is not None and not isinstance(length, ir.Const):
         refusal = error(TypeError, f"the function takes {expected} positional arguments but {{}} were given")

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
-import numpy as np
-
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers, packing
 from axiswise.frontend.builder import WrongGuess, error
@@ -31,6 +29,7 @@ from axiswise.frontend.values import (
     Tuple,
     Value,
     describe,
+    options_of,
     python_int,
 )
 from axiswise.ir import nodes as ir
@@ -41,9 +40,11 @@ if TYPE_CHECKING:
 
 Contents = Items | Numbers | Packed
 SEQUENCES = (Tuple, List, Frozen)
+ARRAY_LIKE = (Array, Range, *SEQUENCES)
 RAGGED = "setting an array element with a sequence. The requested array has an inhomogeneous shape"
 UNROLL = "unroll"  # The doubt under which short loops are unrolled, so that their lists may hold anything.
 PACK = "pack"  # The doubt that comes next, if a list's length depends on the data even so. See `packing`.
+_MOST_REPEATED_ITEMS = 16  # Beyond this, separate values cost more code than memory does.
 
 
 def new_list(t: "Tracer", contents: Contents) -> List:
@@ -87,20 +88,20 @@ def _stored_item(t: "Tracer", contents: Numbers, index: ir.Value) -> Scalar:
     return replace(arrays.load(t, contents.buffer, (index,)), python=contents.python)
 
 
+def possible_items(contents: Contents) -> list[Value]:
+    """Every option of every item. One stand-in serves for all the numbers that are in memory."""
+    if isinstance(contents, Numbers):
+        return [Scalar(ir.Var(I64), contents.buffer.dtype, contents.python)]
+    items = contents.items if isinstance(contents, Items) else ()
+    return [option for item in items for option in options_of(item)]
+
+
 def is_mixed(parts: Sequence[Contents], dtype: DType) -> bool:
     """Whether any NumPy scalar among `parts` changes its type in a list of `dtype`."""
-    types: list[DType] = []
-    for part in parts:
-        if isinstance(part, Numbers):
-            types += [np.dtype(object)] if part.mixed else [] if part.python else [part.buffer.dtype]
-            continue
-        options = (
-            o
-            for value in cast(Items, part).items
-            for o in (value.options if isinstance(value, Choice) else [value])
-        )
-        types += [option.dtype for option in options if isinstance(option, Scalar) and not option.python]
-    return any(own != dtype for own in types)
+    if any(isinstance(part, Numbers) and part.mixed for part in parts):
+        return True
+    items = (item for part in parts for item in possible_items(part))
+    return any(isinstance(item, Scalar) and not item.python and item.dtype != dtype for item in items)
 
 
 def item(t: "Tracer", contents: Contents, index: ir.Value) -> Value:
@@ -131,21 +132,14 @@ def refusal(items: str) -> Unsupported:
 
 def item_type(t: "Tracer", parts: list[Contents]) -> tuple[DType, bool]:
     """The one number type that a list takes to hold all of `parts`, and whether it is Python's."""
-    samples: list[Scalar] = []
-    for part in parts:
-        if isinstance(part, Numbers):
-            samples.append(Scalar(ir.Var(I64), part.buffer.dtype, part.python))
-            continue
-        if isinstance(part, Packed):
-            raise refusal("tuples or arrays, and is changed or combined in this way")
-        for value in part.items:
-            options = value.options if isinstance(value, Choice) else ()
-            if not isinstance(value, (Scalar, Choice)) or any(isinstance(it, Array) for it in options):
-                if doubts := [doubt for doubt in (UNROLL, PACK) if doubt not in t.doubts]:
-                    raise WrongGuess(doubts[0])
-                raise refusal(describe(value))
-            samples += numbers.possibilities(t, value)
-    return numbers.meet(t, samples) if samples else (FLOAT, True)
+    if any(isinstance(part, Packed) for part in parts):
+        raise refusal("tuples or arrays, and is changed or combined in this way")
+    items = [item for part in parts for item in possible_items(part)]
+    if strangers := [item for item in items if not isinstance(item, Scalar)]:
+        if doubts := [doubt for doubt in (UNROLL, PACK) if doubt not in t.doubts]:
+            raise WrongGuess(doubts[0])
+        raise refusal(describe(strangers[0]))
+    return numbers.meet(t, cast(list[Scalar], items)) if items else (FLOAT, True)
 
 
 def as_numbers(
@@ -187,37 +181,34 @@ def append(t: "Tracer", target: Value, value: Value) -> None:
     identity, contents = _mutable(t, target), contents_of(t, target)
     if isinstance(contents, Items):
         t.state[identity] = Items((*contents.items, value))
+    elif isinstance(contents, Packed):
+        t.state[identity] = packing.appended(t, contents, value)
     else:
-        longer = (
-            packing.appended(t, contents, value)
-            if isinstance(contents, Packed)
-            else appended(t, contents, value)
-        )
-        t.state[identity] = longer
+        t.state[identity] = appended(t, contents, value)
 
 
 def appended(t: "Tracer", contents: Numbers, value: Value) -> Numbers:
-    dtype, python = item_type(t, [contents, Items((value,))])
-    contents = as_numbers(t, contents, dtype, python)
-    buffer = cast(Array, t.invoke("make room", contents.buffer, python_int(contents.length)))
-    arrays.store(t, buffer, (contents.length,), numbers.to_met_type(t, value, dtype))
-    return Numbers(
-        buffer, t.op("add", contents.length, 1), python, is_mixed([contents, Items((value,))], dtype)
-    )
+    stored = _able_to_hold(t, contents, value)
+    buffer = cast(Array, t.invoke("make room", stored.buffer, python_int(stored.length)))
+    arrays.store(t, buffer, (stored.length,), numbers.to_met_type(t, value, buffer.dtype))
+    return replace(stored, buffer=buffer, length=t.op("add", stored.length, 1))
+
+
+def _able_to_hold(t: "Tracer", contents: Contents, value: Value) -> Numbers:
+    parts = [contents, Items((value,))]
+    dtype, python = item_type(t, parts)
+    return replace(as_numbers(t, contents, dtype, python), mixed=is_mixed(parts, dtype))
 
 
 def set_item(t: "Tracer", target: Value, index: ir.Value, value: Value) -> None:
     """For an index that is in range."""
     identity, contents = _mutable(t, target), contents_of(t, target)
     if isinstance(contents, Items) and isinstance(index, ir.Const):
-        t.state[identity] = Items(
-            tuple(value if i == index.value else old for i, old in enumerate(contents.items))
-        )
+        place = int(index.value)
+        t.state[identity] = Items((*contents.items[:place], value, *contents.items[place + 1 :]))
         return
-    dtype, python = item_type(t, [contents, Items((value,))])
-    stored = as_numbers(t, contents, dtype, python)
-    t.state[identity] = replace(stored, mixed=is_mixed([contents, Items((value,))], dtype))
-    arrays.store(t, stored.buffer, (index,), numbers.to_met_type(t, value, dtype))
+    t.state[identity] = stored = _able_to_hold(t, contents, value)
+    arrays.store(t, stored.buffer, (index,), numbers.to_met_type(t, value, stored.buffer.dtype))
 
 
 def concatenate(t: "Tracer", first: Contents, second: Contents) -> Contents:
@@ -234,9 +225,6 @@ def concatenate(t: "Tracer", first: Contents, second: Contents) -> Contents:
     return Numbers(buffer, length, python, is_mixed([first, second], dtype))
 
 
-_MOST_REPEATED_ITEMS = 16  # Beyond this, separate values cost more code than memory does.
-
-
 def repeat(t: "Tracer", contents: Contents, times: ir.Value) -> Contents:
     if isinstance(contents, Items) and isinstance(times, ir.Const):
         count = int(times.value)
@@ -247,9 +235,8 @@ def repeat(t: "Tracer", contents: Contents, times: ir.Value) -> Contents:
     t.fail_if(t.op("mul_overflows", period, times), MemoryError)
 
     def element(index: arrays.Shape) -> Value:
-        return numbers.to_met_type(
-            t, item(t, contents, ir.ZERO if period == ir.ONE else t.op("rem", *index, period)), dtype
-        )
+        place = ir.ZERO if period == ir.ONE else t.op("rem", *index, period)
+        return numbers.to_met_type(t, item(t, contents, place), dtype)
 
     buffer = arrays.tabulate(t, (t.op("mul", period, times),), element)
     return Numbers(buffer, buffer.shape[0], python, is_mixed([contents], dtype))
@@ -281,10 +268,9 @@ def as_array(t: "Tracer", value: Value, dtype: DType | None = None) -> Array | S
 
 def _stack(t: "Tracer", items: tuple[Value, ...], dtype: DType | None) -> Array:
     def prepare(value: Value) -> Array | Scalar:
-        is_number = not isinstance(value, (Array, Range, *SEQUENCES))
-        return (
-            numbers.assign(t, value, dtype) if is_number and dtype is not None else as_array(t, value, dtype)
-        )
+        if dtype is None or isinstance(value, ARRAY_LIKE):
+            return as_array(t, value, dtype)
+        return numbers.assign(t, value, dtype)
 
     rows = [prepare(value) for value in items]
     shapes = [row.shape if isinstance(row, Array) else () for row in rows] or [()]

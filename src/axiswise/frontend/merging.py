@@ -23,6 +23,7 @@ from axiswise.frontend.values import (
     Packed,
     Scalar,
     Value,
+    options_of,
 )
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import I32, PTR
@@ -37,6 +38,8 @@ _CONTENTS = (Items, Numbers, Packed)
 
 
 class Merger:
+    """Builds templates: values that have `holes` where the paths differ. `fill` works back to each path."""
+
     def __init__(self, t: "Tracer", is_visible: Callable[[ir.Value], bool]) -> None:
         self.t = t
         self.is_visible = is_visible
@@ -73,11 +76,9 @@ class Merger:
         template, value = template or UNBOUND, value or UNBOUND
         if template is value:
             return template
-        return (
-            self._unify_parts(template, value)
-            if _alike(template, value)
-            else self._unify_options(template, value)
-        )
+        if _alike(template, value):
+            return self._unify_parts(template, value)
+        return self._unify_options(template, value)
 
     def _unify_lists(self, template: "lists.Contents", value: Value) -> Value:
         assert isinstance(value, _CONTENTS)
@@ -87,39 +88,32 @@ class Merger:
             return self._unify_numbers(template, value)
         kind, width = packing.layout([template, value])
         columns = tuple(map(self._unify_numbers, *(packing.outlines(it, width) for it in (template, value))))
-        return (
-            template.with_parts({"columns": columns})
-            if isinstance(template, Packed)
-            else Packed(kind, columns)
-        )
+        if isinstance(template, Packed):
+            return template.with_parts({"columns": columns})
+        return Packed(kind, columns)
 
     def _unify_numbers(self, template: "lists.Contents", value: "lists.Contents") -> Numbers:
         dtype, python = lists.item_type(self.t, [template, value])
         length = self._unify_part(lists.length_of(template), lists.length_of(value))
         mixed = lists.is_mixed([template, value], dtype)
-        if isinstance(template, Numbers) and (template.buffer.dtype, template.python, template.mixed) == (
-            dtype,
-            python,
-            mixed,
-        ):
+        if isinstance(template, Numbers) and (template.python, template.mixed) == (python, mixed):
             old = template.buffer
-            if old.operand is None and {old.pointer, *old.shape} <= self.holes.keys():
+            if old.dtype == dtype and old.operand is None and {old.pointer, *old.shape} <= self.holes.keys():
                 return cast(Numbers, template.with_parts({"length": length}))
         buffer = Array(dtype, self.hole(ir.Var(PTR)), ir.ZERO, (self.hole(ir.ZERO),), (ir.ONE,))
         return Numbers(buffer, length, python, mixed)
 
     def _unify_options(self, template: Value, value: Value) -> Value:
-        options = list(_options(template))
-        for option in _options(value):
+        options = list(options_of(template))
+        for option in options_of(value):
             home = _home_of(option, options)
             if home is None:
                 options = [*(old for old in options if not _absorbs(option, old)), self.adopt(option)]
             elif options[home].form() == option.form():
                 options[home] = self._unify_parts(options[home], option)
             else:
-                options[home] = options[home].with_parts(
-                    {"value": self._open(cast(Scalar, options[home]).value)}
-                )
+                host = cast(Scalar, options[home])
+                options[home] = host.with_parts({"value": self._open(host.value)})
         if len(options) == 1:
             return options[0]
         if isinstance(template, Choice) and len(options) == len(template.options):
@@ -130,10 +124,9 @@ class Merger:
         return leaf if leaf in self.holes else self.hole(leaf)
 
     def _unify_parts(self, template: Value, value: Value) -> Value:
-        parts = {
-            name: self._unify_part(getattr(template, name), getattr(value, name)) for name in template.PARTS
-        }
-        return template.with_parts(parts)
+        return template.with_parts(
+            {name: self._unify_part(getattr(template, name), getattr(value, name)) for name in value.PARTS}
+        )
 
     def _unify_part(self, template: Any, part: Any) -> Any:
         if isinstance(template, tuple):
@@ -174,14 +167,11 @@ class Merger:
     def _stored(self, contents: Items | Numbers, template: Numbers) -> Numbers:
         """A list that this path never made has no buffer, and so nothing to convert."""
         t, length = self.t, lists.length_of(contents)
-        if (
-            isinstance(contents, Numbers)
-            and contents.buffer.dtype != template.buffer.dtype
-            and not contents.buffer.operand
-        ):
+        dtype = template.buffer.dtype
+        if isinstance(contents, Numbers) and contents.buffer.dtype != dtype and not contents.buffer.operand:
             is_absent = t.op("eq", contents.buffer.pointer, zero(PTR))
             contents = replace(contents, length=t.op("select", is_absent, 0, length))
-        return replace(lists.as_numbers(t, contents, template.buffer.dtype, template.python), length=length)
+        return replace(lists.as_numbers(t, contents, dtype, template.python), length=length)
 
     def _fill_from_choice(self, template: Value, choice: Choice, filling: Filling) -> None:
         for number, option in zip(choice.numbers, choice.options, strict=True):
@@ -189,9 +179,7 @@ class Merger:
             self.fill(template, option, own)
             for hole, value in own.items():
                 chosen = self.t.op("eq", choice.tag, number)
-                filling[hole] = (
-                    self.t.op("select", chosen, value, filling[hole]) if hole in filling else value
-                )
+                filling[hole] = self.t.op("select", chosen, value, filling.get(hole, value))
 
     def params(self, templates: Iterable[Value]) -> list[ir.Var]:
         used = {leaf for template in templates for leaf in leaves(template)}
@@ -205,13 +193,9 @@ class Merger:
 
 
 def _alike(a: Value, b: Value) -> bool:
-    return a.form() == b.form() and all(
-        x.form() == y.form() for x, y in zip(_options(a), _options(b), strict=True)
-    )
-
-
-def _options(value: Value) -> tuple[Value, ...]:
-    return value.options if isinstance(value, Choice) else (value,)
+    if a.form() != b.form():
+        return False
+    return not isinstance(a, Choice) or all(x.form() == y.form() for x, y in zip(a.options, options_of(b)))
 
 
 def _absorbs(host: Value, guest: Value) -> bool:

@@ -18,7 +18,20 @@ from axiswise.frontend.dtypes import (
     python_type,
     register_type,
 )
-from axiswise.frontend.values import BOOL, FLOAT, INT, Choice, DType, Scalar, Static, Value, describe, is_none
+from axiswise.frontend.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    Choice,
+    DType,
+    Scalar,
+    Static,
+    Value,
+    describe,
+    is_none,
+    options_of,
+    python_int,
+)
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import F32, F64, I64, U64, Type
 
@@ -39,9 +52,7 @@ def scalar(t: "Tracer", value: Value) -> Scalar:
         return value
     if is_none(value):
         t.fail(error(TypeError, "expected a real number, not 'NoneType'"))
-    raise Unsupported(
-        f"{'an int beyond 64 bits' if is_huge(value) else describe(value)} in place of a number"
-    )
+    raise Unsupported(f"{describe(value)} in place of a number")
 
 
 def cast_to(t: "Tracer", value: Scalar, dtype: DType) -> Scalar:
@@ -101,11 +112,7 @@ def truncate(t: "Tracer", value: Scalar, target: Type = I64) -> Scalar:
     """As `int`."""
     number = value.value
     if not number.type.is_float:
-        return (
-            Scalar(t.emit("cast", I64, number), INT, python=True)
-            if number.type.bits < 64
-            else to_python(t, value)
-        )
+        return to_python(t, value) if number.type is U64 else python_int(t.emit("cast", I64, number))
 
     def refusal(bad: float) -> BaseException:
         if np.isnan(bad):
@@ -160,16 +167,13 @@ def assign(t: "Tracer", value: Value, dtype: DType) -> Scalar:
 
 def possibilities(t: "Tracer", value: Value) -> list[Scalar]:
     """The numbers that `value` may be."""
-    options = value.options if isinstance(value, Choice) else (value,)
-    if strangers := [option for option in options if not isinstance(option, Scalar) and not is_none(option)]:
-        scalar(t, strangers[0])
-    if any(map(is_none, options)):
+    if any(map(is_none, options_of(value))):
         raise Unsupported("a value that may be None in place of a number")
-    return cast(list[Scalar], list(options))
+    return [scalar(t, option) for option in options_of(value)]
 
 
 def promote(dtypes: Iterable[DType]) -> DType:
-    def both(a: DType, b: DType) -> DType:
+    def both(a: DType, b: DType) -> DType:  # bfloat16, of kind V, promotes only through a ufunc.
         return np.promote_types(a, b) if a.kind != "V" != b.kind else np.add.resolve_dtypes((a, b, None))[2]
 
     return reduce(both, dtypes)

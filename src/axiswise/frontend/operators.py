@@ -1,6 +1,7 @@
 """Python's operators, by the kinds of their operands."""
 
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
@@ -14,6 +15,7 @@ from axiswise.frontend.values import (
     FLOAT,
     INT,
     Array,
+    Captured,
     Choice,
     Deferred,
     Dict,
@@ -64,6 +66,7 @@ UNARY: dict[str, tuple[Callable[[Any], Any], np.ufunc]] = {
     "+": (operator.pos, np.positive),
     "~": (operator.invert, np.invert),
 }
+_ITERABLES = (Range, *lists.SEQUENCES)
 
 
 def evaluate(t: "Tracer", function: Callable[..., Any], args: Sequence[Any], **keywords: Any) -> Value:
@@ -103,13 +106,11 @@ def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
     if in_place and symbol == "+" and lists.is_list(a) and not isinstance(b, (Array, Scalar)):
         t.invoke(list.extend, a, b)
         return a
-    if not any(isinstance(v, Array) for v in (a, b)) and any(isinstance(v, lists.SEQUENCES) for v in (a, b)):
-        result = _on_sequences(t, symbol, a, b)
-        if result and in_place and lists.is_list(a):
-            lists.replace_contents(t, a, lists.contents_of(t, result))
-            return a
-        if result:
+    if result := _on_sequences(t, symbol, a, b):
+        if not (in_place and lists.is_list(a)):
             return result
+        lists.replace_contents(t, a, lists.contents_of(t, result))
+        return a
     operands = [a, b]
     if isinstance(a, Array) and symbol == "**" and type(y) is int and y == 2:
         ufunc, operands = np.square, [a]  # As NumPy does, which gives bools another dtype.
@@ -129,22 +130,32 @@ def _is_python_number(value: Value) -> bool:
 def _on_python_numbers(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
     primitive = BINARY[symbol][2]
     floats = [isinstance(value, Scalar) and value.dtype.kind == "f" for value in (a, b)]
-    if primitive in COMPARISONS and not any(floats):
-        return python_bool(ufuncs.compare_integers(t, primitive, a, b))
+    if not any(floats):
+        return _on_python_ints(t, symbol, a, b)
+    if symbol in ("<<", ">>", "&", "|", "^"):
+        t.fail(error(TypeError, f"unsupported operand type(s) for {symbol}: 'float'"))
     if primitive in COMPARISONS and not all(floats):
-        if numbers.is_huge(huge := b if floats[0] else a) and float(known(huge)) != known(huge):
-            raise Unsupported("a comparison of a float with an int that no float equals")
-        if not numbers.is_huge(huge):
-            pair = t.invoke("comparable floats", *((b, a) if floats[0] else (a, b)))
-            a, b = cast(Tuple, pair).items[:: -1 if floats[0] else 1]
-    if any(floats):
-        if symbol in ("<<", ">>", "&", "|", "^"):
-            t.fail(error(TypeError, f"unsupported operand type(s) for {symbol}: 'float'"))
-        x, y = (numbers.adopt(t, value, FLOAT).value for value in (a, b))
-        if primitive is None:
-            return t.invoke(f"float {symbol}", Scalar(x, FLOAT), Scalar(y, FLOAT))
-        result = t.op(primitive, x, y)
-        return Scalar(result, result.type.dtype, python=True)
+        a, b = _comparable(t, b, a)[::-1] if floats[0] else _comparable(t, a, b)
+    x, y = (numbers.adopt(t, value, FLOAT).value for value in (a, b))
+    if primitive is None:
+        return t.invoke(f"float {symbol}", Scalar(x, FLOAT), Scalar(y, FLOAT))
+    result = t.op(primitive, x, y)
+    return Scalar(result, result.type.dtype, python=True)
+
+
+def _comparable(t: "Tracer", integer: Value, real: Value) -> tuple[Value, ...]:
+    """Two numbers that compare as floats in the way that these compare exactly."""
+    if not numbers.is_huge(integer):
+        return cast(Tuple, t.invoke("comparable floats", integer, real)).items
+    if abs(known(integer)) > sys.float_info.max or float(known(integer)) != known(integer):
+        raise Unsupported("a comparison of a float with an int that no float equals")
+    return integer, real
+
+
+def _on_python_ints(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
+    primitive = BINARY[symbol][2]
+    if primitive in COMPARISONS:
+        return python_bool(ufuncs.compare_integers(t, primitive, a, b))
     first, second = numbers.scalar(t, a), numbers.scalar(t, b)
     if primitive in ("and", "or", "xor") and first.dtype.kind == second.dtype.kind == "b":
         return python_bool(t.op(primitive, first.value, second.value))
@@ -157,26 +168,20 @@ def _on_python_numbers(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
 
 
 def _on_sequences(t: "Tracer", symbol: str, a: Value, b: Value) -> Value | None:
-    """None if NumPy takes over, as it does when the other operand is its scalar."""
-    sequence, other = (a, b) if isinstance(a, lists.SEQUENCES) else (b, a)
-    if symbol == "*" and isinstance(other, Scalar):
-        return lists.like(
-            t, sequence, lists.repeat(t, lists.contents_of(t, sequence), numbers.as_index(t, other))
-        )
+    """None if there is no sequence, or if NumPy takes over because the other operand is its own."""
+    sequence, other = (a, b) if isinstance(a, _ITERABLES) else (b, a)
+    if not isinstance(sequence, _ITERABLES) or isinstance(other, Array):
+        return None
+    if symbol == "*" and isinstance(other, Scalar) and not isinstance(sequence, Range):
+        repeated = lists.repeat(t, lists.contents_of(t, sequence), numbers.as_index(t, other))
+        return lists.like(t, sequence, repeated)
     if isinstance(other, Scalar) and not other.python:
         return None
-    if isinstance(other, lists.SEQUENCES) and lists.is_list(a) == lists.is_list(b):
+    if all(isinstance(v, lists.SEQUENCES) for v in (a, b)) and lists.is_list(a) == lists.is_list(b):
         if symbol == "+":
             return lists.like(t, a, lists.concatenate(t, lists.contents_of(t, a), lists.contents_of(t, b)))
-        return (
-            t.invoke("compare sequences", Static(BINARY[symbol][0]), a, b)
-            if BINARY[symbol][2] in COMPARISONS
-            else _refuse(symbol, a, b)
-        )
-    return _refuse(symbol, a, b)
-
-
-def _refuse(symbol: str, a: Value, b: Value) -> Value:
+        if BINARY[symbol][2] in COMPARISONS:
+            return t.invoke("compare sequences", Static(BINARY[symbol][0]), a, b)
     raise Unsupported(f"`{symbol}` between {describe(a)} and {describe(b)}")
 
 
@@ -186,13 +191,13 @@ def unary(t: "Tracer", symbol: str, value: Value) -> Value:
     function, ufunc = UNARY[symbol]
     if (number := known(value)) is not VARIABLE:
         return evaluate(t, function, [number])
-    if isinstance(value, lists.SEQUENCES):
+    if isinstance(value, _ITERABLES):
         t.fail(error(TypeError, f"bad operand type for unary {symbol}"))
     if not (isinstance(value, Scalar) and value.python):
         return ufuncs.apply(t, ufunc, [value])
     if value.value.type is F64:
         return Scalar(numbers.scalar(t, ufuncs.apply(t, ufunc, [value])).value, FLOAT, python=True)
-    return binary(t, {"-": "-", "+": "+", "~": "^"}[symbol], constant(-1 if symbol == "~" else 0), value)
+    return binary(t, "^", constant(-1), value) if symbol == "~" else binary(t, symbol, constant(0), value)
 
 
 def truth(t: "Tracer", value: Value) -> ir.Value:
@@ -227,15 +232,23 @@ def _ambiguous_truth(size: int) -> ValueError:
     )
 
 
+def contains(t: "Tracer", item: Value, container: Value) -> Value:
+    if known(container) is not VARIABLE and known(item) is not VARIABLE:
+        return evaluate(t, operator.contains, (known(container), known(item)))
+    if isinstance(container, (Captured, Keywords, Dict)):
+        return dicts.look_up(t, container, item, lambda _: constant(True), lambda: constant(False))
+    if isinstance(members := known(container), frozenset):
+        container, item = constant(tuple(members)), dicts.as_key(t, item)
+    return t.invoke("contains", container, item)
+
+
 def identical(t: "Tracer", a: Value, b: Value) -> ir.Value:
     """`a is b`, where one of them is a constant such as None."""
     if isinstance(b, Choice) or (isinstance(a, Static) and not isinstance(b, Static)):
         a, b = b, a
     if isinstance(a, Choice) and not isinstance(b, Choice):
-        outcome: ir.Value = ir.FALSE
-        for number, option in zip(a.numbers, a.options, strict=True):
-            outcome = t.op("or", outcome, t.op("and", t.op("eq", a.tag, number), identical(t, option, b)))
-        return outcome
+        cases = zip(a.numbers, a.options, strict=True)
+        return t.any_of(t.op("and", t.op("eq", a.tag, n), identical(t, option, b)) for n, option in cases)
     if isinstance(b, Static) and not isinstance(a, Deferred):
         return ir.Const(BOOL, isinstance(a, Static) and a.object is b.object)
     for fixed, other in ((known(a), b), (known(b), a)):

@@ -18,6 +18,7 @@ from axiswise.frontend.values import (
     Items,
     Numbers,
     Packed,
+    Scalar,
     Tuple,
     Value,
     describe,
@@ -30,20 +31,15 @@ from axiswise.ir.types import I64, PTR
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
+_UNLIKE = "items of different kinds"
 _WRITTEN = "a write into an array that a list of run-time length holds"
 
 
-def _possible_items(contents: "lists.Contents") -> list[Value]:
-    items = contents.items if isinstance(contents, Items) else ()
-    return [option for item in items for option in (item.options if isinstance(item, Choice) else [item])]
-
-
 def applies(t: "Tracer", parts: Sequence["lists.Contents"]) -> bool:
-    items = (item for part in parts for item in _possible_items(part))
-    holds_more = any(isinstance(part, Packed) for part in parts) or any(
-        isinstance(item, (Tuple, Array)) for item in items
-    )
-    return holds_more and lists.PACK in t.doubts
+    if lists.PACK not in t.doubts:
+        return False
+    items = [item for part in parts for item in lists.possible_items(part)]
+    return any(isinstance(value, (Packed, Tuple, Array)) for value in (*parts, *items))
 
 
 def layout(parts: Sequence["lists.Contents"]) -> tuple[type | DType, int]:
@@ -52,15 +48,15 @@ def layout(parts: Sequence["lists.Contents"]) -> tuple[type | DType, int]:
     for part in parts:
         if isinstance(part, Packed):
             found.append((part.kind, len(part.columns)))
-        for item in _possible_items(part):
+        for item in lists.possible_items(part):
             if isinstance(item, Array) and len(item.shape) == 1:
                 found.append((item.dtype, 2))
             elif isinstance(item, Tuple) and item.items:
                 found.append((item.kind, len(item.items)))
             else:
-                raise lists.refusal(describe(item))
-    if len(set(found)) > 1 or any(isinstance(part, Numbers) for part in parts):
-        raise lists.refusal("items of different kinds")
+                raise lists.refusal(_UNLIKE if isinstance(item, Scalar) else describe(item))
+    if len(set(found)) > 1:
+        raise lists.refusal(_UNLIKE)
     return found[0]
 
 
@@ -69,7 +65,7 @@ def outlines(contents: "lists.Contents", width: int) -> Sequence[Items | Numbers
     if isinstance(contents, Packed):
         return contents.columns
     items = cast(Items, contents).items
-    if items and isinstance(first := _possible_items(contents)[0], Array):
+    if items and isinstance(first := lists.possible_items(contents)[0], Array):
         return Items((python_int(ir.ZERO),) * len(items)), Numbers(first, ir.Var(I64), python=False)
     return [Items(tuple(cast(Tuple, item).items[i] for item in items)) for i in range(width)]
 

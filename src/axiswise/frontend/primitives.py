@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers, operators
 from axiswise.frontend.dtypes import VARIABLE, known, storage_type, zero
@@ -30,11 +28,10 @@ def as_primitive(function: Callable[..., Value]) -> Callable[..., Any]:
 def _common(t: "Tracer", values: tuple[Value, ...]) -> list[Scalar]:
     """NumPy scalars of one type, which Python's adopt."""
     scalars = [numbers.scalar(t, value) for value in values]
-    dtype, python = next(
-        ((s.dtype, False) for s in scalars if not s.python), (numbers.promote(s.dtype for s in scalars), True)
-    )
-    assert all(s.python or s.dtype == dtype for s in scalars), "a primitive's operands differ in type"
-    return [replace(numbers.cast_to(t, s, dtype), python=python) for s in scalars]
+    strong = [s.dtype for s in scalars if not s.python]
+    assert len(set(strong)) <= 1, "a primitive's operands differ in type"
+    dtype = strong[0] if strong else numbers.promote(s.dtype for s in scalars)
+    return [Scalar(numbers.cast_to(t, s, dtype).value, dtype, python=not strong) for s in scalars]
 
 
 @as_primitive
@@ -99,9 +96,8 @@ def on_gpu(t: "Tracer") -> Value:
 @as_primitive
 def convert_half(t: "Tracer", value: Scalar) -> Value:
     """A float32 to the bits of the nearest float16, or back. A NaN may lose its sign."""
-    name, dtype = (
-        ("to_half", np.dtype(np.uint16)) if value.value.type.is_float else ("from_half", np.dtype(np.float32))
-    )
+    is_float = value.value.type.is_float
+    name, dtype = ("to_half", numbers.HALF_BITS) if is_float else ("from_half", numbers.SINGLE)
     return Scalar(t.emit(name, storage_type(dtype), value.value), dtype)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import cast
 
 from axiswise.errors import Unsupported
@@ -14,7 +15,7 @@ from axiswise.frontend.values import (
     FLOAT,
     Array,
     Choice,
-    Range,
+    DType,
     Scalar,
     Tuple,
     Value,
@@ -24,6 +25,7 @@ from axiswise.frontend.values import (
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, I64, PTR
 
+WRONG_COUNT = "wrong number of outputs from pyfunc: expected {}, got {}"
 _BESIDE_NONE = "results beside None"
 
 
@@ -59,11 +61,7 @@ class Results:
         parts = () if is_none(value) and allows_none else cast(Tuple, value).items if is_tuple else (value,)
         expected = len(wanted.ranks or wanted.dtypes or parts)
         if len(parts) != expected:
-            t.fail(
-                error(
-                    ValueError, f"wrong number of outputs from pyfunc: expected {expected}, got {len(parts)}"
-                )
-            )
+            t.fail(error(ValueError, WRONG_COUNT.format(expected, len(parts))))
         if self.count not in (None, len(parts)):
             if 0 in (self.count, len(parts)) and allows_none:
                 raise WrongGuess(_BESIDE_NONE)
@@ -76,7 +74,7 @@ class Results:
     def normalize(self, position: int, value: Value) -> Value:
         t, wanted = self.t, self.expectation
         dtype = wanted.dtypes[position] if wanted.dtypes and not wanted.dtypes_are_guessed else None
-        if isinstance(value, (Array, Range, *lists.SEQUENCES)):
+        if isinstance(value, lists.ARRAY_LIKE):
             array = lists.as_array(t, value, dtype)
             assert isinstance(array, Array)
             if wanted.ranks and not wanted.ranks[position]:
@@ -87,9 +85,7 @@ class Results:
         if dtype is not None:
             return numbers.assign(t, value, dtype)
         if not isinstance(value, Scalar):
-            raise Unsupported(
-                f"{'an int beyond 64 bits' if numbers.is_huge(value) else describe(value)} as a result"
-            )
+            raise Unsupported(f"{describe(value)} as a result")
         return value
 
     def store(self, label: Label) -> None:
@@ -102,10 +98,8 @@ class Results:
             self.results.append(result)
             t.operands.append(result.operand)
             if result.is_scalar:
-                label.block.params.append(ir.Var(result.operand.element))
-                after.append(
-                    ir.Op(ir.Var(BOOL), "store", (result.operand.pointer, ir.ZERO, label.block.params[-1]))
-                )
+                label.block.params.append(number := ir.Var(result.operand.element))
+                after.append(ir.Op(ir.Var(BOOL), "store", (result.operand.pointer, ir.ZERO, number)))
             for edge, value in zip(label.edges, values, strict=True):
                 t.state, t.line = dict(edge.state), edge.line
                 with t.into(edge.setup):
@@ -114,14 +108,19 @@ class Results:
             edge.setup += [op for op in self.deliveries.get(edge, ()) if not ir.is_closed(edge.setup)]
         label.block.body, t.out = t.out, [label.block, *after]
 
+    def stored_as(self, position: int, dtype: DType) -> DType:
+        given = self.expectation.stored_as
+        stored = given[position] if position < len(given) else None
+        return dtype if stored is None else stored
+
     def join(self, position: int, edges: list[Edge], values: list[Array | Scalar]) -> Result:
+        """One result's type and shapes, from the value that it has on each of the `edges`."""
         t, wanted = self.t, self.expectation
         filled = [it for it in values if isinstance(it, Scalar) or it.shape != (ir.ZERO,)]
         deciding = filled if filled and wanted.is_ragged else values
         samples = [it if isinstance(it, Scalar) else Scalar(ir.ZERO, it.dtype) for it in deciding]
         dtype = wanted.dtypes[position] if wanted.dtypes else numbers.meet(t, samples)[0] if values else FLOAT
-        stored = wanted.stored_as[position] if position < len(wanted.stored_as) else None
-        operand = ir.Operand(ir.Var(PTR), storage_type(dtype if stored is None else stored), is_result=True)
+        operand = ir.Operand(ir.Var(PTR), storage_type(self.stored_as(position, dtype)), is_result=True)
         by_shape: dict[arrays.Shape, list[Edge]] = {}
         for edge, value in zip(edges, values, strict=True):
             by_shape.setdefault(value.shape if isinstance(value, Array) else (), []).append(edge)
@@ -141,9 +140,9 @@ class Results:
         return Result(dtype, operand, fixed, t.argument(I64), counts)
 
     def prepare(self, position: int, edge: Edge, value: Array | Scalar) -> None:
+        """Converts what one `return` gives for one result, and sees that it gets there."""
         t, result = self.t, self.results[position]
-        stored = self.expectation.stored_as[position] if position < len(self.expectation.stored_as) else None
-        final = result.dtype if stored is None else stored
+        final = self.stored_as(position, result.dtype)
 
         def convert(number: Scalar) -> Scalar:
             return numbers.cast_to(t, numbers.to_met_type(t, number, result.dtype), final)
@@ -153,25 +152,22 @@ class Results:
             if result.is_scalar:
                 edge.jump.args.append(numbers.encode(t, number))
                 return
-            value = arrays.tabulate(
-                t,
-                (t.op("max", result.length, 0),) if result.length else next(iter(result.shapes)),
-                lambda _: number,
-            )
-        elif result.length:
-            if len(value.shape) > 1:
-                value = replace(
-                    arrays.copy(t, value), shape=(arrays.size(t, value.shape),), strides=(ir.ONE,)
-                )
-            returned = value.shape[0]
-            wrong = t.op("ne", returned, result.length)
-            t.fail_if(wrong, lambda got, want: WrongLength(position, got, want), returned, result.length)
-            # Not `returned`, or an array of that length would be built in the result before this check.
-            value = replace(value, shape=(t.op("max", result.length, 0),))
-        if value.operand or value.dtype != final or value.offset != ir.ZERO or not arrays.is_dense(t, value):
-            whole = value
-            value = arrays.tabulate(t, whole.shape, lambda index: convert(arrays.load(t, whole, index)))
-        delivery = ir.Op(
-            ir.Var(BOOL), "deliver", (result.operand.pointer, value.pointer, arrays.size(t, value.shape))
-        )
-        self.deliveries.setdefault(edge, []).append(delivery)
+            shape = (t.op("max", result.length, 0),) if result.length else next(iter(result.shapes))
+            array = arrays.tabulate(t, shape, lambda _: number)
+        else:
+            array = self.of_length(position, value, result.length) if result.length else value
+        ready = array
+        if array.operand or array.dtype != final or array.offset != ir.ZERO or not arrays.is_dense(t, array):
+            ready = arrays.tabulate(t, array.shape, lambda index: convert(arrays.load(t, array, index)))
+        args = (result.operand.pointer, ready.pointer, arrays.size(t, ready.shape))
+        self.deliveries.setdefault(edge, []).append(ir.Op(ir.Var(BOOL), "deliver", args))
+
+    def of_length(self, position: int, array: Array, length: ir.Value) -> Array:
+        """`array` as a line, after checking it against the `length` that a rehearsal has found."""
+        t = self.t
+        if len(array.shape) > 1:
+            array = replace(arrays.copy(t, array), shape=(arrays.size(t, array.shape),), strides=(ir.ONE,))
+        returned = array.shape[0]
+        t.fail_if(t.op("ne", returned, length), partial(WrongLength, position), returned, length)
+        # Not `returned`, or an array of that length would be built in the result before this check.
+        return replace(array, shape=(t.op("max", length, 0),))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 from axiswise.errors import Unsupported
 from axiswise.frontend import budget, lists
 from axiswise.frontend.builder import Builder, Line, PathEnded, WrongGuess
-from axiswise.frontend.captures import Captures
+from axiswise.frontend.lifting import Captures
 from axiswise.frontend.loops import LoopHead
 from axiswise.frontend.merging import Key, Merger, State, align_lists
 from axiswise.frontend.values import NONE, Choice, Identity, Iterator, Scalar, Static, Value
@@ -17,7 +17,7 @@ from axiswise.ir import nodes as ir
 from axiswise.ir.types import I64
 
 if TYPE_CHECKING:
-    from axiswise.frontend.interpreter import Frame
+    from axiswise.frontend.frames import Frame
     from axiswise.frontend.routines import Routine
 
 _CARRIED: Key = (Identity(), "")  # Where a jump's value sits in its state.
@@ -85,10 +85,13 @@ class Tracer(Builder):
         self.guesses.add(doubt)
         return doubt not in self.doubts
 
+    @property
+    def in_library(self) -> bool:
+        return bool(self.frames) and self.frames[-1].is_library
+
     def unrolls(self) -> bool:
         """Whether the loop at hand is a user's, in a function that does not compile with its loops rolled."""
-        is_library = self.frames and self.frames[-1].is_library
-        return lists.UNROLL in self.doubts and lists.PACK not in self.doubts and not is_library
+        return lists.UNROLL in self.doubts and lists.PACK not in self.doubts and not self.in_library
 
     def rarely(self, doubt: str, condition: ir.Value) -> ir.Value:
         """`condition`, or False until it has turned out to be true."""
@@ -136,15 +139,14 @@ class Tracer(Builder):
         return self.state.pop(_CARRIED)
 
     def any_feasible(self, edges: Sequence[Edge]) -> ir.Value:
-        return self._any([edge.feasible for edge in edges])
-
-    def _any(self, flags: Sequence[ir.Value]) -> ir.Value:
-        return reduce(lambda a, b: self.op("or", a, b), dict.fromkeys(flags))
+        return self.any_of(edge.feasible for edge in edges)
 
     def _merge(self, label: Label, before: State) -> None:
+        """Gives the block its parameters and each jump its arguments, and goes on in the joined state."""
         inside = ir.defined_within(label.block.body)
         merger, line = Merger(self, lambda value: value not in inside), self.line
-        states = [align_lists(label.edges[0].state, edge.state, self._stacks()) for edge in label.edges]
+        stacks = self._stacks()
+        states = [align_lists(label.edges[0].state, edge.state, stacks) for edge in label.edges]
         changed = {key for state in states for key, _ in state.items() ^ before.items()}
         merged: State = reduce(dict.__or__, states)
         templates: State = {}
@@ -172,7 +174,7 @@ class Tracer(Builder):
                 for edge in edges
                 if edge.jump.args
             ]
-            self._possible[tag, number] = self._any([ir.FALSE, *ways])
+            self._possible[tag, number] = self.any_of(ways)
         return self._possible[tag, number]
 
     def _stacks(self) -> list[Value]:

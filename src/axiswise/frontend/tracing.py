@@ -8,18 +8,17 @@ from typing import Any
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, budget, numbers, packing
 from axiswise.frontend.builder import WrongGuess
-from axiswise.frontend.calls import Inliner
+from axiswise.frontend.calls import RUNS_LATER, Inliner
 from axiswise.frontend.dtypes import native, storage_type
 from axiswise.frontend.interface import Request, Slot, Trace
-from axiswise.frontend.interpreter import Frame
+from axiswise.frontend.interpreter import Interpreter, split_arguments
+from axiswise.frontend.lifting import SHARED
 from axiswise.frontend.results import Results, holds_array
 from axiswise.frontend.tracer import Label
 from axiswise.frontend.values import Array, Function, Value
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import I64, PTR
 from axiswise.ir.verifier import verify
-
-_GENERATOR_OR_COROUTINE = 0x20 | 0x80 | 0x200
 
 
 def trace(request: Request, roots: Sequence[object]) -> tuple[Trace, list[Any]]:
@@ -42,10 +41,8 @@ def trace(request: Request, roots: Sequence[object]) -> tuple[Trace, list[Any]]:
         refusal.location, refusal.sources = refusal.location or t.line, t.captures.sources
         raise refusal.with_traceback(None) from None
     except (AssertionError, AttributeError, LookupError, RecursionError) as fault:
-        is_deep = isinstance(fault, RecursionError)
-        error = Unsupported(
-            "code nested this deeply" if is_deep else f"this, for a fault in axiswise ({fault!r})"
-        )
+        blame = f"this, for a fault in axiswise ({fault!r})"
+        error = Unsupported("code nested this deeply" if isinstance(fault, RecursionError) else blame)
         error.location = t.line
         raise error from fault
     traced = Trace(
@@ -71,18 +68,9 @@ def _declare(t: Inliner, slot: Slot, lengths: list[ir.Var | None]) -> Array:
     operand = ir.Operand(ir.Var(PTR), storage_type(dtype), slot.shared)
     t.operands.append(operand)
     lengths.append(length := t.argument(I64, is_length=True) if slot.kind == "fiber" else None)
-    read_only = "a write into an array that every fiber shares" if slot.shared else ""
+    read_only = arrays.READ_ONLY if not slot.writable else SHARED if slot.shared else ""
     shape, strides = ((length,), (ir.ONE,)) if length else ((), ())
-    return Array(
-        dtype,
-        operand.pointer,
-        ir.ZERO,
-        shape,
-        strides,
-        operand,
-        not slot.dtype.isnative,
-        read_only if slot.writable else arrays.READ_ONLY,
-    )
+    return Array(dtype, operand.pointer, ir.ZERO, shape, strides, operand, not slot.dtype.isnative, read_only)
 
 
 def _call(t: Inliner, request: Request, slots: list[Array], results: Results, end: Label) -> None:
@@ -106,17 +94,16 @@ def call_and_leave(
     t: Inliner, function: Value, args: Sequence[Value], names: Sequence[str], leave: Callable[[Value], object]
 ) -> None:
     """The last few `args` have `names`. What the function returns goes to `leave`, which must jump."""
-    positional = len(args) - len(names)
-    args, keywords = args[:positional], dict(zip(names, args[positional:], strict=True))
-    if not isinstance(function, Function) or function.code.co_flags & _GENERATOR_OR_COROUTINE:
+    args, keywords = split_arguments(args, names)
+    if not isinstance(function, Function) or function.code.co_flags & RUNS_LATER:
         leave(t.call(function, args, keywords))
         return
 
     # Arrays leave from their own `return`, since joining them would give each lane its own address.
     def body(joined: Label) -> None:
-        frame = Frame(
-            t, function, lambda value: leave(value) if holds_array(value) else t.jump(joined, value)
-        )
-        frame.run(t.bind(function, args, keywords))
+        def on_return(value: Value) -> object:
+            return leave(value) if holds_array(value) else t.jump(joined, value)
+
+        Interpreter(t, function, on_return).run(t.bind(function, args, keywords))
 
     leave(t.block(body))

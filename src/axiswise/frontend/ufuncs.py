@@ -1,7 +1,7 @@
 """NumPy's ufuncs on scalars and arrays. NumPy itself says which loop runs, so promotion is its own."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,9 +58,8 @@ _DEPEND_ON_FORMAT = (np.nextafter, np.spacing)  # These cannot be done in float3
 def compare_integers(t: "Tracer", name: str, a: Value, b: Value) -> ir.Value:
     """Exact for any two integer types, and for Python ints of any size."""
     if not (isinstance(a, Scalar) and isinstance(b, Scalar)):
-        return ir.Const(
-            ir.TRUE.type, COMPARISONS[name](*(0 if isinstance(v, Scalar) else known(v) for v in (a, b)))
-        )
+        # An int beyond 64 bits is on the same side of any other as it is of 0.
+        return _flag(COMPARISONS[name](*(0 if isinstance(v, Scalar) else known(v) for v in (a, b))))
     x, y = a.value, b.value
     for variable, fixed in ((x, y), (y, x)):
         if isinstance(fixed, ir.Const) and variable.type.low <= fixed.value <= variable.type.high:
@@ -69,9 +68,13 @@ def compare_integers(t: "Tracer", name: str, a: Value, b: Value) -> ir.Value:
     outcome = t.op(name, t.emit("cast", common, x), t.emit("cast", common, y))
     for side, value in enumerate((x, y)):
         if not common.holds(value.type):
-            when_negative = ir.Const(ir.TRUE.type, COMPARISONS[name](side, 1 - side))
+            when_negative = _flag(COMPARISONS[name](side, 1 - side))
             outcome = t.op("select", t.op("lt", value, 0), when_negative, outcome)
     return outcome
+
+
+def _flag(truth: bool) -> ir.Value:
+    return ir.TRUE if truth else ir.FALSE
 
 
 def _is_integer(value: Value) -> bool:
@@ -91,15 +94,28 @@ def _kind(value: Any) -> DType | type:
     return python_type(value.dtype) if is_weak else value.dtype
 
 
-@cache
-def _loop(
-    ufunc: Any, kinds: tuple[Any, ...], weak: tuple[bool, ...], dtype: tuple[DType] | None
-) -> tuple[DType, ...]:
-    """`weak` is only part of the cache's key, since `np.dtype(float) == float`."""
-    if all(weak):
+def _loop(t: "Tracer", ufunc: np.ufunc, operands: list[Value], dtype: DType | None) -> tuple[DType, ...]:
+    """The dtypes of the inputs, and then of the outputs."""
+    kinds = tuple(map(_kind, operands))
+    if all(isinstance(kind, type) for kind in kinds):
         kinds = tuple(map(np.dtype, kinds))
-    options = {"signature": (None,) * ufunc.nin + dtype * ufunc.nout} if dtype else {}
-    return tuple(ufunc.resolve_dtypes(kinds + (None,) * ufunc.nout, **options))
+    options: dict[str, Any] = (
+        {} if dtype is None else {"signature": (None,) * ufunc.nin + (dtype,) * ufunc.nout}
+    )
+    try:
+        loop = ufunc.resolve_dtypes(kinds + (None,) * ufunc.nout, **options)
+    except TypeError as refusal:
+        t.fail(error(TypeError, str(refusal)))
+    if not all(map(is_supported, loop)) or (ufunc in _DEPEND_ON_FORMAT and is_half(loop[0])):
+        raise Unsupported(f"`{ufunc.__name__}` on {loop[0]}")
+    return loop
+
+
+def _special_routine(ufunc: np.ufunc, operands: list[Value], dtype: DType) -> str | None:
+    """Where NumPy's answer depends on more than the loop's register types."""
+    if ufunc is np.power and [isinstance(operand, Array) for operand in operands] == [True, False]:
+        return "array power"
+    return "sign of bfloat16" if ufunc is np.sign and dtype.name == "bfloat16" else None
 
 
 def apply(t: "Tracer", ufunc: np.ufunc, args: Sequence[Value], dtype: DType | None = None) -> Value:
@@ -109,40 +125,22 @@ def apply(t: "Tracer", ufunc: np.ufunc, args: Sequence[Value], dtype: DType | No
     if ufunc in _COMPARISONS and all(map(_is_integer, operands)):
         name = _COMPARISONS[ufunc]
         return arrays.map_elements(t, operands, lambda a, b: Scalar(compare_integers(t, name, a, b), BOOL))
-    kinds = tuple(map(_kind, operands))
-    try:
-        loop = _loop(
-            ufunc, kinds, tuple(isinstance(k, type) for k in kinds), None if dtype is None else (dtype,)
-        )
-    except TypeError as refusal:
-        t.fail(error(TypeError, str(refusal)))
-    if not all(map(is_supported, loop)) or (ufunc in _DEPEND_ON_FORMAT and is_half(loop[0])):
-        raise Unsupported(f"`{ufunc.__name__}` on {loop[0]}")
+    loop = _loop(t, ufunc, operands, dtype)
     inputs, outputs = loop[: ufunc.nin], loop[ufunc.nin :]
-    operands = [
-        v if isinstance(v, Array) else numbers.adopt(t, v, kind)
-        for v, kind in zip(operands, inputs, strict=True)
-    ]
+    operands = [v if isinstance(v, Array) else numbers.adopt(t, v, kind) for v, kind in zip(operands, inputs)]
+    routine = _special_routine(ufunc, operands, inputs[0])
 
-    routine = None
-    if ufunc is np.power and [isinstance(v, Array) for v in operands] == [True, False]:
-        routine = "array power"
-    elif ufunc is np.sign and inputs[0].name == "bfloat16":
-        routine = "sign of bfloat16"
+    def element(position: int, *values: Scalar) -> Value:
+        registers = [numbers.cast_to(t, v, kind).value for v, kind in zip(values, inputs, strict=True)]
+        cast = [Scalar(register, register.type.dtype) for register in registers]
+        result = routines.invoke(t, routine, cast) if routine else _on_scalars(t, ufunc, cast)
+        result = result.items[position] if isinstance(result, Tuple) else result
+        if is_half(outputs[position]) and ufunc in (np.negative, np.absolute):  # These need no rounding.
+            return Scalar(numbers.scalar(t, result).value, outputs[position])
+        return t.dispatch([result], lambda number: numbers.cast_to(t, number, outputs[position]))
 
-    def output(position: int) -> Value:
-        def element(*values: Scalar) -> Value:
-            registers = [numbers.cast_to(t, v, kind).value for v, kind in zip(values, inputs, strict=True)]
-            cast = [Scalar(register, register.type.dtype) for register in registers]
-            result = routines.invoke(t, routine, cast) if routine else _on_scalars(t, ufunc, cast)
-            result = result.items[position] if isinstance(result, Tuple) else result
-            if is_half(outputs[position]) and ufunc in (np.negative, np.absolute):
-                return Scalar(numbers.scalar(t, result).value, outputs[position])
-            return t.dispatch([result], lambda number: numbers.cast_to(t, number, outputs[position]))
-
-        return arrays.map_elements(t, operands, element)
-
-    return output(0) if ufunc.nout == 1 else Tuple(tuple(map(output, range(ufunc.nout))))
+    results = [arrays.map_elements(t, operands, partial(element, position)) for position in range(ufunc.nout)]
+    return results[0] if ufunc.nout == 1 else Tuple(tuple(results))
 
 
 def _on_scalars(t: "Tracer", ufunc: np.ufunc, values: list[Scalar]) -> Value:

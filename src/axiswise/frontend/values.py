@@ -1,7 +1,7 @@
 """What the front end knows about a Python value while it traces a function."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache
 from itertools import count, takewhile
 from operator import attrgetter
@@ -48,7 +48,7 @@ class Value:
 
 @cache
 def _static_part(kind: Any) -> Callable[[Value], Hashable]:
-    return attrgetter("__class__", *(field.name for field in fields(kind) if field.name not in kind.PARTS))
+    return attrgetter("__class__", *(it.name for it in fields(kind) if it.name not in kind.PARTS))
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -151,8 +151,15 @@ class Keywords(Value):
     """A dict that the function made, with constant keys; or the present entries of a `Dict`."""
 
     PARTS = ("items",)
-    names: tuple[Any, ...]
-    items: tuple[Value, ...]
+    names: tuple[Any, ...] = ()
+    items: tuple[Value, ...] = ()
+
+    @staticmethod
+    def of(entries: Mapping[Any, Value]) -> "Keywords":
+        return Keywords(tuple(entries), tuple(entries.values()))
+
+    def as_dict(self) -> dict[Any, Value]:
+        return dict(zip(self.names, self.items, strict=True))
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -221,7 +228,7 @@ class Partial(Value):
     PARTS = ("function", "args", "keywords")
     function: Value
     args: tuple[Value, ...]
-    keywords: Keywords
+    keywords: Keywords = field(default_factory=Keywords)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -241,6 +248,17 @@ class Choice(Value):
     tag: ir.Value
     numbers: tuple[int, ...]
     options: tuple[Value, ...]
+
+    def narrowed(self, keep: Callable[[int, Value], bool]) -> Value:
+        """Only the options that `keep` accepts, given their numbers too."""
+        kept = [pair for pair in zip(self.numbers, self.options, strict=True) if keep(*pair)]
+        if len(kept) == 1:
+            return kept[0][1]
+        return Choice(self.tag, *zip(*kept, strict=True)) if kept else self
+
+
+def options_of(value: Value) -> tuple[Value, ...]:
+    return value.options if isinstance(value, Choice) else (value,)
 
 
 def python_int(value: ir.Value) -> Scalar:
@@ -264,6 +282,8 @@ def describe(value: Value) -> str:
                 lambda part: part != "builtins" and not part.startswith("_"), (module or "_").split(".")
             )
             return f"`{'.'.join([*public, thing.__name__])}`"
+        case Static(thing) if type(thing) is int:
+            return "an int beyond 64 bits"
         case Static(thing):
             return "None" if thing is None else f"a value of type {type(thing).__name__}"
         case Scalar():

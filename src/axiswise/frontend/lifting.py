@@ -1,0 +1,199 @@
+"""Turns the objects that a function reaches outside itself into values, and records a `Source` for each."""
+
+import functools
+import types
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from operator import getitem
+from typing import Any
+
+import numpy as np
+
+from axiswise.errors import Unsupported
+from axiswise.frontend.builder import Builder
+from axiswise.frontend.captures import (
+    Source,
+    Step,
+    entry,
+    exactly,
+    form_of,
+    is_dict_method,
+    is_traced,
+    may_change,
+    number_type,
+)
+from axiswise.frontend.dtypes import constant, native, register_type, storage_type
+from axiswise.frontend.values import (
+    FLOAT,
+    INT,
+    Array,
+    Captured,
+    Frozen,
+    Function,
+    Items,
+    Keywords,
+    Numbers,
+    Partial,
+    Scalar,
+    Slice,
+    Static,
+    Tuple,
+    Value,
+)
+from axiswise.interop.ndarrays import as_array, as_number, is_plain, is_tensor
+from axiswise.ir import nodes as ir
+from axiswise.ir.primitives import evaluate_in
+from axiswise.ir.types import I64, PTR
+
+SHARED = "a write into an array that every fiber shares"
+_LONGEST_UNPACKED = 64  # Longer sequences must be numbers of one type.
+
+
+class Captures:
+    def __init__(self, builder: Builder, roots: Sequence[object]) -> None:
+        self.builder = builder
+        self.roots = roots
+        self.sources: list[Source] = []
+        self.objects: list[Any] = []
+        self.scalars: dict[ir.Value, int] = {}  # A kernel argument, and the source of its value.
+        self.arrays: list[tuple[Array, int]] = []
+        self._values: dict[tuple[int, Step, Any], Value] = {}
+        # Attributes of NumPy's and Python's modules. They count as constants while the process lasts.
+        self.module_reads: set[tuple[types.ModuleType, str]] = set()
+        self.records: dict[Value, int] = {}  # Where each sequence came from, since its class may be a user's.
+
+    def follow(self, parent: int, step: Step, key: Any) -> Value:
+        """The value of `step(object, key)`, where the object is at the source `parent`."""
+        if (parent, step, key) not in self._values:
+            self._values[parent, step, key] = self._lift(self._add(parent, step, key, form_of))
+        return self._values[parent, step, key]
+
+    def _add(self, parent: int, step: Step, key: Any, assumption: Callable[[Any], Any]) -> int:
+        thing = step(self.roots if parent < 0 else self.objects[parent], key)
+        self.sources.append(Source(parent, step, key, assumption, assumption(thing)))
+        self.objects.append(thing)
+        return len(self.objects) - 1
+
+    def assume(self, source: int, assumption: Callable[[Any], Any]) -> Any:
+        """`assumption(object)` at a source. The kernel is reused only while that stays the same."""
+        path = self.sources[source]
+        return self.sources[self._add(path.parent, path.step, path.key, assumption)].expected
+
+    def pin(self, value: Value) -> Value:
+        """Makes a number that follows from captured ones a constant, at the price of compiling for each."""
+        if isinstance(value, Tuple):
+            return Tuple(tuple(map(self.pin, value.items)))
+        return replace(value, value=self.pin_number(value.value)) if isinstance(value, Scalar) else value
+
+    def pin_number(self, number: ir.Value) -> ir.Value:
+        if isinstance(number, ir.Const) or not self.builder.is_invariant(number):
+            return number
+        lengths = {array.shape[0]: source for array, source in self.arrays}
+        inputs: list[ir.Value] = [number]
+        for value in inputs:
+            producer = self.builder.producers.get(value)
+            inputs += [arg for arg in producer.args if arg not in inputs] if producer else []
+        arguments = [value for value in inputs if value in self.builder.arguments]
+        if not all(argument in self.scalars or argument in lengths for argument in arguments):
+            return number
+        known: dict[ir.Value, Any] = {}
+        for argument in arguments:
+            if argument in lengths:
+                known[argument] = self.assume(lengths[argument], len)
+            else:
+                self.assume(self.scalars[argument], exactly)
+                known[argument] = np.asarray(as_number(self.objects[self.scalars[argument]])).item()
+        return ir.Const(number.type, evaluate_in(self.builder.prologue, known, [number])[number])
+
+    def entries(self, mapping: Captured) -> Value:
+        """A captured dict as `Keywords`, at the price of compiling again when its keys change."""
+        if self.sources[mapping.source].expected is not dict:
+            return mapping
+        names = self.assume(mapping.source, tuple)
+        return Keywords(names, tuple(self.follow(mapping.source, entry, name) for name in names))
+
+    def _lift(self, source: int) -> Value:
+        thing: Any = self.objects[source]
+        kind, form = type(thing), self.sources[source].expected
+        if form in (int, float):
+            return self._scalar(source, INT if kind is int else FLOAT, python=True)
+        thing = as_array(thing, "argument") if is_tensor(thing) else thing
+        if isinstance(thing, np.generic) or is_plain(thing):
+            dtype = native(thing.dtype)
+            if thing.ndim:
+                return self._array(source, thing.dtype, thing.ndim)
+            number = self._scalar(source, dtype)
+            self.builder.zero_dimensional.update([number] if is_plain(thing) else [])
+            return number
+        if kind is list or isinstance(thing, tuple):
+            return self._sequence(source, thing)
+        if kind is slice:
+            return Slice(*(self.follow(source, getattr, name) for name in ("start", "stop", "step")))
+        if function := self._callable(source, thing):
+            return function
+        if form is kind or (isinstance(thing, (types.ModuleType, type)) and may_change(thing)):
+            return Captured(source)
+        return constant(thing)
+
+    def _callable(self, source: int, thing: Any) -> Function | Partial | None:
+        kind = type(thing)
+        if is_traced(thing):
+            return self._function(source, thing)
+        if kind is types.MethodType:
+            function, receiver = (self.follow(source, getattr, name) for name in ("__func__", "__self__"))
+            return Partial(function, (receiver,))
+        if is_dict_method(thing):
+            method = Static(getattr(dict, thing.__name__))
+            return Partial(method, (self.follow(source, getattr, "__self__"),))
+        if kind is functools.partial:
+            args = self._items(source, "args", range(len(thing.args)))
+            keywords = Keywords(tuple(thing.keywords), self._items(source, "keywords", thing.keywords))
+            return Partial(self.follow(source, getattr, "func"), args, keywords)
+        return None
+
+    def _items(self, source: int, attribute: str, keys: Any) -> tuple[Value, ...]:
+        container = self._add(source, getattr, attribute, type) if keys else source
+        return tuple(self.follow(container, getitem, key) for key in keys)
+
+    def _scalar(self, source: int, dtype: np.dtype[Any], *, python: bool = False) -> Scalar:
+        argument = self.builder.argument(register_type(dtype))
+        self.scalars[argument] = source
+        return Scalar(argument, dtype, python)
+
+    def _array(self, source: int, dtype: np.dtype[Any], rank: int) -> Array:
+        operand = ir.Operand(ir.Var(PTR), storage_type(native(dtype)), shared=True)
+        self.builder.operands.append(operand)
+        shape = tuple(self.builder.argument(I64, is_length=True) for _ in range(rank))
+        strides = (ir.ONE,) if rank == 1 else tuple(self.builder.argument(I64) for _ in range(rank))
+        swapped = not dtype.isnative
+        array = Array(native(dtype), operand.pointer, ir.ZERO, shape, strides, operand, swapped, SHARED)
+        self.arrays.append((array, source))
+        return array
+
+    def _sequence(self, source: int, thing: Sequence[Any]) -> Value:
+        kind = list if isinstance(thing, list) else tuple
+        if number := number_type(thing):
+            array = self._array(source, np.dtype(number), 1)
+            return Frozen(Numbers(array, array.shape[0], python=number in (int, float)), kind)
+        if len(thing) > _LONGEST_UNPACKED:
+            raise Unsupported(f"a long {kind.__name__} of mixed types", "make it a NumPy array")
+        items = tuple(self.follow(source, getitem, position) for position in range(len(thing)))
+        value = Tuple(items, type(thing)) if kind is tuple else Frozen(Items(items), list)
+        self.records[value] = source
+        return value
+
+    def _function(self, source: int, thing: types.FunctionType) -> Function:
+        defaults = self._items(source, "__defaults__", range(len(thing.__defaults__ or ())))
+        names = tuple(thing.__kwdefaults__ or ())
+        keyword_defaults = Keywords(names, self._items(source, "__kwdefaults__", names))
+        # A closure's cells are followed only when they are read, since a function may hold itself.
+        closure = tuple(Static(OuterCell(source, i)) for i in range(len(thing.__closure__ or ())))
+        return Function(thing.__code__, Captured(source), defaults, keyword_defaults, closure)
+
+
+@dataclass
+class OuterCell:
+    """A variable of the scope that a captured function was defined in."""
+
+    function: int
+    position: int
