@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, NoReturn
 
 from axiswise.ir import nodes as ir
@@ -91,7 +91,7 @@ class Builder:
         return self.emit(name, BOOL if name in _TESTS else kind, *values)
 
     def any_of(self, flags: Iterable[ir.Value]) -> ir.Value:
-        return reduce(partial(self.op, "or"), dict.fromkeys(flags), ir.FALSE)
+        return reduce(lambda a, b: self.op("or", a, b), dict.fromkeys([ir.FALSE, *flags]))
 
     @contextmanager
     def into(self, region: ir.Region) -> Iterator[ir.Region]:

@@ -87,8 +87,8 @@ def _function_parts(flags: int) -> _Steps:
     return [("function_part", bit) for bit in (8, 4, 2, 1) if flags & bit]
 
 
-def _global(i: Any) -> _Steps:
-    load, null = [("global", i.argval)], _NULL * (i.arg & 1)
+def _global(i: dis.Instruction) -> _Steps:
+    load, null = [("global", i.argval)], _NULL * ((i.arg or 0) & 1)
     return load + null if _VERSION >= (3, 13) else null + load
 
 

@@ -57,7 +57,7 @@ class Static(Value):
 
     object: Any
 
-    def form(self) -> Hashable:
+    def form(self) -> Any:
         by_value = isinstance(self.object, (str, int, np.dtype))
         return (Static, type(self.object), self.object if by_value else id(self.object))
 
