@@ -9,18 +9,27 @@ import numpy as np
 
 from axiswise.api.fallback import fall_back
 from axiswise.errors import Unsupported
-from axiswise.expressions import elementwise, held, layouts, reductions, views
+from axiswise.expressions import elementwise, held, layouts, views
 from axiswise.expressions.concrete import Concrete
 from axiswise.expressions.eager import call_on_arrays, holder_within
-from axiswise.expressions.functions import COMPUTED, DESCRIPTIVE, LIKE, VIEWS
+from axiswise.expressions.functions import (
+    COMPUTED,
+    DESCRIPTIVE,
+    IMMEDIATE,
+    LIKE,
+    TAKE_LISTS,
+    UFUNC_METHODS,
+    VIEWS,
+)
 from axiswise.expressions.graph import Node, Reshape, View
 from axiswise.expressions.handle import Handle, current_scope, is_scalar, node_of, owner_of, read
-from axiswise.expressions.writing import deliver
+from axiswise.expressions.writing import deliver, store
 from axiswise.holders.detection import any_held
 from axiswise.interop.tensors.holder import NUMPY
 
 Keywords = dict[str, Any]
 _Expr = TypeVar("_Expr", bound=Handle)
+_Built = TypeVar("_Built")
 _signature = cache(inspect.signature)
 
 
@@ -41,25 +50,30 @@ class Dispatching(Concrete):
 
     def _ufunc(self, ufunc: np.ufunc, method: str, inputs: Sequence[Any], kwargs: Keywords) -> Any:
         try:
-            if method == "__call__":
+            if method == "__call__" and not ufunc.signature:
                 return self._elementwise(ufunc, inputs, **kwargs)
-            if method == "reduce":
-                named = {**kwargs, "out": kwargs["out"][0]} if "out" in kwargs else kwargs
-                return self._computed(reductions.reduce, ufunc.reduce, (ufunc, *inputs), named)
-            raise Unsupported(f"`{ufunc.__name__}.{method}` on an expression")
+            builder = COMPUTED.get(ufunc) if method == "__call__" else UFUNC_METHODS.get(method)
+            if builder is None or ufunc.nout > 1:
+                raise Unsupported(f"`{ufunc.__name__}.{method}` on an expression".replace(".__call__", ""))
+            named = {**kwargs, "out": kwargs["out"][0]} if "out" in kwargs else kwargs
+            return self._computed(builder, ufunc, inputs if ufunc.signature else (ufunc, *inputs), named)
         except Unsupported as refusal:
             function = ufunc if method == "__call__" else getattr(ufunc, method)
             return self._in_numpy(function, inputs, kwargs, refusal)
 
     def _elementwise(
-        self, ufunc: np.ufunc, inputs: Sequence[Any], out: Any = None, dtype: Any = None, **others: Any
+        self, ufunc: np.ufunc, inputs: Any, out: Any = None, dtype: Any = None, **others: Any
     ) -> Any:
-        if others or (out and ufunc.nout > 1):
+        if not (out or others):
+            nodes = elementwise.ufunc_results(ufunc, list(map(read, inputs)), dtype)
+            return type(self)(nodes[0]) if ufunc.nout == 1 else tuple(map(type(self), nodes))
+        # An integer `power` can raise, which it must not do for an element that `where` skips.
+        where = others.pop("where", True) if out and ufunc is not np.power else True
+        if others or ufunc.nout > 1:
             raise Unsupported(f"`{ufunc.__name__}` on an expression with `{next(iter(others), 'out')}`")
-        nodes = elementwise.ufunc_results(ufunc, list(map(read, inputs)), dtype)
-        if out:
-            return deliver(type(self), nodes[0], out[0], broadcasts=True)
-        return type(self)(nodes[0]) if ufunc.nout == 1 else tuple(map(type(self), nodes))
+        (node,) = elementwise.ufunc_results(ufunc, list(map(read, inputs)), dtype)
+        store(node, out[0], broadcasts=True, where=where)
+        return out[0]
 
     def _call(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Keywords) -> Any:
         if any_held(*args, *kwargs.values()):
@@ -72,6 +86,8 @@ class Dispatching(Concrete):
         try:
             if function in COMPUTED:
                 return self._computed(COMPUTED[function], function, args, kwargs)
+            if function in IMMEDIATE:
+                return _build(IMMEDIATE[function], function, args, kwargs)
             if function in DESCRIPTIVE and not any(isinstance(it, Handle) for it in kwargs.values()):
                 return function(*map(_without_values, args), **kwargs)
             if args and isinstance(source := args[0], Concrete):
@@ -87,9 +103,9 @@ class Dispatching(Concrete):
     def _computed(
         self, builder: Callable[..., Node], function: Any, args: Sequence[Any], kwargs: Keywords
     ) -> Any:
-        out = kwargs.get("out")
-        named = {name: read(value) for name, value in kwargs.items() if name != "out"}
-        node = _build(builder, function, list(map(read, args)), named)
+        out, node_for = kwargs.get("out"), _read_items if function in TAKE_LISTS else read
+        named = {name: node_for(value) for name, value in kwargs.items() if name != "out"}
+        node = _build(builder, function, list(map(node_for, args)), named)
         if getattr(out, "dtype", node.dtype) != node.dtype:  # NumPy would accumulate in that dtype.
             raise Unsupported("an `out` of another dtype than the result's", "pass `dtype` too")
         return deliver(type(self), node, out)
@@ -130,7 +146,11 @@ def _is_reshaped_view(node: Node) -> bool:
     return isinstance(node, Reshape) and layouts.reshape_is_view(node)
 
 
-def _build(builder: Callable[..., Node], function: Any, args: Sequence[Any], kwargs: Keywords) -> Node:
+def _read_items(value: Any) -> Any:
+    return list(map(read, value)) if type(value) in (list, tuple) else read(value)
+
+
+def _build(builder: Callable[..., _Built], function: Any, args: Sequence[Any], kwargs: Keywords) -> _Built:
     try:
         return builder(*args, **kwargs)
     except TypeError:

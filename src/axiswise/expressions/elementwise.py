@@ -29,7 +29,6 @@ _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, 
 _FLOAT_POWERS: dict[float, np.ufunc] = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal}
 _function, _cast, _WHERE = interned(Function), interned(Cast), Where()
 _BOOL = np.dtype(bool)
-_EXACT_POWERS_OF_TEN = 22  # In a float64.
 _shape_of = attrgetter("shape")
 
 
@@ -167,6 +166,14 @@ def where(condition: Any, x: Any, y: Any, /) -> Node:
     return mapped(_WHERE, dtype, cast(as_node(condition), _BOOL), _chosen(x, dtype), _chosen(y, dtype))
 
 
+def mask_for(where: Any, shape: Shape) -> Node:
+    """The `where` argument of a ufunc or a reduction over `shape`."""
+    mask = as_node(where)
+    if mask.dtype != bool:
+        raise Unsupported(f"a `where` of dtype {mask.dtype}", "pass a mask of bools")
+    return views.stretched(mask, shape)
+
+
 def _chosen(operand: Operand, dtype: DType) -> Node:
     """Unlike a ufunc, `where` may wrap a Python int."""
     if isinstance(operand, Node):
@@ -188,16 +195,3 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
         return copy(cast(a, dtype))
     function: Any = np.clip if len(bounds) == 2 else np.maximum if high is None else np.minimum
     return mapped(_function(function), dtype, cast(a, dtype), *bounds)
-
-
-def round_(a: Node, decimals: int = 0) -> Node:
-    """By NumPy's own steps, so with its bits."""
-    if native(as_node(a).dtype) not in (np.float32, np.float64) or abs(decimals) > _EXACT_POWERS_OF_TEN:
-        if a.dtype.kind in "iu" and decimals >= 0:
-            return copy(a)
-        raise Unsupported(f"rounding {a.dtype} to {decimals} decimals in an expression")
-    if decimals == 0:
-        return ufunc(np.rint, a)
-    there, back = (np.multiply, np.divide) if decimals > 0 else (np.divide, np.multiply)
-    scale = 10.0 ** abs(int(decimals))
-    return ufunc(back, ufunc(np.rint, ufunc(there, a, scale)), scale)

@@ -18,7 +18,7 @@ from axiswise.expressions.describing import describe
 from axiswise.expressions.dispatch import Dispatching, holders, view_of
 from axiswise.expressions.eager import array_of
 from axiswise.expressions.evaluation import evaluate
-from axiswise.expressions.graph import Leaf, leaf_beside
+from axiswise.expressions.graph import Leaf, can_compute, leaf_beside
 from axiswise.expressions.handle import current_scope, owner_of, read
 from axiswise.holders.detection import any_held
 from axiswise.interop.ndarrays import is_tensor
@@ -148,6 +148,9 @@ class Expr(Dispatching, NDArrayOperatorsMixin):
     argmax = _method(np.argmax)
     argmin = _method(np.argmin)
     clip = _method(np.clip)
+    cumprod = _method(np.cumprod)
+    cumsum = _method(np.cumsum)
+    dot = _method(np.dot)
     max = _method(np.max)
     mean = _method(np.mean)
     min = _method(np.min)
@@ -162,7 +165,13 @@ class Expr(Dispatching, NDArrayOperatorsMixin):
     T = property(_method(np.transpose))
     mT = property(_method(np.matrix_transpose))
 
-    def astype(self, dtype: Any, order: str = "K", casting: Any = "unsafe", *, copy: bool = True) -> Any:
+    @property
+    def real(self) -> Any:
+        return self if can_compute(self.dtype) else self.__getattr__("real")
+
+    def astype(
+        self, dtype: Any, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
+    ) -> Any:
         if not copy and self.dtype == dtype and order == "K":
             return self
         try:
@@ -179,8 +188,8 @@ class Expr(Dispatching, NDArrayOperatorsMixin):
     def flatten(self, order: str = "C") -> Any:
         return self.ravel(order).copy()
 
-    def reshape(self, *shape: Any, order: str = "C") -> Any:
-        return self._call(np.reshape, (self, shape[0] if len(shape) == 1 else shape, order), {})
+    def reshape(self, *shape: Any, **options: Any) -> Any:
+        return self._call(np.reshape, (self, shape[0] if len(shape) == 1 else shape), options)
 
     def transpose(self, *axes: Any) -> Any:
         return self._call(np.transpose, (self, axes[0] if len(axes) == 1 else axes or None), {})

@@ -23,7 +23,7 @@ def _fields(*names: str) -> Any:
     return property(attrgetter(*names))
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Node:
     shape: Shape
     dtype: DType
@@ -31,6 +31,7 @@ class Node:
     strides: Shape | None = field(default=None, init=False)  # Remembered by `layouts.strides_of`.
     holding: Any = field(default=None, init=False)  # Remembered by `held.holding_of`.
     holder: Holder | None = field(default=None, init=False)  # Of the arrays that it is computed from.
+    times_computed: int = field(default=0, init=False)  # Before the end of a fused function.
     detail: ClassVar[Any] = None  # What else a kernel depends on.
 
     def __post_init__(self) -> None:
@@ -39,7 +40,7 @@ class Node:
                 self.holder = common_holder((self.holder, holder)) if self.holder else holder
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Leaf(Node):
     """`array` is a private view of `origin`, whose owner could change its shape."""
 
@@ -50,30 +51,30 @@ class Leaf(Node):
         self.holder = holder_of(self.origin)
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Whole(Node):
     """An argument that goes whole to every call of a kernel: a NumPy scalar, or a user's function."""
 
     value: Any
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class View(Node):
     index_map: IndexMap
     detail = _fields("index_map")
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class ReadOnlyView(View):
     """What `np.broadcast_to` gives."""
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Reshape(Node):
     """Its operand's elements in C order."""
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Map(Node):
     """`operation` on the elements of the operands, broadcast together."""
 
@@ -81,7 +82,7 @@ class Map(Node):
     detail = _fields("operation")
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Reduce(Node):
     """Drops one axis, which is not empty."""
 
@@ -90,7 +91,7 @@ class Reduce(Node):
     detail = _fields("operation", "axis")
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Cross(Node):
     """Both operands have this node's shape and dtype."""
 
@@ -98,7 +99,7 @@ class Cross(Node):
     detail = _fields("axis")
 
 
-@dataclass(eq=False, repr=False, slots=True)
+@dataclass(eq=False, repr=False)
 class Apply(Node):
     """One result of a user's function. The operands are it and its arguments, with their fibers last."""
 

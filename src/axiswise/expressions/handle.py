@@ -19,12 +19,13 @@ from axiswise.api.outputs import Array
 from axiswise.expressions import held, views
 from axiswise.expressions.detection import Lazy
 from axiswise.expressions.evaluation import evaluate, in_memory
-from axiswise.expressions.graph import Leaf, Node, in_order, leaf, leaf_beside
+from axiswise.expressions.graph import Leaf, Map, Node, in_order, leaf, leaf_beside
 from axiswise.expressions.held import hand_on, holding_of
 from axiswise.interop.ndarrays import as_array, is_plain, is_tensor
-from axiswise.interop.tensors.device_array import is_on_gpu
+from axiswise.interop.tensors.device_array import is_on_gpu, unbroadcast
 from axiswise.plan.overlap import overlap
 
+_MOST_REPEATS = 2  # Computing an expression twice is often cheaper than storing it.
 _NO_ARRAYS = frozenset({int, float, bool, tuple, NoneType})  # The usual ones, which need no closer look.
 
 
@@ -109,11 +110,31 @@ class Scope:
         pending = [owner for owner in owners if not isinstance(owner._node, Leaf)]
         if not pending:
             return
+        pending += self._recomputed([owner._node for owner in pending], pending)
         taken: set[int] = set()
         for owner, array in zip(pending, evaluate([it._node for it in pending], in_numpys_order=True)):
             is_taken = id(array) in taken  # Two handles had one node.
             taken.add(id(array))
             self.redefine(owner, leaf_beside(_copy_of(array) if is_taken else array, owner._node))
+
+    def before_computing(self, roots: Sequence[Node], spared: Handle | None = None) -> None:
+        """For roots that go straight into an array, and not through `store`."""
+        self.store(self._recomputed(roots, [spared]))
+
+    def _recomputed(self, roots: Sequence[Node], known: Sequence[Handle | None]) -> list[Handle]:
+        """Counts a pass over `roots`, and finds the owners within them whose work keeps being repeated.
+
+        Unless those are stored, a loop that tests or writes a value in each round starts every pass from its
+        first round, with a longer graph to compile each time.
+        """
+        repeated: set[Node] = set()
+        for node in in_order(roots):
+            if node.times_computed >= _MOST_REPEATS or not repeated.isdisjoint(node.operands):
+                repeated.add(node)
+            node.times_computed += isinstance(node, Map)
+        if not repeated:
+            return []
+        return [it for it in self.owners() if it._node in repeated and not any(it is k for k in known)]
 
     def settle(self, array: Array, spared: object = None) -> None:
         """Prepares for a write into `array`."""
@@ -171,8 +192,7 @@ def _copy_of(array: Array) -> Array:
 
 
 def _snapshot(array: Array, node: Node) -> Node:
-    distinct = array[(*(slice(None) if stride else slice(1) for stride in array.strides), ...)]
-    return views.stretched(leaf_beside(_copy_of(distinct), node), array.shape)
+    return views.stretched(leaf_beside(_copy_of(unbroadcast(array)), node), array.shape)
 
 
 def _will_read(node: Node, array: Array) -> bool:

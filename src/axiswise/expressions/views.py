@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
 from axiswise.expressions.graph import Node, ReadOnlyView, Reshape, View
+from axiswise.expressions.held import BARE, holding_of
 from axiswise.expressions.index_map import IndexMap, Row, identity, permutation, remembered, row
 
 _ZEROS = bytes(16)
@@ -22,6 +23,13 @@ def stand_in(node: Node, dtype: Any = bool) -> Array:
 
 def _blank(shape: Shape, dtype: Any = bool) -> Array:
     return np.ndarray(shape, dtype, _ZEROS, strides=(0,) * len(shape))
+
+
+def require_bare(node: Node) -> Node:
+    """For a function that labels cannot follow through the graph, or that Dask has no kernel for."""
+    if holding_of(node) != BARE:
+        raise Unsupported("this function on an expression of a labelled or a Dask array")
+    return node
 
 
 def view(node: Node, index_map: IndexMap) -> Node:
@@ -38,29 +46,29 @@ def checked_axes(node: Node, axis: Any) -> tuple[int, ...]:
     return tuple(normalize_axis_tuple(axis, rank, f"`axis` of an expression of shape {node.shape}"))
 
 
-def _is_integer(part: object) -> bool:
-    return isinstance(part, (int, np.integer)) and not isinstance(part, bool)
+def _is_integer(item: object) -> bool:
+    return isinstance(item, (int, np.integer)) and not isinstance(item, bool)
 
 
 def picks_one_element(node: Node, key: Any) -> bool:
     """Whether NumPy would give a scalar, which is no view."""
-    parts = key if isinstance(key, tuple) else (key,)
-    return len(parts) == len(node.shape) and all(map(_is_integer, parts))
+    items = key if isinstance(key, tuple) else (key,)
+    return len(items) == len(node.shape) and all(map(_is_integer, items))
 
 
 def index(node: Node, key: Any) -> Node:
-    parts = key if isinstance(key, tuple) else (key,)
-    return view(node, _indexed(node.shape, *[_hashable(part, node.shape) for part in parts]))
+    items = key if isinstance(key, tuple) else (key,)
+    return view(node, _indexed(node.shape, *[_hashable(item, node.shape) for item in items]))
 
 
-def _hashable(part: Any, shape: Shape) -> Hashable:
+def _hashable(item: Any, shape: Shape) -> Hashable:
     """One part of a basic index, with a tuple in place of a slice."""
-    if isinstance(part, slice):
-        return _bound(part.start), _bound(part.stop), _bound(part.step)
-    if part is None or part is ... or _is_integer(part):
-        return part  # type: ignore[no-any-return]
-    if isinstance(part, (float, str, np.floating)):
-        raise IndexError(f"{part!r} is no valid index for an expression of shape {shape}")
+    if isinstance(item, slice):
+        return _bound(item.start), _bound(item.stop), _bound(item.step)
+    if item is None or item is ... or _is_integer(item):
+        return item  # type: ignore[no-any-return]
+    if isinstance(item, (float, str, np.floating)):
+        raise IndexError(f"{item!r} is no valid index for an expression of shape {shape}")
     raise Unsupported("indexing an expression with an array, a list or a mask", "use np.where")
 
 
@@ -70,22 +78,28 @@ def _bound(bound: Any) -> int | None:
 
 @remembered
 def _indexed(source: Shape, *key: Any) -> IndexMap:
-    parts = [slice(*part) if isinstance(part, tuple) else part for part in key]
-    if ... not in parts:
-        parts.append(...)
-    shape = _blank(source)[tuple(parts)].shape
-    place, named = parts.index(...), len(parts) - parts.count(None) - 1
-    parts[place : place + 1] = [slice(None)] * (len(source) - named)
+    items = [slice(*item) if isinstance(item, tuple) else item for item in key]
+    if ... not in items:
+        items.append(...)
+    shape = _blank(source)[tuple(items)].shape
+    place, named = items.index(...), len(items) - items.count(None) - 1
+    items[place : place + 1] = [slice(None)] * (len(source) - named)
     rows: list[Row] = []
     axis = 0
-    for part in parts:
-        if isinstance(part, slice):
-            start, _, step = part.indices(source[len(rows)])
+    for item in items:
+        if isinstance(item, slice):
+            start, _, step = item.indices(source[len(rows)])
             rows.append(row(shape, {axis: step}, max(start, 0)))
-        elif part is not None:
-            rows.append(row(shape, {}, operator.index(part) % source[len(rows)]))
-        axis += not _is_integer(part)
+        elif item is not None:
+            rows.append(row(shape, {}, operator.index(item) % source[len(rows)]))
+        axis += not _is_integer(item)
     return IndexMap(shape, tuple(rows))
+
+
+def part(node: Node, axis: int, start: int | None, stop: int | None) -> Node:
+    """A slice along one axis."""
+    (axis,) = checked_axes(node, operator.index(axis))
+    return index(node, (*(slice(None),) * axis, slice(start, stop)))
 
 
 def flip(m: Node, axis: Any = None) -> Node:
@@ -152,3 +166,21 @@ def squeeze(a: Node, axis: Any = None) -> Node:
 
 def expand_dims(a: Node, axis: int | Sequence[int]) -> Node:
     return reshape(a, np.expand_dims(stand_in(a), axis).shape)
+
+
+def rot90(m: Node, k: int = 1, axes: Any = (0, 1)) -> Node:
+    np.rot90(stand_in(m), k, axes)
+    first, second = axes
+    if k % 2 == 0:
+        return flip(m, (first, second) if k % 4 else ())
+    return swapaxes(flip(m, second if k % 4 == 1 else first), first, second)
+
+
+def sliding_window_view(x: Node, window_shape: Any, axis: Any = None) -> Node:
+    shape = np.lib.stride_tricks.sliding_window_view(stand_in(require_bare(x)), window_shape, axis).shape
+    rank = len(x.shape)
+    windowed = range(rank) if axis is None else normalize_axis_tuple(axis, rank, allow_duplicate=True)
+    steps = [{i: 1} for i in range(rank)]
+    for place, i in enumerate(windowed, rank):
+        steps[i][place] = 1
+    return ReadOnlyView(shape, x.dtype, (x,), IndexMap(shape, tuple(row(shape, some) for some in steps)))

@@ -8,8 +8,8 @@ import numpy as np
 from axiswise.api import outputs
 from axiswise.api.outputs import Array
 from axiswise.errors import Unsupported
-from axiswise.expressions import views
-from axiswise.expressions.elementwise import cast, mapped, where
+from axiswise.expressions import elementwise, views
+from axiswise.expressions.elementwise import cast, mapped
 from axiswise.expressions.evaluation import evaluate_into
 from axiswise.expressions.graph import Leaf, Node, as_node, can_compute, leaf_beside
 from axiswise.expressions.handle import Handle, Scope, current_scope, memory_of, node_of, owner_of, read
@@ -38,21 +38,32 @@ def writable(target: Any) -> Array:
     return checked
 
 
-def store(node: Node, out: Any, *, broadcasts: bool = False) -> None:
-    """Under the rules for `out`. A ufunc's result also `broadcasts` to it."""
+def store(node: Node, out: Any, *, broadcasts: bool = False, where: Any = True) -> None:
+    """Under the rules for `out`. A ufunc's result also `broadcasts` to it, and may go only `where` told."""
     model = views.stand_in(node_of(out), node_of(out).dtype) if isinstance(out, Handle) else writable(out)
     if broadcasts and _broadcasts(node.shape, model.shape):
         node = views.stretched(node, model.shape)
     (fitted,) = outputs.check_outputs([model], [(node.shape, node.dtype)])
+    if where is not True:
+        mask = elementwise.mask_for(read(where), node.shape)
+        node = elementwise.where(mask, cast(node, model.dtype), read(out))
     _write(node, out if isinstance(out, Handle) else fitted)
 
 
-def deliver(wrap: Callable[[Node], Handle], node: Node, out: Any, *, broadcasts: bool = False) -> Any:
+def deliver(wrap: Callable[[Node], Handle], node: Node, out: Any) -> Any:
     """What a call returns: its `out`, or else an expression."""
     if out is None:
         return wrap(node)
-    store(node, out, broadcasts=broadcasts)
+    store(node, out)
     return out
+
+
+def copy_to(dst: Any, src: Any, *, where: Any = True) -> None:
+    """As `np.copyto`."""
+    node = cast(src, np.result_type(dst, src)) if type(src) in (int, float) else as_node(read(src))
+    if len(node.shape) > np.ndim(dst):
+        raise Unsupported("`np.copyto` from an expression with more axes")
+    store(node, dst, broadcasts=True, where=where)
 
 
 def assign(target: Handle, value: Any) -> None:
@@ -76,7 +87,7 @@ def assign_where(target: Handle, mask: Any, value: Any) -> None:
     if node.shape or chosen.shape != shape[: len(chosen.shape)]:
         raise Unsupported("this assignment through a mask", "use np.where")
     chosen = views.reshape(chosen, chosen.shape + (1,) * (len(shape) - len(chosen.shape)))
-    _write(where(chosen, node, read(target)), target)
+    _write(elementwise.where(chosen, node, read(target)), target)
 
 
 def _converted(value: Any, dtype: DType) -> Node:
@@ -101,6 +112,7 @@ def _write(node: Node, target: Any, source: Handle | None = None) -> None:
     spared = source if scope and _is_lone_and_pending(source, scope) and not scope.is_exposed(array) else None
     if scope:
         scope.settle(array, spared)
+        scope.before_computing([node], spared)
     evaluate_into(node, array)
     if scope and spared is not None:
         scope.redefine(spared, _in_place_of(node, leaf_beside(array, node)))
