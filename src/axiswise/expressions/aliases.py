@@ -73,7 +73,8 @@ class _Search:
         yield from _members(scope, names)
         if imports:  # The rest of a dotted or relative name is among `names`.
             yield from map(sys.modules.get, (*imports, str(scope.get("__package__")).partition(".")[0]))
-        yield from (*(function.__closure__ or ()), function.__defaults__, function.__kwdefaults__)
+        yield from function.__closure__ or ()
+        yield from filter(None, (function.__defaults__, function.__kwdefaults__))
         yield from vars(function).values()
 
     def of_namespace(self, thing: ModuleType | type) -> Iterator[Any]:

@@ -39,7 +39,8 @@ class Dispatching(Concrete):
     __slots__ = ()
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        if any_held(*inputs, *kwargs.values()):
+        is_bare = not (kwargs or held.is_in_use) and {type(self), int, float}.issuperset(map(type, inputs))
+        if not is_bare and any_held(*inputs, *kwargs.values()):
             bare = partial(self._ufunc, ufunc, method)
             is_elementwise = method == "__call__" and not ufunc.signature
             return holders().operate(bare, inputs, kwargs, is_elementwise=is_elementwise)

@@ -12,7 +12,19 @@ import axiswise.library  # noqa: F401  (fills the table of ufuncs)
 from axiswise.api.outputs import Shape
 from axiswise.errors import Unsupported
 from axiswise.expressions import views
-from axiswise.expressions.graph import Map, Node, Whole, as_node, leaf_beside, require_supported, whole
+from axiswise.expressions.graph import (
+    Leaf,
+    Map,
+    Node,
+    Reduce,
+    Reshape,
+    View,
+    Whole,
+    as_node,
+    leaf_beside,
+    require_supported,
+    whole,
+)
 from axiswise.expressions.index_map import remembered
 from axiswise.expressions.layouts import axis_order
 from axiswise.expressions.operations import Cast, Elementwise, Function, Where, interned
@@ -25,6 +37,7 @@ Operand = Node | int | float  # The dtype of a Python number is still open.
 Kind = DType | type  # A node's dtype, or a Python number's type.
 
 _NUMBERS = frozenset({int, float, Whole})
+_READY = _NUMBERS | {Leaf, Map, Reduce, Reshape, View}  # The usual operands, which `_operand` leaves alone.
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _FLOAT_POWERS: dict[float, np.ufunc] = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal}
 _function, _cast, _WHERE = interned(Function), interned(Cast), Where()
@@ -118,7 +131,7 @@ def _checked(kind: Kind) -> Kind:
 
 
 def ufunc_results(function: np.ufunc, values: Sequence[Any], dtype: Any = None) -> list[Node]:
-    operands = list(map(_operand, values))
+    operands = values if _READY.issuperset(map(type, values)) else list(map(_operand, values))
     if _NUMBERS.issuperset(map(type, operands)):  # A kernel needs an array to run over.
         operands = list(map(as_node, values))
     loop = _loop(function, None if dtype is None else np.dtype(dtype), *map(_kind, operands))

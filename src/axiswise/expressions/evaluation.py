@@ -1,6 +1,7 @@
 """Runs a graph: its plan's stages in turn, keeping each stored node only as long as it is needed."""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,14 @@ from axiswise.api.outputs import Array
 from axiswise.errors import Unsupported, UnsupportedError
 from axiswise.expressions import held
 from axiswise.expressions.flattened import resolve
-from axiswise.expressions.graph import Leaf, Map, Node, ReadOnlyView, View, Whole, can_compute
+from axiswise.expressions.graph import Leaf, Map, Node, ReadOnlyView, View, can_compute
 from axiswise.expressions.launch import launch
 from axiswise.expressions.layouts import empty_like
-from axiswise.expressions.lowering import Kernel
 from axiswise.expressions.operations import Cast
 from axiswise.expressions.planning import plan
 
-_NOTHING = np.zeros((), bool)
+_NOTHING = np.zeros((), bool)  # Stretched, it tells a kernel a length.
+_argument_of = attrgetter("argument")
 
 
 def evaluate(roots: Sequence[Node], *, in_numpys_order: bool = False) -> list[Array]:
@@ -27,7 +28,9 @@ def evaluate(roots: Sequence[Node], *, in_numpys_order: bool = False) -> list[Ar
 
         return compute(roots)
     wanted = list(filter(_needs_kernel, roots))
-    outs = {root: empty_like(root) for root in wanted if in_numpys_order or _prescribes_order(root)}
+    outs: dict[Node | None, Array] = {
+        root: empty_like(root) for root in wanted if in_numpys_order or _prescribes_order(root)
+    }
     computed = _run(wanted, outs) if wanted else {}
     return [computed[root] if root in computed else _without_kernel(root) for root in roots]
 
@@ -69,35 +72,27 @@ def _without_kernel(root: Node) -> Array:
     return empty_like(root) if 0 in root.shape else in_memory(root).copy()
 
 
-def _run(roots: Sequence[Node], given: Mapping[Node, Array]) -> dict[Node, Array]:
+def _run(roots: Sequence[Node], given: Mapping[Node | None, Array]) -> dict[Node, Array]:
     """`given` has the memory for some of the roots."""
     stages, nodes, positions = plan(roots)
-    stored: dict[int, Array] = {}
-    finished: dict[int, Array] = {}
+    values: dict[int | None, Any] = dict(enumerate(map(_argument_of, nodes)))  # Stages add what they store.
+    finished: dict[int | None, Array] = {}
     for stage in stages:
+        values[None] = _NOTHING  # It also drops a result that was not wanted.
+        arguments = [
+            resolve(values[position], path) if path else values[position]
+            for position, _, path in stage.kernel.sources
+        ]
         wanted = [None if position is None else nodes[position] for position in stage.results]
-        outs = list(map(given.get, wanted)) if given and stage.is_final else [None] * len(wanted)
+        outs = list(map(given.get, wanted)) if stage.is_final else [None] * len(wanted)
         try:
-            results = launch(stage.kernel, _arguments(stage.kernel, nodes, stored), wanted, outs)
+            results = launch(stage.kernel, arguments, wanted, outs)
         except Unsupported as refusal:  # It compiled when the expression was built.
             raise UnsupportedError(str(refusal)) from refusal.__cause__
         for position in stage.last_reads:
-            del stored[position]
-        for position, result, out in zip(stage.results, results, outs):
-            if position is not None and stage.is_final:
-                finished[position] = result if out is None else out
-            if position is not None and not stage.is_last:
-                stored[position] = result if out is None else out
+            del values[position]
+        if stage.is_final:
+            finished.update(zip(stage.results, results))
+        if not stage.is_last:
+            values.update(zip(stage.results, results))
     return {root: finished[positions[root]] for root in roots}
-
-
-def _arguments(kernel: Kernel, nodes: Sequence[Node], stored: Mapping[int, Array]) -> list[Any]:
-    arguments = []
-    for position, _, path in kernel.sources:
-        if position is None:
-            arguments.append(np.broadcast_to(_NOTHING, path[0].shape))
-        elif type(node := nodes[position]) is Whole:
-            arguments.append(node.value)
-        else:
-            arguments.append(resolve(node.array if type(node) is Leaf else stored[position], path))
-    return arguments

@@ -105,9 +105,9 @@ def _merged(array: Array) -> Array:
 def _flat_view(array: Array | Flattened, flat: IndexMap) -> Array | Flattened:
     if (direct := flat.unflattened(array.shape)) is None:
         return Flattened(array, flat)
-    return (
-        _flat_view(array.array, direct.then(array.view)) if isinstance(array, Flattened) else direct.of(array)
-    )
+    if isinstance(array, Flattened):
+        return _flat_view(array.array, direct.then(array.view))
+    return direct.of(array)
 
 
 def _copy_flat(array: Array, start: int, target: Array) -> None:

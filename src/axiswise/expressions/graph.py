@@ -33,6 +33,7 @@ class Node:
     holder: Holder | None = field(default=None, init=False)  # Of the arrays that it is computed from.
     times_computed: int = field(default=0, init=False)  # Before the end of a fused function.
     detail: ClassVar[Any] = None  # What else a kernel depends on.
+    argument: ClassVar[Any] = None  # What it gives a kernel without being computed.
 
     def __post_init__(self) -> None:
         for operand in self.operands:
@@ -46,6 +47,7 @@ class Leaf(Node):
 
     array: Array
     origin: Array
+    argument = _fields("array")
 
     def __post_init__(self) -> None:
         self.holder = holder_of(self.origin)
@@ -56,6 +58,7 @@ class Whole(Node):
     """An argument that goes whole to every call of a kernel: a NumPy scalar, or a user's function."""
 
     value: Any
+    argument = _fields("value")
 
 
 @dataclass(eq=False, repr=False)

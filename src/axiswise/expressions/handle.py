@@ -39,7 +39,7 @@ class Handle(Lazy):
 
     def __init__(self, node: Node, base: "Handle | None" = None) -> None:
         self._node, self._base = node, base
-        self._is_scalar = not node.shape and base is None and not isinstance(node, Leaf)
+        self._is_scalar = not node.shape and base is None and type(node) is not Leaf
         if scope := _SCOPE.get():
             scope.made.append(ref(self))
 

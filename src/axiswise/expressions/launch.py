@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 from math import inf, prod
-from operator import attrgetter
+from operator import attrgetter, not_
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from axiswise.api import engine
 from axiswise.api.call import Call, Input
 from axiswise.api.devices import uses_cuda
 from axiswise.api.outputs import Array, Shape, empty_in_order
+from axiswise.api.shortcuts import Parts, with_shortcuts
 from axiswise.expressions.flattened import Flattened, restrict
-from axiswise.expressions.graph import Apply, Node
+from axiswise.expressions.graph import Node
 from axiswise.expressions.index_map import IndexMap, Row, blocks_of, permutation, remembered, row, stretch_of
 from axiswise.expressions.lowering import Kernel
 from axiswise.expressions.program import along_fibers
@@ -24,33 +26,43 @@ from axiswise.interop.tensors.holder import Holder, common_holder, holder_of
 from axiswise.plan import gpu
 from axiswise.plan.overlap import overlap
 
+Wanted = Sequence[Node | None]  # The node that each result is. A user's function may have some to spare.
+Outs = Sequence[Array | None]
+
 TRANSPOSED_BLOCK = 384  # The fibers' length where operands disagree about the contiguous axis.
 _SMALLEST_TRANSPOSED = 1 << 16  # Fewer elements stay in the cache, in whatever order they are read.
 _SHORTEST_TRANSPOSED = 32  # Along either axis. Fewer elements do not fill a tile.
+_NONE = frozenset({NoneType})
 _holder, _size = attrgetter("holder"), attrgetter("size")
 
 
-def launch(
-    kernel: Kernel, arguments: list[Any], wanted: Sequence[Node | None], outs: Sequence[Array | None]
-) -> list[Array]:
-    """`wanted` has the node that each result is to be. Only a user's function has any that is not wanted."""
+def _parts(kernel: Kernel, arguments: list[Any], wanted: Wanted, outs: Outs) -> Parts:
+    """A launch takes a shortcut as a public call does. The kind of holder decides how results are made."""
+    values = (kernel.serial, *map(type, map(_holder, filter(None, wanted))))
+    out = outs[0] if len(outs) == 1 else None if _NONE.issuperset(map(type, outs)) else outs
+    roots = (kernel.body, *compress(arguments, kernel.goes_whole))
+    return values, tuple(compress(arguments, map(not_, kernel.goes_whole))), out, roots
+
+
+@with_shortcuts(_parts)
+def launch(kernel: Kernel, arguments: list[Any], wanted: Wanted, outs: Outs) -> tuple[Array, ...]:
+    """The results, which are the `outs` where those are given."""
     nodes = list(filter(None, wanted))
     job = _Job(kernel, arguments, common_holder(chain(map(_holder, nodes), map(holder_of, outs))))
     if Flattened in map(type, arguments):
         if len(nodes) == len(wanted) and all(len(node.shape) <= len(kernel.shape) + 1 for node in nodes):
-            return _run_reshaped(job, nodes, outs)
+            return _delivered(_run_reshaped(job, nodes, outs), outs)
     elif kernel.is_elementwise and len(wanted) == 1 and (found := _disagreement(job, outs[0])):
         model, axis = found
         target = job.target(outs[0], nodes[0], model.strides)
         _run_transposed(job, target, axis)
         return _delivered([target], outs)
     results = job.run(outs)
-    if type(nodes[0]) is Apply:
-        _check_unchanged(wanted, results, outs)
-    return results
+    _check_unchanged(wanted, results, outs)
+    return tuple(result if out is None else out for result, out in zip(results, outs))
 
 
-def _check_unchanged(wanted: Sequence[Node | None], results: list[Array], outs: Sequence[Any]) -> None:
+def _check_unchanged(wanted: Wanted, results: list[Array], outs: Outs) -> None:
     for node, result, out in zip(wanted, results, outs):
         if node and out is None and (result.shape, result.dtype) != (node.shape, native(node.dtype)):
             raise RuntimeError(
@@ -69,17 +81,15 @@ class _Job:
     def operands(self) -> list[Any]:
         return [it for it, source in zip(self.arguments, self.kernel.sources) if source.kind != "whole"]
 
-    def run(self, outs: Sequence[Array | None]) -> list[Array]:
+    def run(self, outs: Outs) -> list[Array]:
         kernel = self.kernel
         arguments = [
             it if kind == "whole" else Input(it.gather() if type(it) is Flattened else it, kind, False)
             for it, (_, kind, _) in zip(self.arguments, kernel.sources)
         ]
-        call = Call(kernel.body, arguments, (), kernel.shape, kernel.axis, kernel.expectation)
+        outs = outs if any(out is not None for out in outs) else ()
+        call = Call(kernel.body, arguments, (), kernel.shape, kernel.axis, kernel.expectation, outs)
         call.lengths, call.holder = kernel.lengths, self.holder
-        for out in outs:
-            if out is not None:
-                call.outs = outs
         return engine.run(call)[0]
 
     def target(self, out: Array | None, node: Node, strides: Sequence[int]) -> Array:
@@ -107,20 +117,20 @@ def _restricted(operand: Array | Flattened, window: IndexMap) -> Array | Flatten
     return restrict(operand, window)
 
 
-def _delivered(targets: list[Array], outs: Sequence[Array | None]) -> list[Array]:
+def _delivered(targets: list[Array], outs: Outs) -> tuple[Array, ...]:
     for target, out in zip(targets, outs):
         if out is not None and out is not target:
             engine.copy(out, target)
-    return targets
+    return tuple(target if out is None else out for target, out in zip(targets, outs))
 
 
-def _run_reshaped(job: _Job, nodes: list[Node], outs: Sequence[Array | None]) -> list[Array]:
+def _run_reshaped(job: _Job, nodes: list[Node], outs: Outs) -> list[Array]:
     """The results are in C order, as the reshape that made an operand `Flattened` is."""
     kernel, rank = job.kernel, len(job.kernel.shape)
     targets = [job.target(out, node, range(len(node.shape), 0, -1)) for out, node in zip(outs, nodes)]
     fibers_last = [np.moveaxis(it, kernel.axis, -1) if it.ndim > rank else it for it in targets]
     _run_in_parts(replace(job, kernel=replace(kernel, axis=rank)), fibers_last)
-    return _delivered(targets, outs)
+    return targets
 
 
 def _run_in_parts(job: _Job, outs: list[Array]) -> None:

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import count
 from math import prod
 from typing import Literal, NamedTuple
 
@@ -40,6 +42,11 @@ class Kernel:
     is_elementwise: bool
     expectation: Expectation = _RESULTS
     lengths: tuple[int | None, ...] = ()
+    serial: int = field(default_factory=count().__next__)  # A name that is quick to hash.
+
+    @cached_property
+    def goes_whole(self) -> tuple[bool, ...]:
+        return tuple(source.kind == "whole" for source in self.sources)
 
 
 def lower(
@@ -55,7 +62,7 @@ def lower(
         return lowering.call(first), lowering.work
     kernel, work = lowering.results(), lowering.work
     if prod(kernel.shape) < _FEW_PRODUCTS and any(map(_is_serial, work)):
-        work = Counter({node: _SERIAL * count for node, count in work.items() if count > _FEW_PRODUCTS})
+        work = Counter({node: _SERIAL * size for node, size in work.items() if size > _FEW_PRODUCTS})
     return kernel, work
 
 
