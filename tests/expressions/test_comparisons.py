@@ -90,3 +90,8 @@ def test_flat_makes_no_copy():
     out = np.empty(a.shape, bool)
     assert peak_bytes(lambda: aw.less(a, b, flat=True, out=out)) < a.nbytes / 8
     assert_same(out, a < b.reshape(a.shape))
+
+
+def test_a_wrong_call_names_the_function():
+    with pytest.raises(TypeError, match=r"^less\(\) takes 2"):
+        aw.less(1, 2, 3)

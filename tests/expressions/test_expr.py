@@ -287,3 +287,14 @@ def test_a_chain_of_ten_thousand_operations_works_or_is_refused():
         assert "eval" in str(refusal), "the message should say how to break the chain"
     else:
         assert_same(result, x + 10_000)
+
+
+def test_a_warm_evaluation_follows_its_arrays_layouts_and_numbers():
+    a, b = floats(2, (8, 8))
+    for x, y in [(a, b), (b, a), (a, a), (a.T, b), (a[::-1], b), (a, b), (a.astype(">f4"), b)]:
+        for weight in (2.0, 3.0, 3.0):
+            e, expected = aw.lazy(x)[1:] * weight - y[:-1], x[1:] * weight - y[:-1]
+            assert_same(e.eval(), expected)
+            assert_same(e.eval(out=np.empty((7, 8), np.float32)), expected)
+    e, expected = aw.lazy(a)[1:] * 3.0 - b[:-1], a[1:] * 3.0 - b[:-1]
+    assert_same(e.eval(out=b[1:]), expected)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from expressions.expression_checks import floats, kernels_of, peak_bytes
+from expressions.expression_checks import check_fused, floats, kernels_of, peak_bytes
 from oracle import assert_same, define, sample
 
 import axiswise as aw
@@ -155,3 +155,29 @@ def test_fiber_calls_inside_fuse():
     a, b = floats(2, (9, 21))
     fused = aw.fuse(lambda a, b: a / aw.apply_along_axis(largest_step, 0, a - b))
     assert_same(fused(a, b), a / np.apply_along_axis(largest_step, 0, a - b))
+
+
+LOOPS = {
+    "a test": "if abs(u).max() < 0: break",
+    "a write": "log[i] = u.max()",
+    "a join": "u = u + np.roll(u, 1) / 9",
+}
+
+
+@pytest.mark.parametrize("name", LOOPS)
+def test_a_loop_does_not_start_each_round_from_the_first(name):
+    loop = f"for i in range(len(log)):\n        u = u / 2 + 1\n        {LOOPS[name]}"
+    func = define(f"def f(u, log):\n    {loop}\n    return u")
+    check_fused(func, sample(50), np.zeros(12))
+    kernels = kernels_of(lambda: aw.fuse(func)(sample(50), np.zeros(30)))
+    assert sum(kernel.cache != "memory" for kernel in kernels) <= 2
+
+
+def test_passes_that_only_share_a_subexpression_do_not_store_it():
+    @aw.fuse
+    def count_steps(a, b):
+        gap = abs(a - b)
+        return sum(bool((gap > limit).any()) for limit in range(5))
+
+    a, b = floats(2, SQUARE)
+    assert peak_bytes(lambda: count_steps(a, b)) < a.nbytes / 5

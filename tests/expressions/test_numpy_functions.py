@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from expressions.expression_checks import check_fused, check_lazy, floats, kernels_of
-from oracle import LAYOUTS, assert_same, define, quietly, sample
+from oracle import LAYOUTS, assert_same, define, quietly
 
 import axiswise as aw
 
@@ -133,19 +133,3 @@ def test_components_are_stacked_in_the_kernel_that_computes_them():
     polar = aw.fuse(lambda r, t: np.stack([r * t, r / t, r + 1], axis=-1))
     assert len(kernels_of(lambda: polar(a, b))) == 1
     assert_same(polar(a, b), polar.func(a, b))
-
-
-LOOPS = {
-    "a test": "if abs(u).max() < 0: break",
-    "a write": "log[i] = u.max()",
-    "a join": "u = u + np.roll(u, 1) / 9",
-}
-
-
-@pytest.mark.parametrize("name", LOOPS)
-def test_a_loop_does_not_start_each_round_from_the_first(name):
-    loop = f"for i in range(len(log)):\n        u = u / 2 + 1\n        {LOOPS[name]}"
-    func = define(f"def f(u, log):\n    {loop}\n    return u")
-    check_fused(func, sample(50), np.zeros(12))
-    kernels = kernels_of(lambda: aw.fuse(func)(sample(50), np.zeros(30)))
-    assert sum(kernel.cache != "memory" for kernel in kernels) <= 2

@@ -48,7 +48,7 @@ class fuse:
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if current_scope():  # It joins the fused function that called it.
             return self.func(*args, **kwargs)
-        args, kwargs = tuple(map(_borrowed, args)), {name: _borrowed(value) for name, value in kwargs.items()}
+        args, kwargs = tuple(map(_borrowed, args)), _each(_borrowed, kwargs)
         values = (*args, *kwargs.values())
         try:
             self._check(values)
@@ -72,9 +72,8 @@ class fuse:
     def _in_python(self, args: tuple[Any, ...], kwargs: dict[str, Any], refusal: Unsupported) -> Any:
         holder = holder_within([*args, *kwargs.values()])
         fall_back(self.func, refusal, holder)
-        named = {name: for_python(value) for name, value in kwargs.items()}
         with noting_writes(*args, *kwargs.values()):
-            result = self.func(*map(for_python, args), **named)
+            result = self.func(*map(for_python, args), **_each(for_python, kwargs))
         return map_nested(lambda it: exported(it, holder) if isinstance(it, np.ndarray) else it, result)
 
     def _run(self, func: fused.Function, finish: fused.Finish, args: Any, kwargs: dict[str, Any]) -> Any:
@@ -86,10 +85,14 @@ class fuse:
         with Scope() as scope:
             reachable = reachable_arrays(others)
             scope.exposed += arrays if reachable is None else reachable
-            result = finish(func(*map(_wrapped, args), **dict(zip(kwargs, map(_wrapped, kwargs.values())))))
+            result = finish(func(*map(_wrapped, args), **_each(_wrapped, kwargs)))
             # An expression that outlives the call, as an object's attribute say, keeps the values it had.
             scope.store(scope.owners())
         return result
+
+
+def _each(function: Callable[[Any], Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    return kwargs and {name: function(value) for name, value in kwargs.items()}
 
 
 def _borrowed(value: Any) -> Any:

@@ -31,7 +31,7 @@ class Node:
     strides: Shape | None = field(default=None, init=False)  # Remembered by `layouts.strides_of`.
     holding: Any = field(default=None, init=False)  # Remembered by `held.holding_of`.
     holder: Holder | None = field(default=None, init=False)  # Of the arrays that it is computed from.
-    times_computed: int = field(default=0, init=False)  # Before the end of a fused function.
+    generation: int = field(default=0, init=False)  # Of the first pass to compute it: see `handle.Scope`.
     detail: ClassVar[Any] = None  # What else a kernel depends on.
     argument: ClassVar[Any] = None  # What it gives a kernel without being computed.
 

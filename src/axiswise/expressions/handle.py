@@ -19,13 +19,13 @@ from axiswise.api.outputs import Array
 from axiswise.expressions import held, views
 from axiswise.expressions.detection import Lazy
 from axiswise.expressions.evaluation import evaluate, in_memory
-from axiswise.expressions.graph import Leaf, Map, Node, in_order, leaf, leaf_beside
+from axiswise.expressions.graph import Leaf, Node, in_order, leaf, leaf_beside
 from axiswise.expressions.held import hand_on, holding_of
 from axiswise.interop.ndarrays import as_array, is_plain, is_tensor
 from axiswise.interop.tensors.device_array import is_on_gpu, unbroadcast
 from axiswise.plan.overlap import overlap
 
-_MOST_REPEATS = 2  # Computing an expression twice is often cheaper than storing it.
+_MOST_GENERATIONS = 2  # Passes that only share a subexpression get no further, and need store nothing.
 _NO_ARRAYS = frozenset({int, float, bool, tuple, NoneType})  # The usual ones, which need no closer look.
 
 
@@ -110,7 +110,7 @@ class Scope:
         pending = [owner for owner in owners if not isinstance(owner._node, Leaf)]
         if not pending:
             return
-        pending += self._recomputed([owner._node for owner in pending], pending)
+        pending += self._links_of_chains([owner._node for owner in pending], pending)
         taken: set[int] = set()
         for owner, array in zip(pending, evaluate([it._node for it in pending], in_numpys_order=True)):
             is_taken = id(array) in taken  # Two handles had one node.
@@ -119,22 +119,23 @@ class Scope:
 
     def before_computing(self, roots: Sequence[Node], spared: Handle | None = None) -> None:
         """For roots that go straight into an array, and not through `store`."""
-        self.store(self._recomputed(roots, [spared]))
+        self.store(self._links_of_chains(roots, [spared]))
 
-    def _recomputed(self, roots: Sequence[Node], known: Sequence[Handle | None]) -> list[Handle]:
-        """Counts a pass over `roots`, and finds the owners within them whose work keeps being repeated.
+    def _links_of_chains(self, roots: Sequence[Node], known: Sequence[Handle | None]) -> list[Handle]:
+        """Notes a pass over `roots`. If that extends a chain of passes, it gives the owners new in it.
 
         Unless those are stored, a loop that tests or writes a value in each round starts every pass from its
         first round, with a longer graph to compile each time.
         """
-        repeated: set[Node] = set()
-        for node in in_order(roots):
-            if node.times_computed >= _MOST_REPEATS or not repeated.isdisjoint(node.operands):
-                repeated.add(node)
-            node.times_computed += isinstance(node, Map)
-        if not repeated:
+        nodes = [node for node in in_order(roots) if node.operands]
+        generation = 1 + max((node.generation for node in nodes), default=0)
+        new = {node for node in nodes if not node.generation}
+        for node in new:
+            node.generation = generation
+        if generation <= _MOST_GENERATIONS:
             return []
-        return [it for it in self.owners() if it._node in repeated and not any(it is k for k in known)]
+        owners = [it for it in self.owners() if it._node in new and not is_chunked(it)]
+        return [owner for owner in owners if not any(owner is it for it in known)]
 
     def settle(self, array: Array, spared: object = None) -> None:
         """Prepares for a write into `array`."""
