@@ -8,6 +8,7 @@ import itertools
 import math
 import operator
 import re
+import statistics
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +24,12 @@ OWNERS = {
     "NumPy ufuncs": np,
     "NumPy functions": np,
     "`np.linalg`": np.linalg,
+    "`np.polynomial.polynomial`": np.polynomial.polynomial,
     "`np.lib.stride_tricks`": np.lib.stride_tricks,
     "Array methods and attributes": np.ndarray,
     "Ufunc methods": np.ufunc,
     "`math`": math,
+    "`statistics`": statistics,
     "`operator`": operator,
     "`itertools`": itertools,
     "`functools`": functools,
@@ -50,7 +53,7 @@ def vocabulary() -> dict[str, list[str]]:
             for name, member in sorted(vars(owner).items())
             if id(member) in known
             and name[0] != "_"
-            and (owner is not np or name in np.__all__)  # numexpr adds a name of its own to NumPy.
+            and (owner not in (np, statistics) or name in owner.__all__)  # They hold others' names too.
             and isinstance(member, np.ufunc) == (heading == "NumPy ufuncs")
         ]
         for heading, owner in OWNERS.items()

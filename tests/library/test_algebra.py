@@ -48,6 +48,23 @@ def test_matrix_vector_ufuncs():
     Case(f"{MATRIX}; np.corrcoef(m, rowvar=False), np.cov([x, y])", lengths=(9, 21), **CLOSE),
     Case("np.cov(x, y[:3])", raises=ValueError, **CLOSE),
     Direct(np.cov, **CLOSE),
+    Case(
+        "np.cov(x, y, aweights=abs(y) + 1), np.cov(x, fweights=np.arange(len(x)) + 1)[()]",
+        lengths=(3, 21),
+        special=False,
+        rtol=1e-10,
+        atol=1e-14,
+        one_fiber=False,
+    ),
+    Case(
+        "np.cov(x, aweights=y + 1)[()]",
+        lengths=(3,),
+        special=False,
+        raises=ValueError,
+        rtol=1e-10,
+        atol=1e-14,
+        one_fiber=False,
+    ),
 )
 def test_covariance(case):
     case.check()
@@ -64,6 +81,13 @@ def test_covariance(case):
     Case("np.polyfit(x, y[1:], 1)", raises=TypeError),
     Case("np.polyfit(x, y, -1)", raises=ValueError),
     Direct(np.polyval, np.arange(4.0)),
+    Case("np.polyder(x), np.polyder(x, 2), np.polyint(x)", "f4 i1", one_fiber=False),
+    Case(
+        "np.polynomial.polynomial.polyval(y, x[:3]), np.polynomial.polynomial.polyval(0.3, x)",
+        "f4 i1",
+        lengths=(1, 5),
+        one_fiber=False,
+    ),
 )
 def test_polynomials(case):
     case.check()

@@ -28,6 +28,15 @@ SOME = {"lengths": (1, 2, 3, 5, 9)}
     Case("np.fromiter((v * 2 for v in x if v > 0), np.float32), np.fromiter(x, float, 2)", raises=ValueError),
     Case("np.eye(len(x)), np.eye(2, len(x), k=1, dtype=bool), np.identity(2, int)", room=81, **SOME),
     Case("*np.triu_indices(len(x), 1), *np.tril_indices(len(x) - 2, -1, 4), *np.triu_indices(3, -9)", **SOME),
+    Case(
+        "np.geomspace(x[0], 3 * x[0], len(x)), np.geomspace(1, 1000, 4, False)",
+        "f8 f4",
+        lengths=(1, 2, 9),
+        special=False,
+        raises=ValueError,
+        rtol=1e-14,
+        one_fiber=False,
+    ),
 )
 def test_progressions(case):
     case.check()
@@ -73,6 +82,13 @@ def test_joining_and_splitting(case):
     Direct(np.roll, 4),
     Direct(np.repeat, 2),
     Direct(np.tile, 3),
+    Case("np.pad(x, (1, 2), 'mean'), np.pad(x, 1, 'maximum')", "f8 i1", raises=ValueError, one_fiber=False),
+    Case(
+        "np.pad(x, (2, 0), 'reflect', reflect_type='odd'), np.pad(x, 2, 'symmetric', reflect_type='odd')",
+        "f8 u1",
+        lengths=(3, 9),
+        one_fiber=False,
+    ),
 )
 def test_rearranging(case):
     case.check()

@@ -110,3 +110,47 @@ def test_a_diagonal_cannot_be_written():
         return x
 
     check(overwrite, sample((2, 3)), raises=ValueError)
+
+
+def spectra(x, y):
+    a = x.reshape(len(y), -1)
+    return np.linalg.pinv(a).ravel(), np.linalg.svd(a, compute_uv=False), np.linalg.norm(a, 2)
+
+
+def test_singular_values_and_pseudo_inverses():
+    for rows, columns in (1, 1), (2, 7), (4, 4), (9, 3):
+        x = sample((6, rows * columns), seed=rows)
+        x[0], x[1, :columns] = 0, 0
+        check(spectra, x, np.ones((6, rows)), one_fiber=False, **CLOSE)
+
+
+def test_rank():
+    x = np.array([[1, 2, 3, 2, 4, 6], [1, 2, 3, 4, 5, 6], [0] * 6])
+    check(lambda v: np.linalg.matrix_rank(v.reshape(2, 3)), x, one_fiber=False)
+
+
+def test_symmetric_matrices():
+    def factors(x, y):
+        a = x.reshape(len(y), len(y))
+        found, definite = np.linalg.slogdet(a + np.pi * np.eye(len(y))), a @ a.T + np.eye(len(y))
+        return (
+            np.linalg.eigvalsh(a),
+            np.linalg.cholesky(definite).ravel(),
+            found.sign,
+            found.logabsdet,
+            np.linalg.cond(definite),
+        )
+
+    for size in 1, 3, 8:
+        x = sample((6, size * size), seed=size)
+        x[0], x[1] = 0, 1
+        check(factors, x, np.ones((6, size)), one_fiber=False, **CLOSE)
+
+
+@pytest.mark.parametrize(
+    "func", [lambda x: np.poly1d(x).deriv()(1.0), lambda x: np.linalg.svd(x.reshape(2, 2))[0][0, 0]]
+)
+def test_what_is_not_covered_falls_back(func):
+    x = sample((3, 4))
+    with pytest.warns(aw.FallbackWarning):
+        np.testing.assert_array_equal(aw.apply_along_axis(func, 1, x), np.apply_along_axis(func, 1, x))

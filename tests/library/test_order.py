@@ -111,6 +111,14 @@ def test_searching(case):
     Case("*np.histogram(x, E), np.histogram_bin_edges(x, 2, (1, 1))", "f4", names={"E": EDGES}),
     InLanes("np.histogram(x, [0, 1, 1.5], weights=np.arange(len(x)) * 0.5, density=True)"),
     Direct(np.bincount, kwargs={"minlength": 10}, dtypes="u1", special=False),
+    Case("np.histogram2d(x, y, 3)", "f4 i1", lengths=(1, 5, 21), special=False, one_fiber=False),
+    Case(
+        "np.histogram2d(x, y, [2, np.arange(4)], [(-1, 1), None], True, abs(x))",
+        lengths=(5, 21),
+        special=False,
+        rtol=1e-12,
+        one_fiber=False,
+    ),
 )
 def test_counting(case):
     case.check()
@@ -195,7 +203,7 @@ def test_nans_of_either_sign_go_last(dtype):
     [
         lambda x: sorted(x),
         lambda x: sorted([(x[0], 1), (x[1], 2)])[0][1],
-        lambda x: np.histogram(x[:1], "auto")[0],
+        lambda x: np.histogram(x[:1], "doane")[0],
         lambda x: np.unique(x.reshape(2, 2), axis=0).size,
     ],
 )
@@ -204,3 +212,12 @@ def test_what_is_not_covered_falls_back(function):
     with pytest.warns(aw.FallbackWarning):
         result = aw.apply_along_axis(function, 1, x)
     assert_same(result, np.apply_along_axis(function, 1, x))
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.3.0", reason="the rules have changed")
+@table(
+    Case("np.histogram(x, 'auto')", "f4 i1", special=False, one_fiber=False),
+    Case("np.histogram_bin_edges(x, 'scott', (-1, 2))", special=False, one_fiber=False),
+)
+def test_rules_for_bins(case):
+    case.check()

@@ -34,6 +34,13 @@ WHOLE = {"lengths": (12, 24), "ragged": False}
     Case("x.any(), np.all(x), np.count_nonzero(x), np.any(x > y), (x == x).all()", "f8 i1 ?"),
     Case("x.cumsum(), np.cumprod(x)", "f2 i1"),
     Case("x.cumsum(), np.cumsum(x, dtype=np.float32)", "?", one_fiber=False),
+    Case("np.cumsum(x, out=x), y.cumprod(out=x[::-1]), x", "i8", one_fiber=False),
+    Case(
+        "x.std(where=y > 0, ddof=1), np.nanmean(x, where=y > 0), np.nanvar(x, where=y > 0)",
+        "f8 i1",
+        rtol=1e-12,
+        one_fiber=False,
+    ),
 )
 def test_totals(case):
     case.check()
@@ -174,7 +181,7 @@ def test_bfloat16_adds_in_float32(strict):
     [
         lambda x: x.mean(dtype=int),
         lambda x: x.sum(initial=None),
-        lambda x: x.reshape(2, 2).sum(axis=(0, 1)),
+        lambda x: x.reshape(2, 2).sum(axis=()).ravel(),
         lambda x: x.reshape(2, 2).sum(axis=int(x[0] > 0)),
         lambda x: np.subtract.reduce(x, where=x > 0, initial=1),
     ],
@@ -196,3 +203,8 @@ def test_a_sum_is_reused_only_while_its_array_is_unchanged():
         return (*first, second, x.sum())
 
     check(f, sample((20, 11)))
+
+
+@pytest.mark.skipif(not hasattr(np, "cumulative_sum"), reason="from NumPy 2.1")
+def test_cumulative_functions():
+    Case("np.cumulative_sum(x, include_initial=True), np.cumulative_prod(x)", "f4", one_fiber=False).check()

@@ -94,6 +94,16 @@ def test_picking(case):
     Direct(np.isclose, 1),
     Direct(np.allclose, 1),
     Direct(np.array_equal, np.ones(9)),
+    Case("np.choose(x % 4, [y, 2, 3 * x])", "i1", raises=ValueError, one_fiber=False),
+    Case(
+        "np.piecewise(x, [x < 0, x > y], [np.abs, 2.5, lambda v: v - v.max()])",
+        "f4 i1",
+        one_fiber=False,
+    ),
+    Case(
+        "np.piecewise(x[0], [x[0] < 0, x[0] >= 1], [-1, lambda v: 2 * v])[()]", lengths=(1,), one_fiber=False
+    ),
+    Case("np.putmask(x, y > 0, 2.5); np.putmask(y, x < 1, [1, 2]); x, y", "f4 i1", one_fiber=False),
 )
 def test_choosing(case):
     case.check()

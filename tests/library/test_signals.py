@@ -103,6 +103,7 @@ def test_filling_gaps():
 
 @table(
     Case("n = len(x) - 1; np.hanning(n), np.hamming(n), np.blackman(n), np.bartlett(n)", atol=4e-16),
+    Case("np.kaiser(len(x), 8.6), np.kaiser(len(x), 0)", rtol=1e-13, one_fiber=False),
 )
 def test_windows(case):
     case.check()

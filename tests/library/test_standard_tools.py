@@ -1,12 +1,16 @@
-"""`bisect`, `heapq` and `itertools`; NumPy's set operations, `at` and `reduceat`."""
+"""`bisect`, `heapq`, `itertools` and `statistics`; NumPy's set operations, `at` and `reduceat`."""
 
 import bisect
 import heapq
 import itertools
+import statistics
+from functools import partial
+from operator import itemgetter
 
 from cases import Case, table
 
-NAMES = {"bisect": bisect, "heapq": heapq, "it": itertools}
+NAMES = {"bisect": bisect, "heapq": heapq, "it": itertools, "st": statistics, "partial": partial}
+NAMES |= {"itemgetter": itemgetter}
 PLAIN = {"names": NAMES, "special": False, "one_fiber": False}
 
 
@@ -19,6 +23,18 @@ PLAIN = {"names": NAMES, "special": False, "one_fiber": False}
     Case("np.array([*it.islice(x, 2), *it.islice(x, 1, None, 3), *it.islice(x, 4, 2)], float)", names=NAMES),
     Case("sum(it.islice((1 // int(v) for v in x), len(x) - 2))", "i1", raises=Exception, names=NAMES),
     Case("sum(i * j * int(v) for (i, j), v in np.ndenumerate(np.outer(x, y[:2])))", "i1"),
+    Case(
+        "st.mean(x), st.pstdev(x), st.pvariance(x.tolist()), st.median(x), st.fmean(x)",
+        lengths=(1, 2, 5, 16),
+        **PLAIN,
+    ),
+    Case("st.stdev(x + 1e9), st.variance(x * 0 + 0.1)", lengths=(2, 3, 21), **PLAIN),
+    Case("f = partial(np.clip, a_min=0, a_max=1); f(x), callable(f), callable(x), callable(abs)", **PLAIN),
+    Case(
+        "next(i for i in it.count(1, 2) if i > x.sum()), sum(it.starmap(max, it.repeat((1, 2), len(x))))",
+        **PLAIN,
+    ),
+    Case("max(enumerate(x), key=itemgetter(1), default=(0, 0.0))[0]", **PLAIN),
 )
 def test_pythons_tools(case):
     case.check()
@@ -35,6 +51,7 @@ def test_pythons_tools(case):
         "np.add.reduceat(x, y % 5), np.minimum.reduceat(x, np.arange(0, len(x), 2))", "i1", raises=IndexError
     ),
     Case("np.add.reduceat(x, np.arange(0, len(x), 3))", "f4", rtol=1e-5),
+    Case("np.setxor1d(x, y)", one_fiber=False),
 )
 def test_numpys_tools(case):
     case.check()

@@ -8,9 +8,23 @@ import axiswise as aw
 
 pytest.importorskip("scipy")
 
-from . import biology, climate, earth, finance, imaging, physics, signals, statistics
+from . import (
+    biology,
+    climate,
+    earth,
+    finance,
+    imaging,
+    microscopy,
+    physics,
+    risk,
+    signals,
+    statistics,
+    vibration,
+    weather,
+)
 
 FIELDS = (climate, finance, signals, imaging, statistics, earth, biology, physics)
+FIELDS += (vibration, weather, risk, microscopy)
 CASES = [case for field in FIELDS for case in field.CASES]
 
 # Each name, with a word from the message that says what keeps it in Python.
@@ -19,10 +33,27 @@ FALLS_BACK = {
     "lowpass": "scipy",
     "count_objects": "scipy",
     "welch_test": "scipy",
+    "crest_and_shape": "scipy",
+    "warming_per_decade": "scipy",
+    "standardized_index": "scipy",
+    "cornish_fisher_var": "scipy",
+    "call_delta_and_vega": "scipy",
+    "winsorized_scores": "scipy",
+    "mixture_loglik": "scipy",
+    "time_to_peak": "scipy",
+    "default_probability": "expit",
     "irr": "scipy|`try`",
     "t2_map": "scipy|`try`",
     "dominant_frequency": "fft",
     "band_power": "fft",
+    "spectral_centroid": "fft",
+    "spectral_entropy": "fft",
+    "brick_wall": "fft",
+    "fast_autocorrelation": "fft",
+    "first_harmonic": "fft",
+    "welch_peak": "fft",
+    "phase_lag": "fft",
+    "wind_ellipse": "eigh",
     "bootstrap_interval": "random",
     "moving_average": "deque",
     "mode": "Counter",
@@ -34,11 +65,6 @@ FALLS_BACK = {
     "land_cover_changes": "set",
     "chao1": "dict",
     "despiked": "masked_invalid",
-    "lag_phase": "statistics",
-    "replicate_cv": "statistics",
-    "without_baseline": "polynomial",
-    "largest_principal_stress": "eigvalsh",
-    "heat_capacity": "einsum",
 }
 
 

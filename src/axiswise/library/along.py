@@ -15,9 +15,10 @@ from axiswise.frontend import arrays, lists, numbers
 from axiswise.frontend.dtypes import VARIABLE, known
 from axiswise.frontend.dtypes import constant as as_value
 from axiswise.frontend.primitives import Number, Vector, as_primitive, tabulate
-from axiswise.frontend.registry import unchecked
+from axiswise.frontend.registry import static, unchecked
 from axiswise.frontend.values import Array, Tuple, Value, python_int
 from axiswise.ir import nodes as ir
+from axiswise.library.arguments import counting
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -27,8 +28,6 @@ if TYPE_CHECKING:
 def checked_axis(t: "Tracer", axis: Value, rank: Value) -> Value:
     """A user's `axis` as a constant from 0 up, or NumPy's `AxisError`."""
     number, count = known(t.captures.pin(axis)), known(rank)
-    if isinstance(number, tuple) and len(number) == 1:
-        raise Unsupported("a tuple of one axis", "pass the axis itself")
     if number is VARIABLE or isinstance(number, bool) or not isinstance(number, (int, np.integer)):
         raise Unsupported("an axis that is not one constant integer")
     if count == 0:
@@ -74,6 +73,10 @@ def other_lengths(a: Vector, axis: int) -> Any:
 def reduce_along(routine: Callable[[Vector], Number], a: Any, axis: Any, keepdims: Any = False) -> Any:
     """For a routine that gives a scalar. With no fibers it does not run, so it cannot raise."""
     a = np.asarray(a)
+    if isinstance(axis, tuple):
+        axes = _checked_tuple(axis, a.ndim)
+        results = reduce_along(routine, _merged_last(a, axes), -1)
+        return np.expand_dims(results, axes) if _is_set(keepdims) else results
     if axis is not None:
         axis = checked_axis(axis, a.ndim)
     if axis is None or a.ndim == 1:
@@ -81,6 +84,22 @@ def reduce_along(routine: Callable[[Vector], Number], a: Any, axis: Any, keepdim
         return tabulate((1,) * a.ndim, lambda *_: result) if a.ndim and _is_set(keepdims) else result
     results = tabulate(other_lengths(a, axis), lambda *index: routine(fiber_at(a, axis, *index)))
     return with_last_axis_at(results[..., None], axis) if _is_set(keepdims) else results
+
+
+@static
+def _checked_tuple(axes: tuple[int, ...], rank: int) -> tuple[int, ...]:
+    if not axes:
+        raise Unsupported("an empty tuple of axes")
+    np.empty((0,) * rank).sum(axes)  # For a reduction's own errors.
+    return tuple(sorted(int(axis) % rank for axis in axes))
+
+
+@unchecked
+def _merged_last(a: Vector, axes: tuple[int, ...]) -> Vector:
+    """A copy whose last axis runs through all of `axes`."""
+    kept = a.ndim - len(axes)
+    moved = np.moveaxis(a, axes, counting(a.ndim)[kept:]).copy()
+    return moved.reshape((*moved.shape[:kept], _product(moved.shape[kept:])))
 
 
 @as_primitive
@@ -126,4 +145,6 @@ def _unraveled(t: "Tracer", flat: Any, lengths: Any) -> Value:
 
 def count_along(a: Vector, axis: Any) -> Any:
     """How many elements go into each result of a reduction."""
+    if isinstance(axis, tuple):
+        return _product(tuple([a.shape[number] for number in _checked_tuple(axis, a.ndim)]))
     return a.size if axis is None else a.shape[checked_axis(axis, a.ndim)]

@@ -1,12 +1,13 @@
 """Choosing and limiting values, element by element."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, select, unsupported
 from axiswise.frontend.registry import implements, static
-from axiswise.library.arguments import ABSENT, as_operand, unrolled
+from axiswise.library.arguments import ABSENT, as_operand, counting, unrolled
 from axiswise.library.masked_writes import require_castable
 
 
@@ -53,6 +54,38 @@ def select_(condlist: Any, choicelist: Any, default: Any = 0) -> Vector:
     for condition, choice in zip(conditions[::-1], choices[::-1]):
         result = map_elements(select, condition, _as_choice(choice, dtype), result)
     return result
+
+
+@implements(np.choose)
+def choose(a: Any, choices: Any) -> Any:
+    picks = np.asarray(a)
+    if picks.dtype.kind not in "bi" or not isinstance(choices, (list, tuple)) or not choices:
+        unsupported("`np.choose` with anything but signed integers and a list of choices", "index an array")
+    options = unrolled(*choices)
+    chosen = select_([picks == number for number in counting(len(options))], options, False)
+    if np.size(chosen) and np.any((picks < 0) | (picks >= len(options))):
+        raise ValueError("invalid entry in choice array")
+    return chosen
+
+
+@implements(np.piecewise)
+def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
+    values, pieces = np.atleast_1d(x), unrolled(*funclist)
+    conditions = unrolled(*condlist) if isinstance(condlist, (list, tuple)) else (condlist,)
+    if not conditions or any([np.ndim(condition) != np.ndim(x) for condition in conditions]):
+        unsupported("`np.piecewise` with conditions that do not have the rank of `x`")
+    masks, count = [np.atleast_1d(np.asarray(condition, bool)) for condition in conditions], len(conditions)
+    if len(pieces) == count + 1:
+        masks.append(~functools.reduce(np.logical_or, masks))
+    elif len(pieces) != count:
+        raise ValueError(f"with {count} condition(s), either {count} or {count + 1} functions are expected")
+    result = np.zeros_like(values)
+    for mask, piece in zip(masks, pieces):
+        if not callable(piece):
+            result[mask] = piece
+        elif np.any(mask):
+            result[mask] = piece(values[mask], *args, **kw)
+    return result if np.ndim(x) else result[0]
 
 
 @implements(np.clip)

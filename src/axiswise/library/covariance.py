@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Vector, gang_max, rarely, tabulate, unsupported
+from axiswise.frontend.primitives import Number, Vector, gang_max, rarely, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.creation import checked_shape
 from axiswise.library.products import sum_of_products
@@ -23,7 +23,7 @@ def _as_rows(series: Any, rowvar: bool) -> Vector:
 
 
 @unchecked
-def _deviations(first: Vector, second: Vector) -> Vector:
+def _deviations(first: Vector, second: Vector, weights: Vector | None) -> Vector:
     """The rows of both in float64, less their means."""
     count = first.shape[1]
     if second.shape[1] != count:
@@ -38,25 +38,64 @@ def _deviations(first: Vector, second: Vector) -> Vector:
             for k in range(count):
                 rows[offset + i, k] = part[i, k]
     for row in rows:
-        mean = np.sum(row) / count
+        mean = np.sum(row) / count if weights is None else np.average(row, weights=weights)
         for k in range(count):
             row[k] -= mean
     return rows
 
 
+def _checked_weights(given: Any, name: str, count: int) -> Vector:
+    weights = np.asarray(given, np.float64)
+    if weights.ndim != 1:
+        unsupported("weights that are not 1-D")
+    if name == "fweights" and not np.all(weights == np.rint(weights)):
+        raise TypeError("fweights must be integer")
+    if len(weights) != count:
+        raise RuntimeError(f"incompatible numbers of samples and {name}")
+    if np.any(weights < 0):
+        raise ValueError(f"{name} cannot be negative")
+    return weights
+
+
+def _weights_and_freedom(
+    fweights: Any, aweights: Any, count: int, ddof: Number
+) -> tuple[Vector | None, Number]:
+    if fweights is not None and aweights is not None:
+        unsupported("`np.cov` with both kinds of weights")
+    if fweights is not None:
+        weights = _checked_weights(fweights, "fweights", count)
+        return weights, np.sum(weights) - ddof
+    if aweights is not None:
+        weights = _checked_weights(aweights, "aweights", count)
+        total = np.sum(weights)
+        return weights, total - ddof * np.sum(weights * weights) / total if ddof else total
+    return None, np.float64(count) - ddof
+
+
 @implements(np.cov)
 @unchecked
-def cov(m: Any, y: Any = None, rowvar: bool = True, bias: bool = False, ddof: int | None = None) -> Any:
-    if ddof is not None and ddof != np.trunc(ddof):
+def cov(
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: Any = None,
+    aweights: Any = None,
+) -> Any:
+    if ddof is None:
+        ddof = 0 if bias else 1
+    elif ddof != np.trunc(ddof):
         raise ValueError("ddof must be integer")
     first = _as_rows(m, rowvar)
-    rows = _deviations(first, first[:0] if y is None else _as_rows(y, rowvar))
-    freedom = np.float64(rows.shape[1]) - ((0 if bias else 1) if ddof is None else ddof)
+    weights, freedom = _weights_and_freedom(fweights, aweights, first.shape[1], ddof)
+    rows = _deviations(first, first[:0] if y is None else _as_rows(y, rowvar), weights)
     factor = 1 / np.maximum(freedom, 0.0)
     out = np.empty(checked_shape((len(rows), len(rows))), np.float64)
     for i in range(len(rows)):
         for j in range(i + 1):
-            out[i, j] = out[j, i] = sum_of_products(rows[i], rows[j]) * factor
+            weighted = rows[j] if weights is None else rows[j] * weights
+            out[i, j] = out[j, i] = sum_of_products(rows[i], weighted) * factor
     return out[0, 0] if y is None and np.ndim(m) == 1 else out
 
 

@@ -14,6 +14,7 @@ from axiswise.frontend.dtypes import constant, known
 from axiswise.frontend.primitives import Number, Vector, as_primitive, tabulate
 from axiswise.frontend.registry import implements, native, unchecked
 from axiswise.frontend.values import FLOAT, NONE, Array, Scalar, Tuple, Value, is_none, python_int
+from axiswise.library.arguments import counting
 from axiswise.library.scalars import dtype_argument
 
 if TYPE_CHECKING:
@@ -48,8 +49,17 @@ def as_element(t: "Tracer", value: Value, dtype: Value) -> Value:
     return numbers.assign(t, value, np.dtype(known(dtype)))
 
 
+@as_primitive
+def require_row_major(t: "Tracer", order: Value) -> Value:
+    """A layout decides whether a later `ravel` is a view, and every new array here is in C order."""
+    if known(order) not in ("C", None):
+        raise Unsupported('an `order` other than "C"', "transpose instead")
+    return NONE
+
+
 @native(np.empty)
-def empty(t: "Tracer", shape: Value, dtype: Value = NONE) -> Value:
+def empty(t: "Tracer", shape: Value, dtype: Value = NONE, order: Value = NONE) -> Value:
+    require_row_major(t, order)
     lengths = lengths_argument(t, shape if t.unchecked else checked_shape(t, shape))
     return arrays.allocate(t, lengths, FLOAT if is_none(dtype) else dtype_argument(dtype))
 
@@ -75,12 +85,14 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Vector:
 
 
 @implements(np.zeros)
-def zeros(shape: Any, dtype: Any = None) -> Vector:
+def zeros(shape: Any, dtype: Any = None, order: Any = None) -> Vector:
+    require_row_major(order)
     return np.full(shape, 0, np.dtype(dtype))
 
 
 @implements(np.ones)
-def ones(shape: Any, dtype: Any = None) -> Vector:
+def ones(shape: Any, dtype: Any = None, order: Any = None) -> Vector:
+    require_row_major(order)
     return np.full(shape, 1, np.dtype(dtype))
 
 
@@ -120,16 +132,32 @@ def asarray(t: "Tracer", a: Value, dtype: Value = NONE) -> Value:
 
 
 @native(np.array)
-def array(t: "Tracer", object: Value, dtype: Value = NONE, *, copy: Value = _TRUE) -> Value:
-    if known(copy) not in (True, None):
+def array(
+    t: "Tracer",
+    object: Value,
+    dtype: Value = NONE,
+    *,
+    copy: Value = _TRUE,
+    order: Value = NONE,
+    ndmin: Value = NONE,
+) -> Value:
+    if known(copy) not in (True, None) or not (known(copy) or is_none(order)):
         raise Unsupported("`np.array` with this `copy`", "use np.asarray")
+    require_row_major(t, order)
     made = asarray(t, object, dtype)
-    return arrays.copy(t, made) if made is object and isinstance(made, Array) and known(copy) else made
+    if made is object and isinstance(made, Array) and known(copy):
+        made = arrays.copy(t, made)
+    return made if is_none(ndmin) else t.invoke(_with_rank, made, ndmin)
+
+
+def _with_rank(a: Any, least: int) -> Any:
+    missing = counting(least - np.ndim(a))
+    return np.expand_dims(a, missing) if missing else a
 
 
 @implements(np.copy, np.ndarray.copy)
-def copy(a: Any) -> Vector:
-    return np.array(a)
+def copy(a: Any, order: Any = None) -> Vector:
+    return np.array(a, order=order)
 
 
 @implements(np.astype, np.ndarray.astype)

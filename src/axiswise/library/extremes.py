@@ -10,7 +10,7 @@ import numpy as np
 
 from axiswise.frontend.primitives import Number, Vector, once, primitive, select, side_by_side
 from axiswise.frontend.registry import implements, unchecked
-from axiswise.library.along import count_along, reduce_along
+from axiswise.library.along import checked_axis, count_along, reduce_along
 
 _STRETCH = 1024
 
@@ -78,7 +78,7 @@ def _first_place(x: Vector, rank: Number, greatest: bool) -> int:
 
 def _place_of_extreme(a: Any, axis: Any, keepdims: Any, greatest: bool) -> Any:
     a = np.asarray(a)
-    if count_along(a, axis) == 0:
+    if count_along(a, None if axis is None else checked_axis(axis, a.ndim)) == 0:
         raise ValueError(f"attempt to get {'argmax' if greatest else 'argmin'} of an empty sequence")
     return reduce_along(lambda x: _first_extreme(x, greatest), a, axis, keepdims)
 

@@ -1,4 +1,4 @@
-"""`functools.reduce`, `np.ndenumerate`, and the common parts of `itertools`."""
+"""`functools.reduce`, the common parts of `itertools`, and NumPy's loops over indices and fibers."""
 
 import functools
 import itertools
@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import constant, unsupported
+from axiswise.frontend.primitives import constant, rarely, unsupported
 from axiswise.frontend.registry import implements
+from axiswise.library.along import checked_axis
 from axiswise.library.arguments import ABSENT
+from axiswise.library.creation import checked_shape
 from axiswise.library.refusals import raise_as
 
 _MOST_NESTED_LOOPS = 4
@@ -93,6 +95,43 @@ def _sliced(iterable: Iterable[Any], start: int, stop: int, step: int) -> Iterat
             yield item
         if i + 1 >= max(start, stop):
             return
+
+
+@implements(itertools.count)
+def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
+    while True:
+        yield start
+        start = start + step
+
+
+@implements(itertools.repeat)
+def repeat(object: Any, times: int | None = None) -> Iterator[Any]:
+    for _ in count() if times is None else range(times):
+        yield object
+
+
+@implements(itertools.starmap)
+def starmap(function: Callable[..., Any], iterable: Iterable[Any], /) -> Iterator[Any]:
+    for item in iterable:
+        yield function(*item)
+
+
+@implements(np.apply_along_axis)
+def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any) -> Any:
+    a = np.asarray(arr)
+    if a.ndim != 2 or rarely("a matrix with no fibers", a.size == 0):
+        unsupported("`np.apply_along_axis` inside a function, on anything but a matrix with elements")
+    is_down = checked_axis(axis, 2) == 0
+    results = np.array([func1d(fiber, *args, **kwargs) for fiber in (a.T if is_down else a)])
+    if results.ndim > 2:
+        unsupported("`np.apply_along_axis` inside a function, with 2-D results")
+    return results.T if is_down else results
+
+
+@implements(np.ndindex)
+def ndindex(*shape: Any) -> Iterator[tuple[int, ...]]:
+    lengths = checked_shape(shape[0] if len(shape) == 1 else shape)
+    return _product(tuple([range(length) for length in lengths]))
 
 
 @implements(np.ndenumerate)

@@ -29,6 +29,19 @@ def copyto(dst: Vector, src: Any, *, where: Any = True) -> None:
     write_where(dst, _as_mask(where), np.asarray(src, dst.dtype))
 
 
+@implements(np.putmask)
+def putmask(a: Vector, /, mask: Any, values: Any) -> None:
+    if not isinstance(a, np.ndarray):
+        unsupported("`np.putmask` into anything but an array")
+    if isinstance(values, np.ndarray) and not np.can_cast(values.dtype, a.dtype):
+        unsupported("`np.putmask` of an array that does not cast safely", "use astype")
+    if np.size(mask) != a.size:
+        raise ValueError("putmask: mask and data must be the same size")
+    flags, source = np.array(mask, bool).reshape(a.shape), np.asarray(values, a.dtype)
+    if np.size(source):
+        write_where(a, flags, np.resize(source, a.shape) if source.ndim else source)
+
+
 def _as_mask(where: Any) -> Any:
     mask = np.asarray(where)
     if mask.dtype != np.bool_:

@@ -1,13 +1,21 @@
 """Diagonals and triangles, and matrices made from a vector."""
 
 import operator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from axiswise.frontend import arrays
-from axiswise.frontend.primitives import Number, Vector, as_primitive, tabulate, unsupported
+from axiswise.frontend.primitives import (
+    Number,
+    Vector,
+    as_primitive,
+    select,
+    tabulate,
+    unsupported,
+)
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.values import Array, Value
 from axiswise.library.creation import checked_shape
@@ -113,3 +121,43 @@ def _band(n: int, m: int, lowest: int | None, highest: int | None) -> tuple[Vect
             rows[position], columns[position] = row, column
             position += 1
     return rows, columns
+
+
+@implements(np.tri)
+@unchecked
+def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Vector:
+    shape = checked_shape((max(N, 0), max(N if M is None else M, 0)))
+    highest = operator.index(k)
+    return tabulate(shape, lambda i, j: np.dtype(dtype).type(j - i <= highest))
+
+
+@unchecked
+def _triangle(m: Any, keeps: Callable[[int], bool]) -> Vector:
+    """`keeps` is asked about the number of each element's diagonal."""
+    a = np.asarray(m)
+    if a.ndim < 2:
+        unsupported("a triangle of an array with fewer than two dimensions")
+    return tabulate(a.shape, lambda *index: select(keeps(index[-1] - index[-2]), a[index], a.dtype.type(0)))
+
+
+@implements(np.tril)
+def tril(m: Any, k: int = 0) -> Vector:
+    return _triangle(m, lambda number: number <= operator.index(k))
+
+
+@implements(np.triu)
+def triu(m: Any, k: int = 0) -> Vector:
+    return _triangle(m, lambda number: number >= operator.index(k))
+
+
+@implements(np.fill_diagonal)
+def fill_diagonal(a: Vector, val: Number) -> None:
+    if np.ndim(val):
+        unsupported("`np.fill_diagonal` with an array of values", "assign to a[i, i], for i = np.arange(n)")
+    _diagonal(a, 0)[:] = val
+
+
+@implements(np.diag_indices)
+def diag_indices(n: int) -> tuple[Vector, Vector]:
+    places = np.arange(n)
+    return places, places

@@ -50,16 +50,27 @@ def _fiber_variance(x: Vector, dtype: Any, ddof: Number) -> Number:
     return divided(np.sum(np.square(x - center), None, dtype), np.maximum(len(x) - ddof, 0), dtype)
 
 
+def _masked_variance(a: Vector, axis: Any, dtype: Any, ddof: Number, keepdims: Any, where: Any) -> Any:
+    total = np.sum(a, axis, dtype, keepdims=True, where=where)
+    center = divided(total, _count(a, axis, True, where), dtype)
+    squares = np.sum(np.square(a - center), axis, dtype, keepdims=keepdims, where=where)
+    return divided(squares, np.maximum(_count(a, axis, keepdims, where) - ddof, 0), dtype)
+
+
 @implements(np.var, np.ndarray.var)
-def var(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False) -> Any:
+def var(
+    a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False, where: Any = True
+) -> Any:
     a = np.asarray(a)
     result = float_dtype(a, dtype)
+    if where is not True:
+        return _masked_variance(a, axis, result, np.float64(ddof), keepdims, where)
     return reduce_along(lambda x: _fiber_variance(x, result, np.float64(ddof)), a, axis, keepdims)
 
 
 @implements(np.std, np.ndarray.std)
-def std(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False) -> Any:
-    return np.sqrt(var(a, axis, dtype, ddof=ddof, keepdims=keepdims))
+def std(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
+    return np.sqrt(var(a, axis, dtype, **options))
 
 
 @static
@@ -73,9 +84,10 @@ def _aligned_weights(weights: Vector, a: Vector, axis: Any) -> Vector:
         return weights
     if axis is None:
         raise TypeError("Axis must be specified when shapes of a and weights differ.")
-    if weights.ndim != 1 or a.ndim == 1 or len(weights) != count_along(a, axis):
+    axis = checked_axis(axis, a.ndim)
+    if weights.ndim != 1 or a.ndim == 1 or len(weights) != a.shape[axis]:
         raise ValueError("Shape of weights must be consistent with shape of a along specified axis.")
-    return with_last_axis_at(weights[(None,) * (a.ndim - 1)], checked_axis(axis, a.ndim))
+    return with_last_axis_at(weights[(None,) * (a.ndim - 1)], axis)
 
 
 @implements(np.average)

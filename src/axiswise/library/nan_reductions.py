@@ -9,7 +9,7 @@ from axiswise.frontend.registry import implements
 from axiswise.library.along import reduce_along
 from axiswise.library.arguments import ABSENT
 from axiswise.library.moments import divided, float_dtype
-from axiswise.library.reductions import reduce
+from axiswise.library.reductions import mask_for, reduce
 
 
 def _skips_nans(a: Vector) -> bool:
@@ -77,10 +77,12 @@ def nanargmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 
 
 @implements(np.nanmean)
-def nanmean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+def nanmean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
     a = np.asarray(a)
     if not _skips_nans(a):
-        return np.mean(a, axis, dtype, keepdims=keepdims)
+        return np.mean(a, axis, dtype, keepdims=keepdims, where=where)
+    if where is not True:
+        return np.mean(a, axis, float_dtype(a, dtype), keepdims=keepdims, where=mask_for(a, where) & (a == a))
     result = float_dtype(a, dtype)
     return reduce_along(lambda x: divided(nansum(x, None, result), np.sum(x == x), result), a, axis, keepdims)
 
@@ -95,14 +97,20 @@ def _fiber_variance(x: Vector, dtype: Any, ddof: Number) -> Number:
 
 
 @implements(np.nanvar)
-def nanvar(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False) -> Any:
+def nanvar(
+    a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False, where: Any = True
+) -> Any:
     a = np.asarray(a)
     if not _skips_nans(a):
-        return np.var(a, axis, dtype, ddof=ddof, keepdims=keepdims)
+        return np.var(a, axis, dtype, ddof=ddof, keepdims=keepdims, where=where)
+    if where is not True:
+        kept = mask_for(a, where) & (a == a)
+        variance = np.var(a, axis, dtype, ddof=ddof, keepdims=keepdims, where=kept)
+        return np.where(np.sum(kept, axis, keepdims=keepdims) <= ddof, np.nan, variance)
     result = float_dtype(a, dtype)
     return reduce_along(lambda x: _fiber_variance(x, result, np.float64(ddof)), a, axis, keepdims)
 
 
 @implements(np.nanstd)
-def nanstd(a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False) -> Any:
-    return np.sqrt(nanvar(a, axis, dtype, ddof=ddof, keepdims=keepdims))
+def nanstd(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
+    return np.sqrt(nanvar(a, axis, dtype, **options))

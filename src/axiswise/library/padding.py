@@ -11,20 +11,34 @@ from axiswise.library.arguments import counting, replaced
 from axiswise.library.rearranging import remapped, wrapped
 from axiswise.library.views import section
 
+_MIRRORS = ("reflect", "symmetric")
+_STATISTICS = ("maximum", "minimum", "mean", "median")
+
 
 @implements(np.pad)
-def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Vector:
-    if mode not in ("constant", "edge", "reflect", "symmetric", "wrap") or np.ndim(array) == 0:
+def pad(
+    array: Any,
+    pad_width: Any,
+    mode: Any = "constant",
+    *,
+    constant_values: Any = None,
+    reflect_type: Any = None,
+) -> Vector:
+    if mode not in ("constant", "edge", "wrap", *_MIRRORS, *_STATISTICS) or np.ndim(array) == 0:
         unsupported("`np.pad` of a scalar, or with this mode", "use np.concatenate")
-    if mode != "constant" and constant_values is not None:
-        unsupported("`constant_values` with a mode that has no use for them", "leave them out")
+    if (mode != "constant" and constant_values is not None) or (
+        mode not in _MIRRORS and reflect_type is not None
+    ):
+        unsupported("a keyword that this mode of `np.pad` has no use for", "leave it out")
     result = np.asarray(array)
     for axis in counting(result.ndim):
         before, after = _pair(pad_width, axis, result.ndim)
         if np.asarray(before).dtype.kind != "i" or np.asarray(after).dtype.kind != "i":
             unsupported("a `pad_width` that is not of signed integers", "use int() of it")
         fills = _pair(0 if constant_values is None else constant_values, axis, result.ndim)
-        result = _padded(result, axis, operator.index(before), operator.index(after), mode, fills)
+        result = _padded(
+            result, axis, operator.index(before), operator.index(after), mode, fills, reflect_type == "odd"
+        )
     return result
 
 
@@ -41,7 +55,9 @@ def _pair(values: Any, axis: int, rank: int) -> tuple[Any, Any]:
     return pair[0], pair[-1]
 
 
-def _padded(a: Vector, axis: int, before: int, after: int, mode: str, fills: tuple[Any, Any]) -> Vector:
+def _padded(
+    a: Vector, axis: int, before: int, after: int, mode: str, fills: tuple[Any, Any], is_odd: bool
+) -> Vector:
     length = a.shape[axis]
     if (before < 0) | (after < 0):
         raise ValueError("index can't contain negative values")
@@ -49,10 +65,33 @@ def _padded(a: Vector, axis: int, before: int, after: int, mode: str, fills: tup
         raise ValueError(f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'")
     result = np.empty(replaced(a.shape, axis, before + length + after), a.dtype)
     section(result, axis, before, length)[...] = a
-    for start, width, fill in zip((0, before + length), (before, after), fills):
-        margin = np.asarray(fill) if mode == "constant" else _margin(a, axis, start - before, width, mode)
+    if mode in _STATISTICS and length > 0:
+        fills = (_statistic(a, axis, mode),) * 2
+    for start, width, fill, end in zip((0, before + length), (before, after), fills, (0, length - 1)):
+        if mode == "constant" or mode in _STATISTICS:
+            margin = np.asarray(fill)
+        else:
+            margin = _margin(a, axis, start - before, width, mode)
+        if is_odd and width > 0:
+            if rarely("a wide odd reflection", width >= length):
+                unsupported("an odd reflection that is as wide as the array")
+            margin = 2 * section(a, axis, end, 1) - margin
         section(result, axis, start, width)[...] = margin
     return result
+
+
+def _statistic(a: Vector, axis: int, mode: str) -> Vector:
+    function = (
+        np.max
+        if mode == "maximum"
+        else np.min
+        if mode == "minimum"
+        else np.mean
+        if mode == "mean"
+        else np.median
+    )
+    value = function(a, axis, keepdims=True)
+    return np.rint(value) if a.dtype.kind in "iu" and value.dtype.kind == "f" else value
 
 
 @unchecked

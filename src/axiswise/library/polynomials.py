@@ -1,25 +1,20 @@
 """Polynomials, as rows of coefficients."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import (
-    Number,
-    map_elements,
-    rarely,
-    unsupported,
-)
+from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, unsupported
 from axiswise.frontend.registry import implements, unchecked
+from axiswise.library.arguments import counting
 
 
 @implements(np.polyval)
 @unchecked
 def polyval(p: Any, x: Any) -> Any:
-    coefficients, points = np.asarray(p), np.asarray(x)
-    if coefficients.ndim != 1:
-        unsupported("polynomial coefficients that are not 1-D")
+    coefficients, points = _coefficients(p), np.asarray(x)
     if rarely("a polynomial with no coefficients", len(coefficients) == 0):
         unsupported("a polynomial with no coefficients")
 
@@ -34,6 +29,27 @@ def polyval(p: Any, x: Any) -> Any:
 
 @implements(np.poly1d)
 def poly1d(c_or_r: Any) -> Callable[[Any], Any]:
-    """Only calling the polynomial compiles."""
-    coefficients = np.atleast_1d(c_or_r)
-    return lambda x: polyval(coefficients, x)
+    """Only calling it compiles. A partial falls back for all else, where a function would lack `.deriv`."""
+    return partial(polyval, np.atleast_1d(c_or_r))
+
+
+def _coefficients(p: Any) -> Vector:
+    if np.ndim(p) != 1:
+        unsupported("polynomial coefficients that are not 1-D")
+    return np.asarray(p)
+
+
+@implements(np.polyder)
+def polyder(p: Any, m: int = 1) -> Vector:
+    if m < 0:
+        raise ValueError("Order of derivative must be positive (see polyint)")
+    row = _coefficients(p)
+    for _ in counting(m):
+        row = row[:-1] * np.arange(len(row) - 1, 0, -1)
+    return row
+
+
+@implements(np.polyint)
+def polyint(p: Any) -> Vector:
+    row = _coefficients(p)
+    return np.concatenate((row / np.arange(len(row), 0, -1), np.zeros(1)))

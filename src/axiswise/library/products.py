@@ -101,6 +101,16 @@ def outer(a: Any, b: Any) -> Vector:
     return np.reshape(a, -1)[:, None] * np.reshape(b, -1)
 
 
+@implements(np.kron)
+def kron(a: Any, b: Any) -> Vector:
+    x, y = np.asarray(a), np.asarray(b)
+    if x.ndim == y.ndim == 1:
+        return outer(x, y).reshape(len(x) * len(y))
+    if x.ndim != 2 or y.ndim != 2:
+        unsupported("`np.kron` of anything but two vectors or two matrices")
+    return (x[:, None, :, None] * y[:, None, :]).reshape(len(x) * len(y), x.shape[1] * y.shape[1])
+
+
 @implements(np.cross)
 @unchecked
 def cross(a: Any, b: Any) -> Vector:

@@ -134,8 +134,24 @@ def _spaced(count: int, first: Number, last: Number, divisor: Number, end: int) 
 
 @implements(np.logspace)
 def logspace(
-    start: Number, stop: Number, num: int = 50, endpoint: bool = True, base: Number = 10.0
+    start: Number, stop: Number, num: int = 50, endpoint: bool = True, base: Number = 10.0, dtype: Any = None
 ) -> Vector:
     if type(base) not in (int, float):
         unsupported("`np.logspace` with a base that is not a Python number", "use np.power")
-    return np.power(base, linspace(start, stop, num, endpoint))
+    return np.asarray(np.power(base, linspace(start, stop, num, endpoint)), dtype)
+
+
+@implements(np.geomspace)
+def geomspace(start: Number, stop: Number, num: int = 50, endpoint: bool = True, dtype: Any = None) -> Vector:
+    if not (np.isscalar(start) and np.isscalar(stop)):
+        unsupported("`np.geomspace` between arrays")
+    if start == 0 or stop == 0:
+        raise ValueError("Geometric sequence cannot include zero")
+    working = np.result_type(np.asarray(start), np.asarray(stop), np.dtype(dtype), 1.0).type
+    sign = np.sign(working(start))
+    first, last = working(start) / sign, working(stop) / sign
+    values = logspace(np.log10(first), np.log10(last), num, endpoint)
+    values[:1] = first
+    if endpoint and num > 1:
+        values[-1] = last
+    return np.asarray(values * sign, dtype)

@@ -1,15 +1,15 @@
-"""The functions that spell Python's operators."""
+"""The functions that spell Python's operators, and `functools.partial`."""
 
 import operator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from axiswise.frontend import indexing, operators
 from axiswise.frontend.primitives import Number
 from axiswise.frontend.registry import implements, native
-from axiswise.frontend.values import Value
+from axiswise.frontend.values import Keywords, Partial, Value
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -40,3 +40,17 @@ def divide_with_remainder(a: Number, b: Number) -> tuple[Number, Number]:
     if isinstance(a, (np.generic, np.ndarray)) or isinstance(b, (np.generic, np.ndarray)):
         return np.divmod(a, b)
     return a // b, a % b
+
+
+@native(partial)
+def make_partial(t: "Tracer", function: Value, /, *args: Value, **keywords: Value) -> Value:
+    return Partial(function, args, Keywords(tuple(keywords), tuple(keywords.values())))
+
+
+@implements(operator.itemgetter)
+def item_getter(item: Any, /) -> Any:
+    return partial(_item_of, item)
+
+
+def _item_of(item: Any, container: Any, /) -> Any:
+    return container[item]

@@ -1,5 +1,6 @@
 """New arrays whose elements are those of another: picked, shifted, repeated, left out or added to."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -75,6 +76,18 @@ def take_along_axis(arr: Vector, indices: Vector, axis: Any) -> Vector:
     rank = arr.ndim
     grids = [np.arange(arr.shape[k])[replaced((None,) * rank, k, slice(None))] for k in counting(rank)]
     return arr[replaced(tuple(grids), axis, indices)]
+
+
+@implements(np.put, np.ndarray.put)
+def put(a: Vector, ind: Any, v: Any) -> None:
+    if not isinstance(a, np.ndarray) or a.ndim != 1 or (isinstance(v, np.ndarray) and v.dtype != a.dtype):
+        unsupported(
+            "`put` into anything but a 1-D array, or of an array of another dtype", "assign to a[indices]"
+        )
+    places, values = flattened(_integers(ind)), np.asarray(v, a.dtype)
+    if rarely("an empty put", (len(a) == 0) | (np.size(values) == 0)):
+        unsupported("`put` with an empty array")
+    a[places] = resize(values, len(places))
 
 
 @implements(np.compress)
@@ -230,3 +243,18 @@ def tile(A: Any, reps: Any) -> Vector:
 
 def _tiled(a: Vector, axis: int, times: int) -> Vector:
     return remapped(a, axis, _stretched_length(a, axis, times), lambda i: primitive("rem", i, a.shape[axis]))
+
+
+@implements(np.resize)
+def resize(a: Any, new_shape: Any) -> Vector:
+    if np.any(np.asarray(new_shape) < 0):
+        raise ValueError("all elements of `new_shape` must be non-negative")
+    shape, values = checked_shape(new_shape), flattened(a)
+    return _cycled(values, math.prod(shape)).reshape(shape)
+
+
+@unchecked
+def _cycled(values: Vector, count: int) -> Vector:
+    """Zeros, if there are no values."""
+    zero = values.dtype.type(0)
+    return tabulate(count, lambda i: values[primitive("rem", i, len(values))] if len(values) else zero)

@@ -1,12 +1,12 @@
-"""A ufunc's `reduce`, `accumulate` and `outer`, and the functions that are other names for them."""
+"""A ufunc's `reduce` and `outer`, and the functions that are other names for them."""
 
 from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, select, unsupported
+from axiswise.frontend.primitives import Number, Vector, map_elements, select, unsupported
 from axiswise.frontend.registry import implements, static, unchecked
-from axiswise.library.along import count_along, map_along, reduce_along
+from axiswise.library.along import count_along, reduce_along
 from axiswise.library.arguments import ABSENT
 from axiswise.library.creation import as_element
 from axiswise.library.extremes import float_extreme
@@ -18,7 +18,7 @@ _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 
 
 @static
-def _result_dtype(method: str, ufunc: np.ufunc, source: Any, dtype: Any, rank: int, axis: Any) -> Any:
+def result_dtype(method: str, ufunc: np.ufunc, source: Any, dtype: Any, rank: int, axis: Any) -> Any:
     with np.errstate(all="ignore"):
         return getattr(ufunc, method)(np.ones((1,) * rank, source), axis, dtype).dtype
 
@@ -74,7 +74,7 @@ def reduce(
 ) -> Any:
     a = np.asarray(array)
     count = count_along(a, axis)
-    result = _result_dtype("reduce", ufunc, a.dtype, dtype, a.ndim, axis)
+    result = result_dtype("reduce", ufunc, a.dtype, dtype, a.ndim, axis)
     working = _working_dtype(ufunc, result)
     if initial is ABSENT:
         start = _identity(ufunc, result)
@@ -111,36 +111,6 @@ def mask_for(a: Vector, where: Any) -> Vector:
         if have != want and have != 1:
             raise ValueError("operands could not be broadcast together")
     return map_elements(lambda keep, _: keep, mask, a)
-
-
-@unchecked
-def _running(ufunc: np.ufunc, x: Vector) -> Vector:
-    results, result = np.empty(len(x), x.dtype), x.dtype.type(0)
-    for i in range(len(x)):
-        value = x[i]
-        result = value if i == 0 else ufunc(result, value)
-        results[i] = result
-    return results
-
-
-def _accumulate(ufunc: np.ufunc, a: Vector, axis: Any, dtype: Any) -> Vector:
-    result = _result_dtype("accumulate", ufunc, a.dtype, dtype, 1, 0)
-    return map_along(lambda x: _running(ufunc, x), np.asarray(a, result), axis)
-
-
-@implements(np.ufunc.accumulate)
-def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Vector:
-    a = np.asarray(array)
-    _result_dtype("accumulate", ufunc, a.dtype, dtype, a.ndim, axis)  # Refuses a scalar, and several axes.
-    results = _accumulate(ufunc, a, axis, dtype)
-    if out is None:
-        return results
-    if not isinstance(out, np.ndarray) or out.dtype != results.dtype or out.ndim != a.ndim:
-        unsupported("`accumulate` into an `out` of another dtype or rank", "assign the result")
-    if rarely("an `out` of another shape", out.shape != a.shape):
-        unsupported("`accumulate` into an `out` of another shape")
-    out[...] = results
-    return out
 
 
 @implements(np.ufunc.outer)
@@ -192,13 +162,3 @@ _PLAIN_COUNT = type(np.count_nonzero([1]))  # Python's int before NumPy 2.3.
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     count = reduce(np.add, np.asarray(np.asarray(a), np.bool_), axis, np.intp, keepdims=keepdims)
     return _PLAIN_COUNT(count) if axis is None and not keepdims else count
-
-
-@implements(np.cumsum, np.ndarray.cumsum)
-def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
-    return _accumulate(np.add, np.asarray(a), axis, dtype)
-
-
-@implements(np.cumprod, np.ndarray.cumprod)
-def cumprod(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
-    return _accumulate(np.multiply, np.asarray(a), axis, dtype)

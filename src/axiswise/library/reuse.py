@@ -1,7 +1,4 @@
-"""Spares the work of a routine that a kernel calls again and again, as nearly every kernel does a sum.
-
-Both primitives are for a function of numbers and arrays that returns a number and cannot fail.
-"""
+"""Spares the work of a routine that a kernel calls again and again, as nearly every kernel does a sum."""
 
 from typing import TYPE_CHECKING
 
@@ -17,14 +14,17 @@ if TYPE_CHECKING:
 
 @as_primitive
 def traced_once(t: "Tracer", function: Static, *args: Array | Scalar) -> Value:
-    """`function(*args)`, as a copy of the IR that it gave for the first arguments of this form."""
+    """`function(*args)`, as a copy of the IR that it gave for the first arguments of this form.
+
+    It returns a number or nothing, and may write only into scratch.
+    """
     layouts = (leaf for arg in args if isinstance(arg, Array) for leaf in leaves_of(arg))
     return copy_of_call(t, function.object, args, set(filter(t.is_invariant, layouts)))
 
 
 @as_primitive
 def computed_once(t: "Tracer", function: Static, array: Array) -> Value:
-    """`function(array)`, or its earlier result if nothing has been written since: `x.mean()`, `x.std()`."""
+    """A pure `function(array)`, or its last result if nothing was written since: `x.mean()`, `x.std()`."""
     key = (computed_once, function.object, array.form(), leaves_of(array))
     earlier = t.routines.get(key)
     if earlier and earlier.body[0] in t.out and _writes_nothing(t.out[t.out.index(earlier.body[0]) + 1 :]):

@@ -1,6 +1,8 @@
 """Conversions between numbers, and questions about types."""
 
-from typing import TYPE_CHECKING, Any
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -18,7 +20,18 @@ from axiswise.frontend.dtypes import (
     storage_type,
 )
 from axiswise.frontend.registry import STATIC, native
-from axiswise.frontend.values import FLOAT, Array, Captured, DType, Scalar, Static, Tuple, Value, python_bool
+from axiswise.frontend.values import (
+    FLOAT,
+    Array,
+    Captured,
+    DType,
+    Partial,
+    Scalar,
+    Static,
+    Tuple,
+    Value,
+    python_bool,
+)
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -67,7 +80,7 @@ def to_numpy_scalar(t: "Tracer", dtype: Value, value: Value = _ZERO) -> Value:
     return lists.as_array(t, value, known(dtype))
 
 
-@native(abs)
+@native(abs, operator.abs)
 def absolute(t: "Tracer", value: Value) -> Value:
     if known(value) is not VARIABLE:
         return operators.evaluate(t, abs, [known(value)])
@@ -115,6 +128,13 @@ def is_instance(t: "Tracer", value: Value, kinds: Value) -> Value:
         return kind.object
 
     return constant(issubclass(attributes.type_of(t, value), classes(kinds)))
+
+
+@native(callable)
+def is_callable(t: "Tracer", value: Value) -> Value:
+    return constant(
+        isinstance(value, Partial) or issubclass(attributes.type_of(t, value), cast(type, Callable))
+    )
 
 
 @native(np.isscalar)

@@ -4,29 +4,33 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Vector, unsupported
+from axiswise.frontend.primitives import Vector, rarely, unsupported
 from axiswise.frontend.registry import implements
 
 
-def _positions(a: Any, indices: Any) -> Vector:
+def _positions(indices: Any) -> Vector:
     """A copy, since they may lie in the array that is written."""
     places = np.array(indices)
-    if not isinstance(a, np.ndarray) or a.ndim != 1 or isinstance(indices, tuple) or places.ndim != 1:
-        unsupported("`at` or `reduceat` of anything but a 1-D array and a row of indices")
-    if places.dtype.kind not in "iu":
-        unsupported("`at` or `reduceat` with indices that are not integers", "use np.flatnonzero")
+    if places.ndim != 1 or places.dtype.kind not in "iu":
+        unsupported("`at` or `reduceat` with indices that are not a row of integers", "use np.flatnonzero")
     return places
 
 
 @implements(np.ufunc.at)
 def at(ufunc: np.ufunc, a: Vector, indices: Any, b: Any = None, /) -> None:
-    places = _positions(a, indices)
+    keys = indices if isinstance(indices, tuple) else (indices,)
+    if not isinstance(a, np.ndarray) or a.ndim != len(keys):
+        unsupported("`at` without a row of indices for each axis of an array")
+    rows = [_positions(key) for key in keys]
+    places = rows[0]
+    if rarely("at", any([len(row) != len(places) for row in rows])):
+        unsupported("`at` with rows of indices that differ in length")
     if b is None or np.ndim(b) > 1:
         unsupported("`at` without a number or a row of them to apply")
     values = np.array(b)
     if values.ndim and len(values) != len(places) and len(values) != 1:
         raise ValueError("array is not broadcastable to correct shape")
-    for i, place in enumerate(places):
+    for i, place in enumerate(zip(*rows)):
         value = values[min(i, len(values) - 1)] if values.ndim else values
         a[place] = ufunc(a[place], value).astype(a.dtype)
 
@@ -34,7 +38,9 @@ def at(ufunc: np.ufunc, a: Vector, indices: Any, b: Any = None, /) -> None:
 @implements(np.ufunc.reduceat)
 def reduceat(ufunc: np.ufunc, array: Any, indices: Any) -> Vector:
     a = np.asarray(array)
-    starts = _positions(a, indices)
+    if a.ndim != 1:
+        unsupported("`reduceat` of anything but a 1-D array")
+    starts = _positions(indices)
     results = np.empty(len(starts), ufunc.reduce(np.ones(1, a.dtype)).dtype)
     for start in starts:
         if not 0 <= start < len(a):

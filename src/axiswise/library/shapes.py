@@ -8,12 +8,13 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, lists, numbers
 from axiswise.frontend.builder import error
-from axiswise.frontend.dtypes import constant
+from axiswise.frontend.dtypes import constant, known
 from axiswise.frontend.primitives import Number, Vector
 from axiswise.frontend.registry import implements, native
-from axiswise.frontend.values import Array, Numbers, Scalar, Static, Tuple, Value, python_int
+from axiswise.frontend.values import NONE, Array, Numbers, Scalar, Static, Tuple, Value, is_none, python_int
 from axiswise.ir import nodes as ir
-from axiswise.library.creation import lengths_argument
+from axiswise.library.along import count_along
+from axiswise.library.creation import lengths_argument, require_row_major
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -35,7 +36,9 @@ def ndim(t: "Tracer", a: Value) -> Value:
 
 
 @native(np.size, np.ndarray.size)
-def size(t: "Tracer", a: Value) -> Value:
+def size(t: "Tracer", a: Value, axis: Value = NONE) -> Value:
+    if not is_none(axis):
+        return t.invoke(count_along, lists.as_array(t, a), axis)
     return python_int(arrays.size(t, _lengths(t, a)))
 
 
@@ -49,14 +52,12 @@ def itemsize(a: Vector) -> Number:
     return a.dtype.itemsize
 
 
-@native(np.transpose, np.ndarray.transpose, np.ndarray.T)
+@native(np.ndarray.T)
 def transpose(t: "Tracer", a: Value) -> Value:
     array = lists.as_array(t, a)
-    return (
-        replace(array, shape=array.shape[::-1], strides=array.strides[::-1])
-        if isinstance(array, Array)
-        else array
-    )
+    if not isinstance(array, Array):
+        return array
+    return replace(array, shape=array.shape[::-1], strides=array.strides[::-1])
 
 
 def _fitted_lengths(t: "Tracer", lengths: arrays.Shape, total: ir.Value) -> arrays.Shape:
@@ -82,16 +83,16 @@ def _fitted_lengths(t: "Tracer", lengths: arrays.Shape, total: ir.Value) -> arra
 
 
 @native(np.reshape, np.ndarray.reshape)
-def reshape(t: "Tracer", a: Value, shape: Value, *more: Value) -> Value:
+def reshape(t: "Tracer", a: Value, shape: Value, *more: Value, order: Value = NONE) -> Value:
+    lengths = lengths_argument(t, Tuple((shape, *more)) if more else shape)
+    if known(order) == "F":
+        return transpose(t, reshape(t, transpose(t, a), Tuple(tuple(map(python_int, lengths[::-1])))))
+    require_row_major(t, order)
     source = lists.as_array(t, a)
     array = source if isinstance(source, Array) else arrays.tabulate(t, (ir.ONE,), lambda _: source)
-    lengths, total = (
-        lengths_argument(t, Tuple((shape, *more)) if more else shape),
-        arrays.size(t, array.shape),
-    )
     if not lengths:
         raise Unsupported("a reshape to no dimensions")
-    lengths = _fitted_lengths(t, lengths, total)
+    lengths = _fitted_lengths(t, lengths, arrays.size(t, array.shape))
     if len(array.shape) > 1 and not arrays.is_dense(t, array):
         array = arrays.copy_or_view(t, array)
     step = array.strides[-1]
@@ -103,17 +104,17 @@ def reshape(t: "Tracer", a: Value, shape: Value, *more: Value) -> Value:
 
 
 @native(np.ravel, np.ndarray.ravel)
-def ravel(t: "Tracer", a: Value) -> Value:
+def ravel(t: "Tracer", a: Value, order: Value = NONE) -> Value:
     """NumPy gives a view if the array is contiguous, which an input is only for some layouts."""
-    flat = cast(Array, reshape(t, a, constant(-1)))
+    flat = cast(Array, reshape(t, a, constant(-1), order=order))
     if flat.operand is None and flat.strides == (ir.ONE,):
         return flat
     return arrays.copy_or_view(t, flat)
 
 
 @implements(np.ndarray.flatten)
-def flatten(a: Vector) -> Vector:
-    return np.reshape(a, -1).copy()
+def flatten(a: Vector, order: Any = None) -> Vector:
+    return np.reshape(a, -1, order=order).copy()
 
 
 @implements(np.atleast_1d)

@@ -23,8 +23,9 @@ from axiswise.frontend.registry import implements, static
 from axiswise.frontend.values import Array, Value
 from axiswise.ir import nodes as ir
 from axiswise.library.along import checked_axis
-from axiswise.library.arguments import replaced
-from axiswise.library.creation import checked_shape
+from axiswise.library.arguments import replaced, unrolled
+from axiswise.library.creation import checked_shape, lengths_argument
+from axiswise.library.refusals import raise_as
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -91,6 +92,35 @@ def moveaxis(a: Vector, source: Any, destination: Any) -> Vector:
 @implements(np.swapaxes, np.ndarray.swapaxes)
 def swapaxes(a: Vector, axis1: int, axis2: int) -> Vector:
     return _rearranged(_with_axes(a), _order_after(np.swapaxes, np.ndim(a), axis1, axis2))
+
+
+@static
+def _permutation(axes: Any, rank: int) -> tuple[int, ...]:
+    return tuple(np.empty(range(rank)).transpose(axes).shape)
+
+
+@implements(np.transpose)
+def transpose(a: Any, axes: Any = None) -> Vector:
+    if axes is None:
+        return np.asarray(a).T
+    return _rearranged(_with_axes(a), _permutation(unrolled(*axes), np.ndim(a)))
+
+
+@implements(np.ndarray.transpose)
+def transpose_method(a: Vector, *axes: Any) -> Vector:
+    if len(axes) == 1 and not np.isscalar(axes[0]):
+        return transpose(a, axes[0])
+    return transpose(a, axes if axes else None)
+
+
+@implements(np.rot90)
+def rot90(m: Any, k: int = 1) -> Vector:
+    if np.ndim(m) < 2:
+        raise_as(np.rot90, np.asarray(m))
+    turns = operator.index(k) % 4
+    if turns % 2:
+        return flip(swapaxes(m, 0, 1), 0) if turns == 1 else flip(swapaxes(m, 0, 1), 1)
+    return flip(m, (0, 1)) if turns else np.asarray(m)
 
 
 def _with_axes(a: Any) -> Vector:
@@ -168,3 +198,21 @@ def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Vector:
     view = _windows(x, axis, primitive("max", x.shape[axis] - width + 1, 0), width)
     checked_shape(view.shape)  # A copy of it must have a size that fits.
     return view
+
+
+@as_primitive
+def _stretched(t: "Tracer", a: Array, shape: Value) -> Value:
+    return replace(arrays.broadcast_to(t, a, lengths_argument(t, shape)), read_only=arrays.READ_ONLY)
+
+
+@implements(np.broadcast_to)
+def broadcast_to(array: Any, shape: Any) -> Vector:
+    a, lengths = np.atleast_1d(array), checked_shape(shape)
+    for have, want in zip(a.shape[::-1], lengths[::-1]):
+        if (have != want) & (have != 1):
+            raise_as(_broadcast, a, *lengths)
+    return _stretched(a, lengths)
+
+
+def _broadcast(a: Vector, *lengths: int) -> None:
+    np.broadcast_to(a, lengths)

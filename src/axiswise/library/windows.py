@@ -4,9 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector, primitive, select, tabulate, unsupported
+from axiswise.frontend.primitives import Number, Vector, primitive, rarely, select, tabulate, unsupported
 from axiswise.frontend.registry import implements
 from axiswise.library.creation import checked_shape
+from axiswise.library.transcendental.pairs import add, divide, exact_product, multiply, normalized, rounded
+
+_STEEPEST = 690.0  # Beyond this `beta`, a Kaiser window's series overflows.
 
 
 def _window(length: Number, shape: Callable[[Number, Number], Number]) -> Vector:
@@ -38,3 +41,23 @@ def blackman(M: int) -> Vector:
 @implements(np.bartlett)
 def bartlett(M: int) -> Vector:
     return _window(M, lambda n, last: 1 - abs(n) / last)
+
+
+@implements(np.kaiser)
+def kaiser(M: int, beta: Number) -> Vector:
+    steepness = np.float64(beta)
+    if rarely("a steep Kaiser window", not abs(steepness) < _STEEPEST):
+        unsupported("`np.kaiser` with this `beta`")
+    peak = _bessel_i0(steepness)
+    return _window(M, lambda n, last: _bessel_i0(steepness * np.sqrt(1 - np.square(n / last))) / peak)
+
+
+def _bessel_i0(x: Number) -> Number:
+    """Its power series, whose terms are all positive, in pairs. Error: 0.51 ULP."""
+    quarter_square, k = exact_product(0.5 * x, 0.5 * x), np.float64(0)
+    term = total = (np.float64(1), np.float64(0))
+    while term[0] > total[0] * 2.0**-60:
+        k += 1
+        term = normalized(divide(multiply(term, quarter_square), (k * k, -0.0)))
+        total = add(total, term)
+    return rounded(total)

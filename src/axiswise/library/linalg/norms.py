@@ -50,6 +50,8 @@ def _refuses_empty_maximum() -> bool:
 
 
 def _matrix_norm(matrix: Vector, order: Any, axis: Any, keepdims: bool) -> Number:
-    if matrix.ndim != 2 or axis is not None or keepdims or order not in (1, np.inf):
+    if matrix.ndim != 2 or axis is not None or keepdims or order not in (1, 2, np.inf, "nuc"):
         unsupported("this matrix norm")
+    if order in (2, "nuc"):
+        return np.linalg.svdvals(matrix)[0] if order == 2 else np.sum(np.linalg.svdvals(matrix))
     return _vector_norm(np.sum(abs(matrix), axis=0 if order == 1 else 1), np.inf, None, False)

@@ -1,27 +1,32 @@
-"""Square systems of equations, inverses and determinants, by LU factors in float64."""
+"""Square systems of equations, inverses, determinants and triangular factors, in float64."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector, rarely, select, tabulate, unsupported
+from axiswise.frontend.primitives import Number, Vector, as_primitive, rarely, select, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
+from axiswise.frontend.values import Tuple, Value
 from axiswise.library.creation import checked_shape
 from axiswise.library.refusals import raise_as
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
 
 # A pivot this small beside what was subtracted from it has few digits left that are not rounding error.
 _CANCELLED = 2.0**-44
 
 
-def solution_type(a: Vector, b: Vector) -> Any:
+def solution_type(*operands: Any) -> Any:
     """`np.linalg` computes in float64, and rounds to float32 if all of its operands have that type."""
-    for dtype in (a.dtype, b.dtype):
+    dtypes = [np.asarray(operand).dtype for operand in operands]
+    for dtype in dtypes:
         if dtype.kind not in "biu" and dtype.itemsize < 4:
             unsupported("`np.linalg` on 16-bit floats", "convert them to float32")
-    return np.dtype(np.float32 if a.dtype == np.float32 and b.dtype == np.float32 else np.float64)
+    return np.dtype(np.float32 if all([dtype == np.float32 for dtype in dtypes]) else np.float64)
 
 
-def _square(function: Any, a: Any, *others: Vector) -> Vector:
+def square_matrix(function: Any, a: Any, *others: Vector) -> Vector:
     matrix = np.asarray(a)
     if matrix.ndim != 2:
         unsupported("`np.linalg` on other than one 2-D matrix")
@@ -33,7 +38,7 @@ def _square(function: Any, a: Any, *others: Vector) -> Vector:
 @implements(np.linalg.solve)
 def solve(a: Any, b: Any) -> Vector:
     sides = np.asarray(b)
-    matrix = _square(np.linalg.solve, a, sides)
+    matrix = square_matrix(np.linalg.solve, a, sides)
     if sides.ndim not in (1, 2):
         unsupported("`np.linalg.solve` for other than a vector or one matrix")
     if len(sides) != len(matrix):
@@ -45,21 +50,59 @@ def solve(a: Any, b: Any) -> Vector:
 
 @implements(np.linalg.inv)
 def inv(a: Any) -> Vector:
-    matrix = _square(np.linalg.inv, a)
-    return _solutions(matrix, np.eye(len(matrix))).astype(solution_type(matrix, matrix))
+    matrix = square_matrix(np.linalg.inv, a)
+    return _solutions(matrix, np.eye(len(matrix))).astype(solution_type(matrix))
 
 
-@implements(np.linalg.det)
 @unchecked
-def det(a: Any) -> Number:
-    """Through logarithms as in NumPy, so that no partial product overflows."""
-    matrix = _square(np.linalg.det, a)
+def _sign_and_logarithm(matrix: Vector) -> tuple[Number, Number]:
+    """Of the determinant. NumPy goes through logarithms too, so that no partial product overflows."""
     rows = matrix.astype(np.float64)
     sign, logarithm = _eliminate(rows), np.float64(0)
     for k in range(len(rows)):
         sign = select(rows[k, k] < 0, -sign, sign)
         logarithm += np.log(abs(rows[k, k]))
-    return solution_type(matrix, matrix).type(sign * np.exp(logarithm))
+    return sign, logarithm
+
+
+@implements(np.linalg.det)
+def det(a: Any) -> Number:
+    sign, logarithm = _sign_and_logarithm(square_matrix(np.linalg.det, a))
+    return solution_type(a).type(sign * np.exp(logarithm))
+
+
+@as_primitive
+def _as_slogdet_result(t: "Tracer", *fields: Value) -> Value:
+    return Tuple(fields, type(np.linalg.slogdet([[1]])))
+
+
+@implements(np.linalg.slogdet)
+def slogdet(a: Any) -> Any:
+    sign, logarithm = _sign_and_logarithm(square_matrix(np.linalg.slogdet, a))
+    if rarely("a singular matrix", np.isnan(logarithm)):
+        unsupported("`np.linalg.slogdet` of NaNs", "return early for such data")
+    return _as_slogdet_result(solution_type(a).type(sign), solution_type(a).type(logarithm))
+
+
+@implements(np.linalg.cholesky)
+@unchecked
+def cholesky(a: Any, /) -> Vector:
+    """Whether a matrix at the edge of being positive definite is refused is for LAPACK to say."""
+    matrix = square_matrix(np.linalg.cholesky, a)
+    lower, is_definite = np.zeros(matrix.shape), True
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            rest = np.float64(matrix[i, j])
+            for k in range(j):
+                rest -= lower[i, k] * lower[j, k]
+            if j < i:
+                lower[i, j] = rest / lower[j, j]
+            else:
+                lower[i, i] = np.sqrt(rest)
+                is_definite &= bool(rest > _CANCELLED * abs(np.float64(matrix[i, i])))
+    if rarely("a singular matrix", not is_definite):
+        unsupported("a matrix that is not clearly positive definite", "return early for such data")
+    return lower.astype(solution_type(matrix))
 
 
 @unchecked

@@ -7,6 +7,7 @@ import numpy as np
 from axiswise.frontend.primitives import (
     Number,
     Vector,
+    constant,
     map_elements,
     primitive,
     rarely,
@@ -15,11 +16,13 @@ from axiswise.frontend.primitives import (
 )
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
+from axiswise.library.creation import checked_shape
 from axiswise.library.order.counting import tally
 from axiswise.library.order.keys import is_float, leading
 from axiswise.library.order.searching import insertion_point, sorts_before
 from axiswise.library.order.sorting import sorting_order, taken
 
+_HAS_TODAYS_RULES = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
 _MOST_HALF_FLOAT_BINS = 128  # With more, NumPy's 16-bit estimate of a bin may be too rough for it to correct.
 
 
@@ -31,7 +34,11 @@ def histogram(
     if weights is not None:
         if np.shape(weights) != np.shape(a):
             raise ValueError("weights should have the same shape as a.")
+        if isinstance(bins, str):
+            raise TypeError("Automated estimation of the number of bins is not supported for weighted data")
         weights = flattened(weights)
+    if isinstance(bins, str):
+        bins = _estimated_count(x, bins, range)
     if isinstance(bins, (int, np.integer)):
         edges, first, last = _equal_edges(x, int(bins), range)
         counts = _equal_bins(x, edges, first, last, weights)
@@ -45,9 +52,82 @@ def histogram(
 
 @implements(np.histogram_bin_edges)
 def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None) -> Vector:
+    if isinstance(bins, str):
+        bins = _estimated_count(_as_numbers(a), bins, range)
     if isinstance(bins, (int, np.integer)):
         return _equal_edges(_as_numbers(a), int(bins), range)[0]
     return _given_edges(bins)
+
+
+@implements(np.histogram2d)
+def histogram2d(
+    x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> tuple[Vector, Vector, Vector]:
+    if np.ndim(x) != 1 or np.ndim(y) != 1:
+        unsupported("`np.histogram2d` of anything but 1-D arrays")
+    if len(x) != len(y):
+        raise ValueError("x and y must have the same length.")
+    if rarely("a 2-D histogram of nothing", len(x) == 0):
+        unsupported("`np.histogram2d` of no points", "return early for such data")
+    points, (x_bins, y_bins) = np.stack((x, y)), _bins_of_both(bins)
+    x_limits, y_limits = (None, None) if range is None else range
+    x_edges, rows = _edges_and_places(points[0], x_bins, x_limits)
+    y_edges, columns = _edges_and_places(points[1], y_bins, y_limits)
+    height, width = checked_shape((len(x_edges) + 1, len(y_edges) + 1))
+    totals = np.bincount(rows * width + columns, weights, height * width).reshape(height, width)
+    counts = totals[1:-1, 1:-1].astype(np.float64)
+    if density:
+        return counts / np.diff(x_edges)[:, None] / np.diff(y_edges) / counts.sum(), x_edges, y_edges
+    return counts, x_edges, y_edges
+
+
+def _bins_of_both(bins: Any) -> tuple[Any, Any]:
+    if isinstance(bins, (list, tuple)) and constant(len(bins), "a list of `bins`") == 2:
+        return bins[0], bins[1]
+    if not np.isscalar(bins) and rarely("two bins", len(bins) <= 2):
+        unsupported("a short array as `bins`", "pass a list of two")
+    return bins, bins
+
+
+def _edges_and_places(x: Vector, bins: Any, limits: Any) -> tuple[Vector, Vector]:
+    """The first place is for values below the edges, and the last for those above."""
+    if isinstance(bins, (int, np.integer)):
+        if rarely("no bins", bins < 1):
+            unsupported("a histogram with no bins")
+        first, last = _apart(*_limits(x, limits))
+        edges = np.linspace(first, last, bins + 1)
+    else:
+        edges = _given_edges(bins)
+    return edges, np.searchsorted(edges, x, "right") - (x == edges[-1])
+
+
+def _apart(first: Number, last: Number) -> tuple[Number, Number]:
+    """The limits as floats, with room between them."""
+    return (first - 0.5, last + 0.5) if first == last else (first - 0.0, last - 0.0)
+
+
+def _estimated_count(x: Vector, rule: str, limits: Any) -> int:
+    if rule not in ("auto", "fd", "scott", "sqrt", "sturges") or not _HAS_TODAYS_RULES:
+        unsupported("this rule for a histogram's `bins`", "give their number")
+    first, last = _apart(*_limits(x, limits))
+    inside = x if limits is None else x[(x >= first) & (x <= last)]
+    if len(inside) == 0:
+        return 1
+    width = _bin_width(inside if is_float(x.dtype) else inside.astype(np.float64), rule)
+    if not width:
+        return 1
+    return int(np.ceil((last - first) / (width if is_float(x.dtype) else max(width, 1))))
+
+
+def _bin_width(x: Vector, rule: str) -> Number:
+    if rule == "auto":
+        return min(max(_bin_width(x, "fd"), _bin_width(x, "sqrt") / 2), _bin_width(x, "sturges"))
+    if rule == "fd":
+        quartiles = np.percentile(x, [25, 75])
+        return 2.0 * (quartiles[1] - quartiles[0]) * len(x) ** (-1.0 / 3.0)
+    if rule == "scott":
+        return (24.0 * np.pi**0.5 / len(x)) ** (1.0 / 3.0) * np.std(x)
+    return np.ptp(x) / (np.sqrt(len(x)) if rule == "sqrt" else np.log2(len(x)) + 1.0)
 
 
 def _as_numbers(a: Any) -> Vector:
@@ -59,14 +139,12 @@ def _equal_edges(x: Vector, count: int, limits: Any) -> tuple[Vector, Number, Nu
     """The edges, and the outer two before they were rounded to the edges' type."""
     if count < 1:
         raise ValueError("`bins` must be positive, when an integer")
-    first, last = _extremes(x) if limits is None else _checked_limits(limits)
+    first, last = _limits(x, limits)
     dtype = np.result_type(first, last, x)
     dtype = dtype if is_float(dtype) else np.dtype(np.float64)
-    is_point, first, last = first == last, first - 0.0, last - 0.0
+    first, last = _apart(first, last)
     if np.result_type(first, last, x) != dtype:
         unsupported("a `range` of small NumPy integers beside small floats")
-    if is_point:
-        first, last = first - 0.5, last + 0.5
     if limits is None and len(x) == 0:
         edges = np.linspace(0, 1, count + 1, dtype=dtype)
     else:
@@ -80,6 +158,10 @@ def _equal_edges(x: Vector, count: int, limits: Any) -> tuple[Vector, Number, Nu
     if rarely("a histogram that its type cannot hold", is_rough or not np.isfinite(edges[-1] - edges[0])):
         unsupported("a histogram whose type is too narrow for its bins", "convert the data to float64")
     return edges, first, last
+
+
+def _limits(x: Vector, given: Any) -> tuple[Number, Number]:
+    return _extremes(x) if given is None else _checked_limits(given)
 
 
 def _extremes(x: Vector) -> tuple[Number, Number]:
@@ -124,7 +206,7 @@ def _equal_bin(value: Number, edges: Vector) -> Number:
 
 @unchecked
 def _given_edges(bins: Any) -> Vector:
-    if isinstance(bins, str) or np.ndim(bins) != 1:
+    if np.ndim(bins) != 1:
         unsupported("`bins` that are not a count or a row of edges")
     edges, falls, is_unsorted = np.asarray(bins), False, False
     for i in range(1, len(edges)):

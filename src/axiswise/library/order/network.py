@@ -11,6 +11,7 @@ from typing import Any
 from axiswise.frontend.primitives import Vector, primitive, select
 from axiswise.frontend.registry import unchecked
 from axiswise.library.order.keys import bit_length, power_of_two
+from axiswise.library.reuse import traced_once
 
 Row = tuple[Any, ...]
 Columns = tuple[Vector, ...]
@@ -26,7 +27,7 @@ def sort_by_network(columns: Columns) -> None:
     """
     rows = len(columns[0]) - 1
     for first in range(0, rows, 8):
-        _sort_eight(columns, first)
+        traced_once(_sort_eight, first, *columns)
     for chunk in range(0, rows, _CACHED_ROWS):
         end = primitive("min", chunk + _CACHED_ROWS, rows)
         for level in range(4, bit_length(rows - 1) + 1):
@@ -47,11 +48,13 @@ def _merge_from(columns: Columns, start: int, level: int) -> None:
             stride = primitive("max", span >> 3, 1)
             for group in range(start >> 3, ((end + 8 * stride - 1) & -8 * stride) >> 3):
                 offset = group & (stride - 1)
-                _merge_eight(columns, 8 * (group - offset), offset, stride, span, stages == level)
+                traced_once(
+                    _merge_eight, 8 * (group - offset), offset, stride, span, stages == level, *columns
+                )
 
 
 @unchecked
-def _merge_eight(columns: Columns, block: int, offset: int, stride: int, span: int, mirrored: bool) -> None:
+def _merge_eight(block: int, offset: int, stride: int, span: int, mirrored: bool, *columns: Vector) -> None:
     """A merge's first pass reads the upper run backwards, which makes one bitonic sequence of the two."""
     lower = _four_places(columns, block + offset, stride)
     upper = _four_places(columns, block + 4 * stride + select(mirrored, stride - 1 - offset, offset), stride)
@@ -66,7 +69,7 @@ def _merge_eight(columns: Columns, block: int, offset: int, stride: int, span: i
 
 
 @unchecked
-def _sort_eight(columns: Columns, first: int) -> None:
+def _sort_eight(first: int, *columns: Vector) -> None:
     """With the fewest comparators that can: 19."""
     lower, upper = _four_places(columns, first, 1), _four_places(columns, first + 4, 1)
     a, b, c, d = _sorted_four(_load_four(columns, lower))

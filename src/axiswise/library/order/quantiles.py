@@ -6,7 +6,7 @@ import numpy as np
 
 from axiswise.frontend.primitives import Number, Vector, primitive, rarely, select, unsupported
 from axiswise.frontend.registry import implements, static, unchecked
-from axiswise.library.along import checked_axis, flattened, map_along, reduce_along
+from axiswise.library.along import checked_axis, count_along, flattened, map_along, reduce_along
 from axiswise.library.order.keys import is_float
 from axiswise.library.order.ranking import Ranking, ranking_of, values_at_rank
 
@@ -36,16 +36,6 @@ def _median(x: Vector, skip_nan: bool) -> Number:
     total = 0 + wide(low)  # A sum starts from 0, which turns -0.0 into 0.0.
     middle = select(count & 1, total, (total + wide(high)) / 2)
     return dtype.type(select((count == 0) | (nans > 0 and not skip_nan), np.nan, middle))
-
-
-@implements(np.median)
-def median(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return reduce_along(lambda x: _median(x, False), a, axis, keepdims)
-
-
-@implements(np.nanmedian)
-def nanmedian(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return reduce_along(lambda x: _median(x, True), a, axis, keepdims)
 
 
 @static
@@ -170,7 +160,7 @@ def _quantile(a: Any, q: Any, axis: Any, method: str, keepdims: Any, is_percent:
         unsupported("interpolating between bools")
     dtype = _quantile_type(a.dtype, q.dtype, method, is_weak)
     if not skip_nan:
-        if (a.size if axis is None else a.shape[checked_axis(axis, a.ndim)]) == 0:
+        if count_along(a, axis) == 0:
             raise IndexError("index -1 is out of bounds for axis 0 with size 0")
     elif (q.ndim or not is_float(dtype)) and rarely("a nanquantile of nothing", a.size == 0):
         return np.nanmean(a, axis, keepdims=keepdims)  # Whatever the shape of `q`.
@@ -184,21 +174,66 @@ def _quantile(a: Any, q: Any, axis: Any, method: str, keepdims: Any, is_percent:
     return results.T if results.ndim == 2 and checked_axis(axis, 2) == 1 else results
 
 
+# `overwrite_input` only permits what these never need.
+
+
+@implements(np.median)
+def median(a: Any, axis: Any = None, *, overwrite_input: bool = False, keepdims: Any = False) -> Any:
+    return reduce_along(lambda x: _median(x, skip_nan=False), a, axis, keepdims)
+
+
+@implements(np.nanmedian)
+def nanmedian(a: Any, axis: Any = None, *, overwrite_input: bool = False, keepdims: Any = False) -> Any:
+    return reduce_along(lambda x: _median(x, skip_nan=True), a, axis, keepdims)
+
+
 @implements(np.quantile)
-def quantile(a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: Any = False) -> Any:
+def quantile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    *,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: Any = False,
+) -> Any:
     return _quantile(a, q, axis, method, keepdims, is_percent=False, skip_nan=False)
 
 
 @implements(np.percentile)
-def percentile(a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: Any = False) -> Any:
+def percentile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    *,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: Any = False,
+) -> Any:
     return _quantile(a, q, axis, method, keepdims, is_percent=True, skip_nan=False)
 
 
 @implements(np.nanquantile)
-def nanquantile(a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: Any = False) -> Any:
+def nanquantile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    *,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: Any = False,
+) -> Any:
     return _quantile(a, q, axis, method, keepdims, is_percent=False, skip_nan=True)
 
 
 @implements(np.nanpercentile)
-def nanpercentile(a: Any, q: Any, axis: Any = None, *, method: str = "linear", keepdims: Any = False) -> Any:
+def nanpercentile(
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    *,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: Any = False,
+) -> Any:
     return _quantile(a, q, axis, method, keepdims, is_percent=True, skip_nan=True)

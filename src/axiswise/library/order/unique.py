@@ -69,6 +69,12 @@ def intersect1d(ar1: Any, ar2: Any) -> Any:
     return both[:-1][both[1:] == both[:-1]]
 
 
+@implements(np.setxor1d)
+def setxor1d(ar1: Any, ar2: Any) -> Any:
+    values, counts = unique(np.concatenate((unique(ar1), unique(ar2))), return_counts=True, equal_nan=False)
+    return values[counts == 1]
+
+
 @implements(np.setdiff1d)
 def setdiff1d(ar1: Any, ar2: Any) -> Any:
     values = unique(ar1)
