@@ -2,13 +2,15 @@
 
 import inspect
 import types
+from enum import Enum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import lists
-from axiswise.frontend.captures import plain_attribute
+from axiswise.frontend.builder import error
+from axiswise.frontend.captures import is_traced, plain_attribute
 from axiswise.frontend.dtypes import python_type
 from axiswise.frontend.operators import evaluate
 from axiswise.frontend.registry import IMPLEMENTATIONS, is_implemented
@@ -33,6 +35,8 @@ from axiswise.frontend.values import (
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
+_PLAIN_OWNERS = (object, type, types.ModuleType, types.SimpleNamespace)
+
 
 def type_of(t: "Tracer", value: Value) -> Any:
     match value:
@@ -44,8 +48,6 @@ def type_of(t: "Tracer", value: Value) -> Any:
             return np.ndarray
         case Static():
             return type(value.object)
-        case Captured():
-            return type(t.captures.objects[value.source])
         case Slice():
             return slice
         case Range():
@@ -56,7 +58,7 @@ def type_of(t: "Tracer", value: Value) -> Any:
             return kind if isinstance(kind, type) else types.GeneratorType
         case Keywords() | Dict():
             return dict
-        case Tuple():
+        case Tuple() | Captured():
             return value.kind
     if isinstance(value, lists.SEQUENCES):
         return list if lists.is_list(value) else tuple
@@ -65,12 +67,15 @@ def type_of(t: "Tracer", value: Value) -> Any:
 
 def get_attribute(t: "Tracer", value: Value, name: str) -> Value:
     kind = type_of(t, value)
-    if isinstance(value, Tuple) and name in getattr(kind, "_fields", ()):
-        return value.items[list(kind._fields).index(name)]
+    if isinstance(value, Tuple) and (found := _of_named_tuple(t, value, name)):
+        return found
     if isinstance(value, Captured) and kind is not dict:
         return _of_object(t, value, name)
+    if isinstance(value, Range) and value in t.captures.records and name in ("start", "stop", "step"):
+        return t.captures.follow(t.captures.records[value], getattr, name)
     owner = np.ndarray if issubclass(kind, np.generic) and hasattr(np.ndarray, name) else kind
     member = inspect.getattr_static(owner, name, None)
+    member = member if hasattr(member, "__get__") else None  # Anything else may be unhashable.
     if member is not None and member in IMPLEMENTATIONS:
         if inspect.isdatadescriptor(member):
             return t.invoke(member, value)
@@ -82,23 +87,39 @@ def get_attribute(t: "Tracer", value: Value, name: str) -> Value:
         if isinstance(found, Static) and isinstance(found.object, (list, dict, set, np.ndarray)):
             raise Unsupported(f"the attribute `{name}` of {describe(value)}")
         return found
-    if not hasattr(kind, name):
-        return evaluate(t, getattr, (kind, name))
+    if not hasattr(kind, name) and not kind.__dictoffset__:  # A function, say, may have any attribute.
+        t.fail(error(AttributeError, f"'{_name_of(kind)}' object has no attribute '{name}'"))
     if member is not None and is_implemented(member):
         return get_attribute(t, value, name)
     raise Unsupported(f"`.{name}` of {describe(value)}")
 
 
-_PLAIN_OWNERS = (object, type, types.ModuleType, types.SimpleNamespace)
+def _name_of(kind: type) -> str:
+    return f"numpy.{kind.__name__}" if kind.__module__ == "numpy" else kind.__name__
+
+
+def _of_named_tuple(t: "Tracer", value: Tuple, name: str) -> Value | None:
+    """A field, or something that the user's class defines."""
+    kind, fields = t.captures.tuple_classes.get(value.kind), getattr(value.kind, "_fields", ())
+    member = inspect.getattr_static(value.kind, name, None) if kind else None
+    if kind and (type(member) is property or is_traced(member)):
+        found = t.captures.follow(kind.source, plain_attribute, name)
+        return _read_property(t, found, value) if isinstance(found, Captured) else Partial(found, (value,))
+    return value.items[fields.index(name)] if name in fields else None
+
+
+def _read_property(t: "Tracer", descriptor: Captured, owner: Value) -> Value:
+    return t.call(t.captures.follow(descriptor.source, getattr, "fget"), [owner], {})
 
 
 def _of_object(t: "Tracer", value: Captured, name: str) -> Value:
-    thing = t.captures.objects[value.source]
-    if any(type_of(t, value).__getattribute__ is owner.__getattribute__ for owner in _PLAIN_OWNERS):
+    if name in ("name", "value") and inspect.getattr_static(value.kind, name, None) is vars(Enum)[name]:
+        name = f"_{name}_"
+    if any(value.kind.__getattribute__ is owner.__getattribute__ for owner in _PLAIN_OWNERS):
         found = t.captures.follow(value.source, plain_attribute, name)
-        if not (isinstance(found, Captured) and hasattr(type_of(t, found), "__get__")):
+        if not (isinstance(found, Captured) and hasattr(found.kind, "__get__")):
             if found is not UNBOUND:
                 return found
-        elif type_of(t, found) is property and not isinstance(thing, type):
-            return t.call(t.captures.follow(found.source, getattr, "fget"), [value], {})
-    raise Unsupported(f"`.{name}` of a {type(thing).__name__}", "pass the value as an argument")
+        elif found.kind is property and not issubclass(value.kind, type):
+            return _read_property(t, found, value)
+    raise Unsupported(f"`.{name}` of a {value.kind.__name__}", "pass the value as an argument")

@@ -20,7 +20,7 @@ class PathEnded(Exception):
     """The code being traced has jumped or failed, so nothing after it runs on this path."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Site:
     """A place where a kernel can fail. `exception` is called with the numbers that the kernel reports.
 

@@ -10,8 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import attributes, budget, iteration, operators, ufuncs
-from axiswise.frontend.builder import error
+from axiswise.frontend import attributes, budget, iteration, operators, ufuncs, wrappers
 from axiswise.frontend.captures import entry
 from axiswise.frontend.dtypes import VARIABLE, constant, is_supported, known
 from axiswise.frontend.interpreter import Interpreter, split_arguments
@@ -52,10 +51,11 @@ class Inliner(Tracer):
                 return self.call(function, [*first, *args], {**named.as_dict(), **keywords})
             case Choice():
                 return self.dispatch([callee], lambda option: self.call(option, args, keywords))
-            case Captured() if not isinstance(self.captures.objects[callee.source], type):
-                return self.call(attributes.get_attribute(self, callee, "__call__"), args, keywords)
-            case Captured() if _is_named_tuple(self.captures.objects[callee.source]):
-                return self.make_named_tuple(callee, args, keywords)
+            case Captured() if issubclass(callee.kind, type):
+                return self.construct(callee, args, keywords)
+            case Captured():
+                inner = wrappers.unwrap(self, callee) or attributes.get_attribute(self, callee, "__call__")
+                return self.call(inner, args, keywords)
             case Static(thing):
                 return self.dispatch(
                     [*args, *keywords.values()],
@@ -63,10 +63,14 @@ class Inliner(Tracer):
                 )
         raise Unsupported(f"a call to {describe(callee)}")
 
-    def make_named_tuple(
-        self, callee: Captured, args: Sequence[Value], keywords: Mapping[str, Value]
-    ) -> Tuple:
+    def construct(self, callee: Captured, args: Sequence[Value], keywords: Mapping[str, Value]) -> Tuple:
+        """Of a user's classes, only a named tuple's can be called."""
         kind = self.captures.objects[callee.source]
+        if not (
+            issubclass(kind, tuple) and "_field_defaults" in vars(kind)
+        ):  # A subclass may have a `__new__`.
+            raise Unsupported(f"a call to the class `{kind.__name__}`")
+        self.captures.admit_tuple_class(callee)
         given = _arguments(kind, kind, args, keywords)
 
         def default(name: str) -> Value:
@@ -95,6 +99,8 @@ class Inliner(Tracer):
             return self.inline(_library_function(implementation), args, keywords)
         if isinstance(thing, np.ufunc):
             return self.call_ufunc(thing, args, keywords)
+        if wrappers.is_vectorize(thing):
+            return self.call_object(Native(wrappers.vectorize), args, keywords)
         if isinstance(thing, type) and issubclass(thing, np.generic) and is_supported(np.dtype(thing)):
             return self.invoke("scalar type", Static(np.dtype(thing)), *args, **keywords)
         if isinstance(thing, type) and issubclass(thing, BaseException) and not keywords:
@@ -177,45 +183,49 @@ class Inliner(Tracer):
     def bind(
         self, function: Function, args: Sequence[Value], keywords: Mapping[str, Value]
     ) -> dict[str, Value]:
-        try:
-            return _bind(function, args, dict(keywords))
-        except TypeError as mismatch:
-            if isinstance(function.origin, Static):
-                name = describe(Static(self._called)) if callable(self._called) else "a library function"
-                raise Unsupported(f"this call to {name}, which {mismatch}") from None
-            self.fail(error(TypeError, f"{function.code.co_qualname}() {mismatch}"))
+        if (variables := _bind(function, args, dict(keywords))) is not None:
+            return variables
+        message = _mismatch(function, args, keywords)
+        if not isinstance(function.origin, Static):
+            self.fail(lambda: TypeError(message))
+        name = describe(Static(self._called)) if callable(self._called) else "a library function"
+        raise Unsupported(f"this call to {name}, which {message.partition('() ')[2]}")
 
 
-def _is_named_tuple(kind: type) -> bool:
-    """A subclass of one may have a constructor of its own."""
-    return issubclass(kind, tuple) and "_field_defaults" in vars(kind)
-
-
-def _bind(function: Function, args: Sequence[Value], keywords: dict[str, Value]) -> dict[str, Value]:
+def _bind(function: Function, args: Sequence[Value], keywords: dict[str, Value]) -> dict[str, Value] | None:
+    """The function's variables on entry, or None if the arguments do not fit."""
     code = function.code
     count, named = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
-    rest = iter(code.co_varnames[named:])
+    starred = iter(code.co_varnames[named:])
     variables = dict(zip(code.co_varnames[:count], args, strict=False))
     if code.co_flags & inspect.CO_VARARGS:
-        variables[next(rest)] = Tuple(tuple(args[count:]))
+        variables[next(starred)] = Tuple(tuple(args[count:]))
     elif len(args) > count:
-        raise TypeError(f"takes {count} positional argument{'s' * (count != 1)} but {len(args)} were given")
-    defaults = dict(zip(code.co_varnames[:count][::-1], function.defaults[::-1], strict=False))
-    if isinstance(function.keyword_defaults, Keywords):
-        defaults.update(function.keyword_defaults.as_dict())
+        return None
     for name in code.co_varnames[code.co_posonlyargcount : named]:
-        if name in keywords and name in variables:
-            raise TypeError(f"got multiple values for argument '{name}'")
         if name in keywords:
+            if name in variables:
+                return None
             variables[name] = keywords.pop(name)
     if code.co_flags & inspect.CO_VARKEYWORDS:
-        variables[next(rest)] = Keywords.of(keywords)
+        variables[next(starred)] = Keywords.of(keywords)
     elif keywords:
-        raise TypeError(f"got an unexpected keyword argument '{next(iter(keywords))}'")
-    for name in code.co_varnames[:named]:
-        if name not in variables and name not in defaults:
-            raise TypeError(f"missing a required argument: '{name}'")
-    return defaults | variables
+        return None
+    defaults = dict(zip(code.co_varnames[:count][::-1], function.defaults[::-1], strict=False))
+    variables = defaults | function.keyword_defaults.as_dict() | variables
+    return variables if variables.keys() >= set(code.co_varnames[:named]) else None
+
+
+def _mismatch(function: Function, args: Sequence[Value], keywords: Mapping[str, Value]) -> str:
+    """Python's own words for arguments that do not fit. It finds that before it runs any of the code."""
+    cells = tuple(types.CellType() for _ in function.closure)
+    twin = types.FunctionType(function.code, {}, None, function.defaults, cells)
+    twin.__kwdefaults__ = function.keyword_defaults.as_dict()
+    try:
+        twin(*args, **keywords)
+    except TypeError as mismatch:
+        return str(mismatch)
+    raise AssertionError("the arguments fit after all")
 
 
 @cache

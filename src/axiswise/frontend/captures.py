@@ -25,7 +25,7 @@ from axiswise.interop.ndarrays import as_array, as_number, is_plain, is_tensor
 MISSING = UNBOUND.object
 Step = Callable[[Any, Any], Any]
 _LONGEST_TUPLE = 16  # Longer tuples of numbers are passed as arrays.
-_CONSTANT_TYPES = frozenset({bool, int, str, bytes, range, complex, types.NoneType, types.EllipsisType})
+_CONSTANT_TYPES = frozenset({bool, int, str, bytes, complex, types.NoneType, types.EllipsisType})
 _CONSTANT_FAMILIES = (
     np.dtype,
     types.ModuleType,
@@ -82,6 +82,10 @@ def entry(mapping: dict[Any, Any], key: Any) -> Any:
     return mapping.get(key, MISSING)
 
 
+def length(sequence: Sequence[Any], _: None) -> int:
+    return len(sequence)
+
+
 def is_traced(thing: Any) -> bool:
     """Whether its own bytecode is compiled. The library stands in for NumPy's and Python's functions."""
     if not isinstance(thing, types.FunctionType):
@@ -98,11 +102,13 @@ def _is_user_code(module: str | None, filename: str) -> bool:
 
 def number_type(sequence: Sequence[Any]) -> type | None:
     """The one type of a sequence's items, if it is passed as an array of them."""
-    if isinstance(sequence, tuple) and len(sequence) <= _LONGEST_TUPLE:
+    if type(sequence) is not list and (type(sequence) is not tuple or len(sequence) <= _LONGEST_TUPLE):
         return None
     kind, *others = set(map(type, sequence)) or [object]
     if others or (kind is int and not -(1 << 63) <= min(sequence) <= max(sequence) < 1 << 63):
         return None
+    if kind is bool:  # A few flags stay constants, as a single one does.
+        return kind if len(sequence) > _LONGEST_TUPLE else None
     is_number = kind in (int, float) or (issubclass(kind, np.generic) and is_supported(np.dtype(kind)))
     return kind if is_number else None
 
@@ -123,6 +129,8 @@ def form_of(thing: Any) -> object:
         return (np.ndarray, as_array(thing, "array").dtype, thing.ndim)
     if kind is list or isinstance(thing, tuple):
         return (kind, number_type(thing) or len(thing))
+    if kind is range and max(abs(thing.start), abs(thing.stop), abs(thing.step)) >= 1 << 62:
+        return (kind, thing)  # Its length might not fit in 64 bits.
     if kind is functools.partial:
         return (kind, len(thing.args), *thing.keywords)
     return form_of(as_array(thing, "argument")) if is_tensor(thing) else kind
@@ -130,6 +138,10 @@ def form_of(thing: Any) -> object:
 
 def is_dict_method(thing: Any) -> bool:
     return type(thing) is types.BuiltinMethodType and type(thing.__self__) is dict
+
+
+def itself(thing: Any) -> Any:
+    return thing
 
 
 def exactly(thing: Any) -> object:

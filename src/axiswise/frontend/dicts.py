@@ -29,6 +29,10 @@ _MOST_COMPARED = 256  # A key that depends on the data is compared with each ent
 _CHANGED = "a changed dict"  # The doubt under which dicts have an identity, which makes them harder to join.
 
 
+def is_dict(value: Value) -> bool:
+    return value.kind is dict if isinstance(value, Captured) else isinstance(value, (Keywords, Dict))
+
+
 def make(keys: Value, values: Sequence[Value]) -> Keywords:
     if (names := known(keys)) is VARIABLE:
         raise Unsupported("a dict whose keys depend on the data")
@@ -85,8 +89,7 @@ def look_up(
     t: "Tracer", mapping: Value, key: Value, found: Callable[[Value], Value], missing: Callable[[], Value]
 ) -> Value:
     mapping = entries(t, mapping) if isinstance(mapping, Dict) else mapping
-    is_captured = isinstance(mapping, Captured) and type(t.captures.objects[mapping.source]) is dict
-    if not (is_captured or isinstance(mapping, Keywords)):
+    if not is_dict(mapping):
         raise Unsupported(f"indexing {describe(mapping)}")
     name = known(t.captures.pin(key))
     if name is VARIABLE:

@@ -29,7 +29,7 @@ class Expectation:
     is_ragged: bool = False  # Each fiber's result has a length of its own, so `[]` has no say in the dtype.
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Result:
     """`shapes` are those that follow from the arguments, each with whether the arguments allow it.
 
@@ -72,7 +72,7 @@ class Request:
     doubts: frozenset[str] = frozenset()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Trace:
     """A kernel, and how to call it. Its operands are the slots, the captured arrays, the results."""
 

@@ -245,6 +245,8 @@ class Interpreter(Frame):
     def do_function_part(self, flag: int) -> None:
         part, function = self.pop(2)
         name = _FUNCTION_PARTS.get(flag)
+        if name == "keyword_defaults":
+            part = dicts.entries(self.t, part)
         value = part.items if isinstance(part, Tuple) else part
         self.stack.append(function.with_parts({name: value}) if name else function)
 

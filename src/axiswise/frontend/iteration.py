@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, dicts, lists, numbers, operators
 from axiswise.frontend.builder import error
+from axiswise.frontend.dtypes import constant
 from axiswise.frontend.values import (
     NONE,
     UNBOUND,
     Array,
     Choice,
-    Dict,
     Identity,
     Items,
     Iterator,
-    Keywords,
     Numbers,
     Range,
     Scalar,
@@ -42,7 +41,7 @@ _UNEVEN = error(ValueError, "zip() arguments differ in length")
 _FRESH, _USED = Static("fresh"), Static("used")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Indexed:
     """An iterable whose length is known before the first round."""
 
@@ -75,7 +74,9 @@ def indexed(t: "Tracer", iterable: Value) -> Indexed:
             return Indexed(
                 length, lambda i: python_int(t.op("add", start, t.op("mul", i, step))), in_memory=False
             )
-        case Keywords() | Dict():
+        case Static(str() as text):
+            return indexed(t, constant(tuple(text)))
+        case _ if dicts.is_dict(iterable):
             return indexed(t, dicts.view(t, iterable, "keys"))
         case Iterator(kind, parts) if kind is not GENERATOR:
             _consume(t, iterable)

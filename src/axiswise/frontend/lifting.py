@@ -4,8 +4,9 @@ import functools
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from operator import getitem
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from axiswise.frontend.captures import (
     form_of,
     is_dict_method,
     is_traced,
+    itself,
+    length,
     may_change,
     number_type,
 )
@@ -34,6 +37,7 @@ from axiswise.frontend.values import (
     Keywords,
     Numbers,
     Partial,
+    Range,
     Scalar,
     Slice,
     Static,
@@ -61,6 +65,7 @@ class Captures:
         # Attributes of NumPy's and Python's modules. They count as constants while the process lasts.
         self.module_reads: set[tuple[types.ModuleType, str]] = set()
         self.records: dict[Value, int] = {}  # Where each sequence came from, since its class may be a user's.
+        self.tuple_classes: dict[type, Captured] = {}
 
     def follow(self, parent: int, step: Step, key: Any) -> Value:
         """The value of `step(object, key)`, where the object is at the source `parent`."""
@@ -80,9 +85,16 @@ class Captures:
         return self.sources[self._add(path.parent, path.step, path.key, assumption)].expected
 
     def pin(self, value: Value) -> Value:
-        """Makes a number that follows from captured ones a constant, at the price of compiling for each."""
+        """Makes a constant of what it can, at the price of compiling for each value.
+
+        That is a number that follows from captured ones, a set, an enum's member, a sentinel or a class.
+        """
         if isinstance(value, Tuple):
             return Tuple(tuple(map(self.pin, value.items)))
+        if isinstance(value, Captured) and _is_set_of_constants(self.objects[value.source]):
+            return Static(self.assume(value.source, frozenset))
+        if isinstance(value, Captured) and (value.kind is object or issubclass(value.kind, (Enum, type))):
+            return Static(self.assume(value.source, itself))
         return replace(value, value=self.pin_number(value.value)) if isinstance(value, Scalar) else value
 
     def pin_number(self, number: ir.Value) -> ir.Value:
@@ -107,7 +119,7 @@ class Captures:
 
     def entries(self, mapping: Captured) -> Value:
         """A captured dict as `Keywords`, at the price of compiling again when its keys change."""
-        if self.sources[mapping.source].expected is not dict:
+        if mapping.kind is not dict:
             return mapping
         names = self.assume(mapping.source, tuple)
         return Keywords(names, tuple(self.follow(mapping.source, entry, name) for name in names))
@@ -127,12 +139,14 @@ class Captures:
             return number
         if kind is list or isinstance(thing, tuple):
             return self._sequence(source, thing)
+        if form is range:
+            return self._range(source)
         if kind is slice:
             return Slice(*(self.follow(source, getattr, name) for name in ("start", "stop", "step")))
         if function := self._callable(source, thing):
             return function
         if form is kind or (isinstance(thing, (types.ModuleType, type)) and may_change(thing)):
-            return Captured(source)
+            return Captured(source, kind)
         return constant(thing)
 
     def _callable(self, source: int, thing: Any) -> Function | Partial | None:
@@ -174,13 +188,29 @@ class Captures:
         kind = list if isinstance(thing, list) else tuple
         if number := number_type(thing):
             array = self._array(source, np.dtype(number), 1)
-            return Frozen(Numbers(array, array.shape[0], python=number in (int, float)), kind)
+            return Frozen(Numbers(array, array.shape[0], python=number in (bool, int, float)), kind)
         if len(thing) > _LONGEST_UNPACKED:
             raise Unsupported(f"a long {kind.__name__} of mixed types", "make it a NumPy array")
+        if type(thing) is not kind and isinstance(own := self.follow(source, getattr, "__class__"), Captured):
+            self.admit_tuple_class(own)
         items = tuple(self.follow(source, getitem, position) for position in range(len(thing)))
         value = Tuple(items, type(thing)) if kind is tuple else Frozen(Items(items), list)
         self.records[value] = source
         return value
+
+    def _range(self, source: int) -> Range:
+        paths: list[tuple[Step, Any]] = [(getattr, "start"), (getattr, "step"), (length, None)]
+        steps = Range(*(cast(Scalar, self.follow(source, *path)).value for path in paths))
+        self.records[steps] = source
+        return steps
+
+    def admit_tuple_class(self, kind: Captured) -> None:
+        """Its instances become a `Tuple`, so they must behave as one."""
+        thing = self.objects[kind.source]
+        for name in _special_methods():
+            if is_traced(getattr(thing, name, None)):
+                raise Unsupported(f"a tuple of the class `{thing.__name__}`, which has its own `{name}`")
+        self.tuple_classes[thing] = kind
 
     def _function(self, source: int, thing: types.FunctionType) -> Function:
         defaults = self._items(source, "__defaults__", range(len(thing.__defaults__ or ())))
@@ -188,10 +218,20 @@ class Captures:
         keyword_defaults = Keywords(names, self._items(source, "__kwdefaults__", names))
         # A closure's cells are followed only when they are read, since a function may hold itself.
         closure = tuple(Static(OuterCell(source, i)) for i in range(len(thing.__closure__ or ())))
-        return Function(thing.__code__, Captured(source), defaults, keyword_defaults, closure)
+        return Function(thing.__code__, Captured(source, type(thing)), defaults, keyword_defaults, closure)
 
 
-@dataclass
+def _is_set_of_constants(thing: Any) -> bool:
+    return type(thing) in (set, frozenset) and set(map(type, thing)) <= {bool, int, float, str}
+
+
+def _special_methods() -> list[str]:
+    """Those that operators and NumPy would call. An array has nearly all of them."""
+    names = {name for name in dir(np.ndarray) if name.startswith("__")} | {"__getattr__", "__reversed__"}
+    return sorted(names - {"__new__", "__init__", "__repr__", "__str__", "__format__", "__reduce__"})
+
+
+@dataclass(eq=False, repr=False)
 class OuterCell:
     """A variable of the scope that a captured function was defined in."""
 

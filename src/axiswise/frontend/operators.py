@@ -92,6 +92,8 @@ def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
     if in_place and a in t.zero_dimensional:
         raise Unsupported("an in-place operation on a 0-d array", "use a plain number")
     function, ufunc, primitive = BINARY[symbol]
+    if primitive in ("eq", "ne"):
+        a, b = _pinned(t, a), _pinned(t, b)
     x, y = known(a), known(b)
     if x is not VARIABLE and y is not VARIABLE and budget.may_fold(function, (x, y)):
         return evaluate(t, function, (x, y))
@@ -117,6 +119,11 @@ def binary(t: "Tracer", symbol: str, a: Value, b: Value) -> Value:
     if in_place and isinstance(a, Array):
         return ufuncs.apply_into(t, ufunc, operands, a)
     return ufuncs.apply(t, ufunc, operands)
+
+
+def _pinned(t: "Tracer", value: Value) -> Value:
+    """For comparing objects from outside, such as an enum's members. Numbers stay variable."""
+    return t.captures.pin(value) if isinstance(value, Captured) else value
 
 
 def _is_text(value: Value) -> bool:
@@ -214,7 +221,7 @@ def truth(t: "Tracer", value: Value) -> ir.Value:
             return t.op("gt", value.length, 0)
         case Static() | Keywords():
             return ir.Const(BOOL, bool(value.object if isinstance(value, Static) else value.names))
-        case Dict():
+        case Dict() | Captured() if dicts.is_dict(value):
             return truth(t, dicts.entries(t, value))
         case Function() | Partial():
             return ir.TRUE
@@ -233,6 +240,7 @@ def _ambiguous_truth(size: int) -> ValueError:
 
 
 def contains(t: "Tracer", item: Value, container: Value) -> Value:
+    item, container = _pinned(t, item), _pinned(t, container)
     if known(container) is not VARIABLE and known(item) is not VARIABLE:
         return evaluate(t, operator.contains, (known(container), known(item)))
     if isinstance(container, (Captured, Keywords, Dict)):
@@ -242,6 +250,14 @@ def contains(t: "Tracer", item: Value, container: Value) -> Value:
     return t.invoke("contains", container, item)
 
 
+def _is_no_python_number(t: "Tracer", value: Value) -> bool:
+    """Where paths meet, a Python constant such as `np.nan` or `False` may have become a NumPy scalar."""
+    if not isinstance(value, Scalar):
+        return isinstance(value, (Array, Tuple, List))
+    producer = t.producers.get(value.value)
+    return t.is_invariant(value.value) or (producer is not None and producer.name != "select")
+
+
 def identical(t: "Tracer", a: Value, b: Value) -> ir.Value:
     """`a is b`, where one of them is a constant such as None."""
     if isinstance(b, Choice) or (isinstance(a, Static) and not isinstance(b, Static)):
@@ -249,12 +265,14 @@ def identical(t: "Tracer", a: Value, b: Value) -> ir.Value:
     if isinstance(a, Choice) and not isinstance(b, Choice):
         cases = zip(a.numbers, a.options, strict=True)
         return t.any_of(t.op("and", t.op("eq", a.tag, n), identical(t, option, b)) for n, option in cases)
+    if isinstance(a, Captured) and isinstance(b, Captured):
+        a, b = _pinned(t, a), _pinned(t, b)
     if isinstance(b, Static) and not isinstance(a, Deferred):
         return ir.Const(BOOL, isinstance(a, Static) and a.object is b.object)
     for fixed, other in ((known(a), b), (known(b), a)):
         if isinstance(other, Scalar) and other.python:
             if isinstance(fixed, bool):
                 return t.op("eq", other.value, fixed) if other.dtype.kind == "b" else ir.FALSE
-        elif type(fixed) in (bool, float) and isinstance(other, (Scalar, Array, Tuple, List)):
+        elif type(fixed) in (bool, float) and _is_no_python_number(t, other):
             return ir.FALSE
     raise Unsupported(f"`is` between {describe(a)} and {describe(b)}", "compare with `==`")

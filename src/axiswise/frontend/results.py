@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import cast
+from typing import NoReturn, cast
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, lists, numbers
@@ -25,13 +25,19 @@ from axiswise.frontend.values import (
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, I64, PTR
 
-WRONG_COUNT = "wrong number of outputs from pyfunc: expected {}, got {}"
 _BESIDE_NONE = "results beside None"
 
 
 def holds_array(value: Value) -> bool:
     parts = value.items if isinstance(value, Tuple) else value.options if isinstance(value, Choice) else ()
     return isinstance(value, Array) or any(map(holds_array, parts))
+
+
+def refuse_none(t: Tracer) -> NoReturn:
+    """For a result that is None, which is usually the end of a chain of `elif`s that covers every case."""
+    if t.may_guess("None"):
+        t.fail(lambda: WrongGuess("None"))
+    raise Unsupported("a function that may return None", "return a number on every path")
 
 
 class Results:
@@ -54,14 +60,13 @@ class Results:
             return t.dispatch([value], lambda option: self.unpack(option, then))
         allows_none = wanted.allows_none and _BESIDE_NONE not in t.doubts
         if is_none(value) and not allows_none:
-            if t.may_guess("None"):  # Usually the end of a chain of `elif`s that covers every case.
-                t.fail(lambda: WrongGuess("None"))
-            raise Unsupported("a function that may return None", "return a number on every path")
+            refuse_none(t)
         is_tuple = isinstance(value, Tuple) and wanted.tuples == "results"
         parts = () if is_none(value) and allows_none else cast(Tuple, value).items if is_tuple else (value,)
         expected = len(wanted.ranks or wanted.dtypes or parts)
         if len(parts) != expected:
-            t.fail(error(ValueError, WRONG_COUNT.format(expected, len(parts))))
+            message = f"wrong number of outputs from pyfunc: expected {expected}, got {len(parts)}"
+            t.fail(error(ValueError, message))
         if self.count not in (None, len(parts)):
             if 0 in (self.count, len(parts)) and allows_none:
                 raise WrongGuess(_BESIDE_NONE)

@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Routine:
+    """The IR of one call, in terms of `parameters`."""
+
     parameters: list[ir.Value]
     body: ir.Region
     result: Value
@@ -63,6 +65,8 @@ def _renamed(part: Any, rename: Callable[[ir.Value], ir.Value]) -> Any:
 
 
 class _Copier(Rewriter):
+    """Appends a copy to the kernel being traced, as part of the user's current line."""
+
     def __init__(self, t: "Tracer") -> None:
         super().__init__()
         self.out, self.producers, self.users_line = t.out, t.producers, t.line

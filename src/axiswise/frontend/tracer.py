@@ -24,7 +24,7 @@ _CARRIED: Key = (Identity(), "")  # Where a jump's value sits in its state.
 _MOST_ROUNDS = 12  # Types settle in two or three.
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Edge:
     """A jump, with the state that it carries. `setup` is code that runs just before it."""
 
@@ -39,8 +39,10 @@ class Edge:
         return self.state[_CARRIED]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Label:
+    """The end of a block, and the jumps to it so far."""
+
     block: ir.Block = field(default_factory=ir.Block)
     edges: list[Edge] = field(default_factory=list)
 

@@ -94,6 +94,8 @@ class Array(Value):
 
 @dataclass(eq=False, repr=False, slots=True)
 class Tuple(Value):
+    """A tuple whose length is known at compile time."""
+
     PARTS = ("items",)
     items: tuple[Value, ...]
     kind: type = tuple  # Or a class of named tuples.
@@ -171,6 +173,8 @@ class Dict(Value):
 
 @dataclass(eq=False, repr=False, slots=True)
 class Slice(Value):
+    """Its bounds are as they were given, so each may be None."""
+
     PARTS = ("start", "stop", "step")
     start: Value
     stop: Value
@@ -179,6 +183,8 @@ class Slice(Value):
 
 @dataclass(eq=False, repr=False, slots=True)
 class Range(Value):
+    """`length` integers, from `start` on."""
+
     PARTS = ("start", "step", "length")
     start: ir.Value
     step: ir.Value
@@ -207,6 +213,7 @@ class Captured(Value):
     """An object from outside, known by the path that leads to it. See `captures`."""
 
     source: int
+    kind: type
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -217,7 +224,7 @@ class Function(Value):
     code: CodeType
     origin: Value
     defaults: tuple[Value, ...] = ()
-    keyword_defaults: Value = NONE
+    keyword_defaults: Keywords = field(default_factory=Keywords)
     closure: tuple[Value, ...] = ()
 
 
@@ -297,5 +304,5 @@ def describe(value: Value) -> str:
         case Deferred():
             return "a string"
         case Captured():
-            return "a Python object"
+            return f"a Python object of type {value.kind.__name__}"
     return f"a value of type {type(value).__name__.lower()}"
