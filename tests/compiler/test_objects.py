@@ -61,6 +61,7 @@ NAMES = {
     "fused": aw.fuse(lambda a: a * 2 + 1),
     "Trend": Trend,
     "TREND": Trend.DOWN,
+    "GAINS": {Trend.UP: 2.0, Trend.DOWN: 3.0},
     "Point": Point,
     "POINT": Point(1.0),
     "Vector": Vector,
@@ -86,6 +87,7 @@ COMPILE = {
     "an enum": "return TREND.scaled(x[0]), TREND == Trend.UP, TREND in (Trend.UP, Trend.DOWN)",
     "a state machine": "s, n = TREND, 0\nfor v in x:\n"
     " if (v > 0) != (s is Trend.UP): s, n = Trend.UP if v > 0 else Trend.DOWN, n + 1\nreturn n * s.value",
+    "enums as keys": "return sum(w * x[0] for trend, w in GAINS.items() if trend is TREND) + GAINS[TREND]",
     "a sentinel": "return (lambda v=UNSET: x[0] if v is UNSET else v)(), type(POINT) is Point",
     "members of a named tuple": "return Point(x[0]).dot(POINT), Point(x[1], x[2]).twice, WIDE.f3",
     "a range": "return sum(x[k] for k in LAGS), len(LAGS), LAGS.stop, x[LAGS]",

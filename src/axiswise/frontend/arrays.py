@@ -185,13 +185,20 @@ def broadcast_to(t: "Tracer", array: Array, shape: Shape) -> Array:
     return stretch(t, array, shape)
 
 
-def map_elements(t: "Tracer", operands: Sequence[Value], function: Callable[..., Value]) -> Value:
-    """`function` of each element of the operands, broadcast together. Whatever is not an array goes whole."""
+def broadcast(t: "Tracer", operands: Sequence[Value]) -> tuple[Shape, list[Value]]:
+    """The common shape of the arrays among `operands`, and `operands` with those stretched to it."""
     shapes = [operand.shape for operand in operands if isinstance(operand, Array)]
     if not shapes:
-        return function(*operands)
+        return (), [*operands]
     shape = reduce(lambda a, b: common_shape(t, a, b), shapes)
-    views = [stretch(t, operand, shape) if isinstance(operand, Array) else operand for operand in operands]
+    return shape, [stretch(t, it, shape) if isinstance(it, Array) else it for it in operands]
+
+
+def map_elements(t: "Tracer", operands: Sequence[Value], function: Callable[..., Value]) -> Value:
+    """`function` of each element of the operands, broadcast together. Whatever is not an array goes whole."""
+    shape, views = broadcast(t, operands)
+    if not shape:
+        return function(*operands)
     return tabulate(t, shape, lambda index: function(*elements_at(t, views, index)))
 
 

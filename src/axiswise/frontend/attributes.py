@@ -35,7 +35,9 @@ from axiswise.frontend.values import (
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
 
-_PLAIN_OWNERS = (object, type, types.ModuleType, types.SimpleNamespace)
+_PLAIN_GETTERS: list[object] = [
+    owner.__getattribute__ for owner in (object, type, types.ModuleType, types.SimpleNamespace)
+]
 
 
 def type_of(t: "Tracer", value: Value) -> Any:
@@ -115,7 +117,7 @@ def _read_property(t: "Tracer", descriptor: Captured, owner: Value) -> Value:
 def _of_object(t: "Tracer", value: Captured, name: str) -> Value:
     if name in ("name", "value") and inspect.getattr_static(value.kind, name, None) is vars(Enum)[name]:
         name = f"_{name}_"
-    if any(value.kind.__getattribute__ is owner.__getattribute__ for owner in _PLAIN_OWNERS):
+    if value.kind.__getattribute__ in _PLAIN_GETTERS:
         found = t.captures.follow(value.source, plain_attribute, name)
         if not (isinstance(found, Captured) and hasattr(found.kind, "__get__")):
             if found is not UNBOUND:

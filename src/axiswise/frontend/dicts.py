@@ -25,7 +25,7 @@ from axiswise.frontend.values import (
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Label, Tracer
 
-_MOST_COMPARED = 256  # A key that depends on the data is compared with each entry's.
+MOST_COMPARED = 256  # A key that depends on the data is compared with each entry's.
 _CHANGED = "a changed dict"  # The doubt under which dicts have an identity, which makes them harder to join.
 
 
@@ -110,7 +110,7 @@ def _search(
     t: "Tracer", table: Keywords, key: Value, found: Callable[[Value], Value], missing: Callable[[], Value]
 ) -> Value:
     names = [constant(name) for name in table.names]
-    if len(names) > _MOST_COMPARED or not all(isinstance(value, Scalar) for value in (key, *names)):
+    if len(names) > MOST_COMPARED or not all(isinstance(value, Scalar) for value in (key, *names)):
         raise Unsupported(
             "a look-up in this dict with a key that depends on the data", "index an array instead"
         )

@@ -54,6 +54,8 @@ _LONGEST_UNPACKED = 64  # Longer sequences must be numbers of one type.
 
 
 class Captures:
+    """`sources` and `objects` run in step, and a source is known by its position in them."""
+
     def __init__(self, builder: Builder, roots: Sequence[object]) -> None:
         self.builder = builder
         self.roots = roots
@@ -101,13 +103,9 @@ class Captures:
         if isinstance(number, ir.Const) or not self.builder.is_invariant(number):
             return number
         lengths = {array.shape[0]: source for array, source in self.arrays}
-        inputs: list[ir.Value] = [number]
-        for value in inputs:
-            producer = self.builder.producers.get(value)
-            inputs += [arg for arg in producer.args if arg not in inputs] if producer else []
-        arguments = [value for value in inputs if value in self.builder.arguments]
+        arguments = self._arguments_behind(number)
         if not all(argument in self.scalars or argument in lengths for argument in arguments):
-            return number
+            return number  # It depends on a fiber's length, which must never recompile.
         known: dict[ir.Value, Any] = {}
         for argument in arguments:
             if argument in lengths:
@@ -116,6 +114,13 @@ class Captures:
                 self.assume(self.scalars[argument], exactly)
                 known[argument] = np.asarray(as_number(self.objects[self.scalars[argument]])).item()
         return ir.Const(number.type, evaluate_in(self.builder.prologue, known, [number])[number])
+
+    def _arguments_behind(self, number: ir.Value) -> list[ir.Value]:
+        inputs = [number]
+        for value in inputs:
+            if producer := self.builder.producers.get(value):
+                inputs += [arg for arg in dict.fromkeys(producer.args) if arg not in inputs]
+        return [value for value in inputs if value in self.builder.arguments]
 
     def entries(self, mapping: Captured) -> Value:
         """A captured dict as `Keywords`, at the price of compiling again when its keys change."""

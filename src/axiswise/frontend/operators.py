@@ -246,7 +246,9 @@ def contains(t: "Tracer", item: Value, container: Value) -> Value:
     if isinstance(container, (Captured, Keywords, Dict)):
         return dicts.look_up(t, container, item, lambda _: constant(True), lambda: constant(False))
     if isinstance(members := known(container), frozenset):
-        container, item = constant(tuple(members)), dicts.as_key(t, item)
+        if len(members) > dicts.MOST_COMPARED:
+            raise Unsupported("a look-up in a set this large", "use np.isin")
+        container, item = constant(tuple(sorted(members, key=repr))), dicts.as_key(t, item)
     return t.invoke("contains", container, item)
 
 
@@ -265,9 +267,11 @@ def identical(t: "Tracer", a: Value, b: Value) -> ir.Value:
     if isinstance(a, Choice) and not isinstance(b, Choice):
         cases = zip(a.numbers, a.options, strict=True)
         return t.any_of(t.op("and", t.op("eq", a.tag, n), identical(t, option, b)) for n, option in cases)
-    if isinstance(a, Captured) and isinstance(b, Captured):
+    if isinstance(a, Captured) and (isinstance(b, Captured) or type(known(b)) is a.kind):
         a, b = _pinned(t, a), _pinned(t, b)
-    if isinstance(b, Static) and not isinstance(a, Deferred):
+        if isinstance(a, Static) and isinstance(b, Static):
+            return ir.Const(BOOL, a.object is b.object)
+    elif isinstance(b, Static) and not isinstance(a, Deferred):
         return ir.Const(BOOL, isinstance(a, Static) and a.object is b.object)
     for fixed, other in ((known(a), b), (known(b), a)):
         if isinstance(other, Scalar) and other.python:

@@ -1,7 +1,7 @@
 """`np.vectorize`, and this package's `vectorize` and `fuse`, as called by the traced function."""
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -86,9 +86,8 @@ def _call(
     if "out" in keywords:
         raise Unsupported("`out` in a call to a `vectorize` object", "assign its result")
     given: dict[int | str, Value] = dict([*enumerate(args), *keywords.items()])
-    mapped = [
-        key for key in given if key not in known(excluded) and not isinstance(known(given[key]), str | None)
-    ]
+    whole = {*known(excluded), *(key for key, it in given.items() if isinstance(known(it), str | None))}
+    mapped = [key for key in given if key not in whole]
     operands = [lists.as_array(t, given[key]) for key in mapped]
     if not operands:
         raise Unsupported("a call to a `vectorize` object with no array or number among its arguments")
@@ -128,10 +127,7 @@ def _result_types(t: "Tracer", apply: _Apply, operands: Sequence[Array | Scalar]
 
 def _map(t: "Tracer", apply: _Apply, operands: Sequence[Value], dtypes: Sequence[DType]) -> list[Value]:
     """A loop and not a `Fill`, since the function may have several results, and side effects."""
-    shape = reduce(
-        partial(arrays.common_shape, t), (it.shape for it in operands if isinstance(it, Array)), ()
-    )
-    views = [arrays.stretch(t, it, shape) if isinstance(it, Array) else it for it in operands]
+    shape, views = arrays.broadcast(t, operands)
 
     def convert(result: Value) -> Value:
         if len(outputs := _outputs(result)) != len(dtypes):
