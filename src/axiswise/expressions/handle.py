@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from math import prod
 from operator import call
 from types import NoneType
 from typing import Any, Self
@@ -134,8 +135,10 @@ class Scope:
             node.generation = generation
         if generation <= _MOST_GENERATIONS:
             return []
-        owners = [it for it in self.owners() if it._node in new and not is_chunked(it)]
-        return [owner for owner in owners if not any(owner is it for it in known)]
+        # A loop's state keeps its size. Anything else may be a large temporary, which fusion spares.
+        carried = {prod(it.shape) for node in new for it in node.operands if it.generation and it not in new}
+        owners = [it for it in self.owners() if it._node in new and prod(it._node.shape) in carried]
+        return [owner for owner in owners if not (is_chunked(owner) or any(owner is it for it in known))]
 
     def settle(self, array: Array, spared: object = None) -> None:
         """Prepares for a write into `array`."""
