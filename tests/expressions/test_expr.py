@@ -298,3 +298,8 @@ def test_a_warm_evaluation_follows_its_arrays_layouts_and_numbers():
             assert_same(e.eval(out=np.empty((7, 8), np.float32)), expected)
     e, expected = aw.lazy(a)[1:] * 3.0 - b[:-1], a[1:] * 3.0 - b[:-1]
     assert_same(e.eval(out=b[1:]), expected)
+
+
+def test_a_sparse_matrix_is_refused():
+    with pytest.raises(TypeError, match="is sparse"):
+        aw.lazy(pytest.importorskip("scipy.sparse").eye_array(3))

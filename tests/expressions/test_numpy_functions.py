@@ -133,3 +133,10 @@ def test_components_are_stacked_in_the_kernel_that_computes_them():
     polar = aw.fuse(lambda r, t: np.stack([r * t, r / t, r + 1], axis=-1))
     assert len(kernels_of(lambda: polar(a, b))) == 1
     assert_same(polar(a, b), polar.func(a, b))
+
+
+def test_labels_follow_a_reduction_that_skips_nan():
+    xr = pytest.importorskip("xarray")
+    table = xr.DataArray(with_special_values()[0], {"time": np.arange(6)}, ("time", "site"))
+    for found in (aw.fuse(lambda a: np.nanmax(a, axis="site"))(table), np.nanmax(aw.lazy(table), 1).eval()):
+        xr.testing.assert_identical(found, table.max("site"))

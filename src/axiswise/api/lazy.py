@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from axiswise.api.axes import refuse_sparse
 from axiswise.expressions.expr import Expr
 from axiswise.expressions.graph import leaf
 from axiswise.expressions.handle import current_scope
@@ -17,6 +18,7 @@ def lazy(x: Any) -> Expr:
     if is_held(x):
         return lift(x, "x")
     array = as_array(x, "x")
+    refuse_sparse(array, "x")
     if not is_plain(array):
         raise TypeError(f"`x` is of the subclass {type(array).__name__}; pass np.asarray() of it")
     if (scope := current_scope()) and (isinstance(x, ARRAYS) or is_tensor(x)):

@@ -81,6 +81,8 @@ class Dispatching(Concrete):
             bare = partial(self._function, function)
             is_elementwise = function in (np.where, np.clip, np.isclose) and len(args) > 1
             return holders().operate(bare, args, kwargs, is_elementwise=is_elementwise)
+        if held.is_in_use and "axis" in kwargs and args and isinstance(args[0], Handle):  # Inside `fuse`.
+            kwargs = {**kwargs, "axis": holders().numbered(args[0], kwargs["axis"])}
         return self._function(function, args, kwargs)
 
     def _function(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Keywords) -> Any:
