@@ -248,6 +248,16 @@ def test_a_repeated_call_gives_its_own_operands_kind_and_values(wrap, x):
             assert_same(got[1], np.sum(x * k > 0.5, axis=0))
 
 
+@pytest.mark.parametrize("name", CALLS)
+def test_each_call_repeats_on_new_values(wrap, x, name):
+    for scale in (1, 2, 3):
+        a, b = x * scale, (x[::-1] + scale).copy()
+        expected = np.asarray(CALLS[name](a, b))
+        found = CALLS[name](wrap(a), wrap(b))
+        assert_same(found, expected)
+        assert type(found) is type(wrap(a))
+
+
 def test_a_repeated_call_still_refuses_grad_and_notes_writes(torch, x):
     tensor = torch.tensor(x)
     for _ in range(3):

@@ -436,9 +436,7 @@ def test_labels_follow_the_values_through_a_function_that_falls_back(cube, func,
 
 def test_operands_meet_by_name_around_a_function_that_falls_back(cube):
     with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
-        median, close = (
-            np.median(aw.lazy(cube), axis="lon"),
-            np.isclose(aw.lazy(cube), cube.transpose(..., "lat")),
-        )
+        median = np.median(aw.lazy(cube), axis="lon")
+        close = np.isclose(aw.lazy(cube), cube.transpose(..., "lat"), rtol=np.float64(1e-5))
     identical((aw.lazy(cube) - median).eval(), cube - cube.median("lon"))
     identical(close, cube == cube)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.api import engine, outputs
+from axiswise.api import engine, outputs, shortcuts
 from axiswise.api.outputs import Array
 from axiswise.interop.ndarrays import as_array, is_tensor
 from axiswise.interop.tensors.holder import NUMPY, Holder, common_holder, holder_of, loan_of, note_write
@@ -21,11 +21,12 @@ def holder_among(*arrays: Array | None) -> Holder | None:
 def exported(array: Array, holder: Holder | None) -> Any:
     if holder is None or holder is NUMPY:
         return array
-    if holder.gpu is None:
-        array = np.asarray(array)
-    if not (array.dtype.isnative and holder.can_wrap(array)):
-        array = engine.copy_of(array, holder)
-    return holder.wrap(array)
+    ready = np.asarray(array) if holder.gpu is None else array
+    if not (ready.dtype.isnative and holder.can_wrap(ready)):
+        ready = engine.copy_of(ready, holder)
+    tensor = holder.wrap(ready)
+    shortcuts.note_export(array, exported, holder, tensor)
+    return tensor
 
 
 def returned(out: Any, results: Sequence[Array], holder: Holder | None, *, is_tuple: bool) -> Any:

@@ -1,4 +1,4 @@
-"""Takes a public call on plain ndarrays, or on one array in a holder, straight to its prepared run.
+"""Takes a public call on ndarrays, on tensors or on one labelled array straight to its prepared run.
 
 The first call with a signature goes the long way, and is watched. If all that it did was one prepared run on
 the caller's own arrays, whose results it returned, then later calls with that signature do just that.
@@ -7,7 +7,7 @@ the caller's own arrays, whose results it returned, then later calls with that s
 from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import partial, wraps
 from types import NoneType
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -20,22 +20,30 @@ from axiswise.api.outputs import Array
 from axiswise.api.prepared import Prepared, cell, name_for, remember
 from axiswise.frontend.captures import Source, resolve
 from axiswise.frontend.registry import Native
-from axiswise.interop.tensors.holder import Holder
+from axiswise.interop.ndarrays import as_array, is_tensor
+from axiswise.interop.tensors.holder import Holder, loan_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 # A call's arguments: what counts by its value, the arrays, `out`, and `Call.roots` if the user gives those.
 Parts = tuple[tuple[Hashable, ...], Sequence[Any], Any, tuple[Any, ...]]
 # Only these may count by their value. An `axis` may also be a tensor, which can change in place.
 _IMMUTABLE = (int, float, str, tuple, frozenset, type, NoneType, np.generic, np.dtype)
+_BARE = frozenset({np.ndarray})
+Dress = Callable[[Array], Any]  # Puts a result into a holder.
 
 
 class Opened(NamedTuple):
-    """An operand without its holder. `dress` puts that back on a result."""
+    """An operand without its labels. `dress` puts them back on a result."""
 
     data: Any
     axis: Any
-    holder: Holder | None  # A tensor's, which has a say in how results are allocated.
-    dress: Callable[[Array], Any]
+    dress: Dress
+
+
+class _Export(NamedTuple):
+    result: Array
+    dress: Dress
+    dressed: Any
 
 
 class _Run(NamedTuple):
@@ -53,6 +61,7 @@ class _Log:
     steps: int = 0
     run: _Run | None = None
     assumptions: list[list[Source]] = field(default_factory=list)
+    exports: list[_Export] = field(default_factory=list)
 
 
 class _Shortcut(NamedTuple):
@@ -61,6 +70,7 @@ class _Shortcut(NamedTuple):
     roots: Sequence[object]  # Unless the user gives them.
     assumptions: list[list[Source]]
     is_tuple: bool
+    dress: Dress | None  # For a call on tensors.
 
 
 _LOG: ContextVar[_Log | None] = ContextVar("axiswise watched call", default=None)
@@ -84,6 +94,12 @@ def note_assumptions(sources: list[Source]) -> None:
         log.assumptions.append(sources)
 
 
+def note_export(result: Array, export: Callable[..., Any], holder: Holder, dressed: Any) -> None:
+    """`export(result, holder)` gave `dressed`."""
+    if (log := _LOG.get()) and log.run:
+        log.exports.append(_Export(result, partial(export, holder=holder), dressed))
+
+
 def with_shortcuts(
     sort: Callable[..., Parts], opened: Callable[[Any, Any], Opened | None] | None = None
 ) -> Callable[[F], F]:
@@ -95,41 +111,57 @@ def with_shortcuts(
     def decorate(function: F) -> F:
         @wraps(function)  # It is one function, since a small call would feel the cost of another.
         def call(*args: Any, **kwargs: Any) -> Any:
-            holder = dress = None
+            shortcuts = holders = labelled = None
             try:
                 values, arrays, out, roots = sort(*args, **kwargs)
-                if opened and len(arrays) == 1 and type(arrays[0]) is not np.ndarray and out is None:
-                    data, axis, holder, dress = opened(arrays[0], values[0]) or (None,) * 4
-                    values, arrays = (axis, *values[1:]), (data,)
-                signature = [function, len(arrays), len(roots), roots and name_for(roots[0]), out is None]
-                for array in arrays if out is None else (*arrays, out):
-                    if type(array) is not np.ndarray:
-                        raise TypeError
-                    signature += array.dtype, array.shape, array.strides, array.flags.num
-                is_watched = is_listening() or _LOG.get()  # Then the engine must see the run.
-                shortcuts = None if is_watched else cell(*signature, holder, *values, *settings())
-            except Exception:  # Another kind of array, or a mistake that the long way will name.
+                operands = arrays if out is None else (*arrays, out)
+                is_bare = _BARE.issuperset(map(type, operands))
+                if not is_bare and out is None:
+                    if opened and len(arrays) == 1 and (labelled := opened(arrays[0], values[0])):
+                        values, operands = (labelled.axis, *values[1:]), (labelled.data,)
+                    else:
+                        operands, holders = _borrowed(arrays)
+                    arrays, is_bare = operands, _BARE.issuperset(map(type, operands))
+                if is_bare and not (is_listening() or _LOG.get()):  # Whoever watches must see the run.
+                    signature = [function, len(arrays), len(roots), roots and name_for(roots[0]), out is None]
+                    for array in operands:
+                        signature += array.dtype, array.shape, array.strides, array.flags.num
+                    shortcuts = cell(*signature, holders, *values, *settings())
+            except Exception:  # A mistake that the long way will name.
                 shortcuts = None
-            for prepared, order, own_roots, assumptions, is_tuple in shortcuts or ():
+            for prepared, order, own_roots, assumptions, is_tuple, export in shortcuts or ():
                 if assumptions and any(resolve(sources, roots) is None for sources in assumptions):
                     continue
                 inputs = [arrays[position] for position in order] if order else arrays
                 if results := prepared.run(inputs, () if out is None else (out,), roots or own_roots):
-                    results = list(map(dress, results)) if dress else results
+                    if dress := labelled.dress if labelled else export:
+                        results = list(map(dress, results))
                     return tuple(results) if is_tuple else results[0]
-            if shortcuts is None or (dress and not holder):  # Without its labels, the call comes here again.
-                data = array = dress = None  # These may hold a copy of a frame's columns.
-                arrays = inputs = ()
+            if shortcuts is None or labelled:  # Without its labels, the call comes here again.
+                labelled = array = None  # These may hold a copy of a frame's columns.
+                arrays = operands = inputs = ()
                 return function(*args, **kwargs)
             value, log = _watched(function, args, kwargs)
             is_immutable = all(isinstance(it, _IMMUTABLE) for it in values)
-            if is_immutable and (shortcut := _shortcut(log, value, arrays, out, roots, bool(dress))):
+            if is_immutable and (shortcut := _shortcut(log, value, arrays, out, roots)):
                 remember(shortcuts, shortcut)
             return value
 
         return cast(F, call)
 
     return decorate
+
+
+def _borrowed(operands: Sequence[Any]) -> tuple[Sequence[Any], tuple[Holder | None, ...]]:
+    """The tensors as ndarrays, and each operand's holder. It gives up at the first that is on no host."""
+    arrays, holders = [], []
+    for operand in operands:
+        loan = loan_of(as_array(operand, "operand")) if is_tensor(operand) else None
+        if type(operand) is not np.ndarray and not (loan and loan.holder.gpu is None):
+            return operands, ()
+        arrays.append(loan.whole if loan else operand)
+        holders.append(loan.holder if loan else None)
+    return arrays, tuple(holders)
 
 
 def _watched(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> tuple[Any, _Log]:
@@ -141,18 +173,20 @@ def _watched(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) ->
 
 
 def _shortcut(
-    log: _Log, value: Any, arrays: Sequence[Array], out: Any, roots: Sequence[object], is_dressed: bool
+    log: _Log, value: Any, arrays: Sequence[Array], out: Any, roots: Sequence[object]
 ) -> _Shortcut | None:
     if log.run is None:
         return None
     prepared, read, written, its_roots, results = log.run
     addresses = [array.ctypes.data for array in arrays]
-    is_tuple = type(value) is tuple
+    parts = value if type(value) is tuple else [value]
     is_clear = len(set(addresses)) == len(addresses)  # Or there would be no telling which is which.
     uses_callers = set(read) == set(addresses) and written == ([] if out is None else [out.ctypes.data])
-    returns_results = is_dressed or _are_same(
-        value if is_tuple else [value], results if out is None else [out]
-    )
+    if log.exports:  # One call's results all have one holder.
+        exported, (dress, *_), dressed = zip(*log.exports)
+        returns_results = _are_same(exported, results) and _are_same(parts, dressed)
+    else:
+        dress, returns_results = None, _are_same(parts, results if out is None else [out])
     if roots:
         has_roots = _are_same(its_roots, roots)
     else:  # The shortcut keeps them, so they must be ones that cannot change.
@@ -160,7 +194,9 @@ def _shortcut(
     if not (is_clear and uses_callers and returns_results and has_roots):
         return None
     order = None if read == addresses else [addresses.index(address) for address in read]
-    return _Shortcut(prepared, order, () if roots else its_roots, log.assumptions, is_tuple)
+    return _Shortcut(
+        prepared, order, () if roots else its_roots, log.assumptions, type(value) is tuple, dress
+    )
 
 
 def _are_same(these: Sequence[object], those: Sequence[object]) -> bool:

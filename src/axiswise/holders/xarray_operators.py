@@ -26,6 +26,7 @@ _PAIRING = {
     "apply_variable_ufunc": ("broadcast_dims", "args"),
     "Variable.__setitem__": ("dims", None),
 }
+_ON_THE_WAY = frozenset({"xarray", "dask", "numpy", "axiswise"})  # From those functions to an expression.
 
 
 def attribute(expr: Expr, name: str) -> Any:
@@ -47,7 +48,10 @@ def check_pairing(used: Any) -> None:
     if not _xarrays_labels(used):
         return
     for frame, _ in walk_stack(sys._getframe()):
-        if frame.f_code.co_qualname in _PAIRING and frame.f_globals["__name__"].startswith("xarray."):
+        package = frame.f_globals.get("__name__", "").partition(".")[0]
+        if package not in _ON_THE_WAY:
+            return
+        if package == "xarray" and frame.f_code.co_qualname in _PAIRING:
             dims, operands = _PAIRING[frame.f_code.co_qualname]
             for operand in items_within(frame.f_locals.get(operands) if operands else used):
                 _check_dims(operand, frame.f_locals.get(dims, ()))

@@ -56,7 +56,7 @@ class Namespace(Holder):
     """DLPack tells nobody's stream, so a call waits for its own work."""
 
     module: Any = None
-    place: Any = field(default=None, compare=False)  # The library's own name for the device.
+    place: Any = field(default=None, hash=False)  # The library's own name for the device, which may not hash.
 
     def can_wrap(self, array: Array) -> bool:
         loan = loan_of(array)
