@@ -153,13 +153,14 @@ def with_shortcuts(
 
 
 def _borrowed(operands: Sequence[Any]) -> tuple[Sequence[Any], tuple[Holder | None, ...]]:
-    """The tensors as ndarrays, and each operand's holder. It gives up at the first that is on no host."""
+    """Tensors and their views as ndarrays, and each one's holder. It gives up at one that is on no host."""
     arrays, holders = [], []
     for operand in operands:
-        loan = loan_of(as_array(operand, "operand")) if is_tensor(operand) else None
-        if type(operand) is not np.ndarray and not (loan and loan.holder.gpu is None):
+        array = as_array(operand, "operand") if is_tensor(operand) else operand
+        loan = loan_of(array)
+        if type(array) is not np.ndarray and not (loan and loan.holder.gpu is None):
             return operands, ()
-        arrays.append(loan.whole if loan else operand)
+        arrays.append(np.asarray(array))
         holders.append(loan.holder if loan else None)
     return arrays, tuple(holders)
 
