@@ -5,6 +5,7 @@ A call that does not fit the parameters here falls back, as does any function th
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,15 @@ from axiswise.expressions.layouts import is_contiguous
 from axiswise.expressions.reductions import place_of_extreme
 from axiswise.expressions.writing import copy_to
 
-Table = dict[Any, Callable[..., Node]]
+Builder = Callable[..., Node]
 
 
-def _reduction(function: np.ufunc, dtype: Any = None) -> Callable[..., Node]:
+def _by_function(table: dict[str, Builder]) -> dict[Any, Builder]:
+    """Long tables are written by name, since mypy takes minutes to join the types of NumPy's functions."""
+    return {attrgetter(name)(np): builder for name, builder in table.items()}
+
+
+def _reduction(function: np.ufunc, dtype: Any = None) -> Builder:
     """For one that takes no `dtype`."""
 
     def reduced(
@@ -42,91 +48,95 @@ def _ravel(a: Node, order: str = "C") -> Node:
 _sum, _prod = partial(statistics.total, np.add), partial(statistics.total, np.multiply)
 
 # These give a view of their first argument, through which it can be written.
-VIEWS: Table = {
-    np.broadcast_to: views.broadcast_to,
-    np.expand_dims: views.expand_dims,
-    np.flip: views.flip,
-    np.fliplr: lambda m: views.flip(m, 1),
-    np.flipud: lambda m: views.flip(m, 0),
-    np.lib.stride_tricks.sliding_window_view: views.sliding_window_view,
-    np.matrix_transpose: lambda x: views.swapaxes(x, -1, -2),
-    np.moveaxis: views.moveaxis,
-    np.ravel: _ravel,
-    np.reshape: views.reshape,
-    np.rot90: views.rot90,
-    np.squeeze: views.squeeze,
-    np.swapaxes: views.swapaxes,
-    np.transpose: views.transpose,
+_VIEWS: dict[str, Builder] = {
+    "broadcast_to": views.broadcast_to,
+    "expand_dims": views.expand_dims,
+    "flip": views.flip,
+    "fliplr": lambda m: views.flip(m, 1),
+    "flipud": lambda m: views.flip(m, 0),
+    "lib.stride_tricks.sliding_window_view": views.sliding_window_view,
+    "matrix_transpose": lambda x: views.swapaxes(x, -1, -2),
+    "moveaxis": views.moveaxis,
+    "ravel": _ravel,
+    "reshape": views.reshape,
+    "rot90": views.rot90,
+    "squeeze": views.squeeze,
+    "swapaxes": views.swapaxes,
+    "transpose": views.transpose,
 }
+VIEWS = _by_function(_VIEWS)
 
-COMPUTED: Table = {
+_COMPUTED: dict[str, Builder] = {
     # Elementwise
-    np.around: formulas.round_,
-    np.astype: elementwise.astype,
-    np.clip: elementwise.clip,
-    np.copy: elementwise.copy,
-    np.diff: formulas.diff,
-    np.isclose: formulas.isclose,
-    np.isneginf: formulas.isneginf,
-    np.isposinf: formulas.isposinf,
-    np.nan_to_num: formulas.nan_to_num,
-    np.polyval: formulas.polyval,
-    np.round: formulas.round_,
-    np.select: formulas.select,
-    np.tril: partial(formulas.triangle, np.less_equal),
-    np.triu: partial(formulas.triangle, np.greater_equal),
-    np.where: elementwise.where,
+    "around": formulas.round_,
+    "astype": elementwise.astype,
+    "clip": elementwise.clip,
+    "copy": elementwise.copy,
+    "diff": formulas.diff,
+    "isclose": formulas.isclose,
+    "isneginf": formulas.isneginf,
+    "isposinf": formulas.isposinf,
+    "nan_to_num": formulas.nan_to_num,
+    "polyval": formulas.polyval,
+    "round": formulas.round_,
+    "select": formulas.select,
+    "tril": partial(formulas.triangle, np.less_equal),
+    "triu": partial(formulas.triangle, np.greater_equal),
+    "where": elementwise.where,
     # Reductions
-    np.all: _reduction(np.logical_and, bool),
-    np.amax: _reduction(np.maximum),
-    np.amin: _reduction(np.minimum),
-    np.any: _reduction(np.logical_or, bool),
-    np.argmax: partial(_place, np.argmax),
-    np.argmin: partial(_place, np.argmin),
-    np.count_nonzero: statistics.count_nonzero,
-    np.linalg.norm: statistics.norm,
-    np.linalg.vector_norm: statistics.vector_norm,
-    np.max: _reduction(np.maximum),
-    np.mean: statistics.mean,
-    np.min: _reduction(np.minimum),
-    np.nanmax: _reduction(np.fmax),
-    np.nanmean: partial(statistics.skipping_nan, statistics.mean),
-    np.nanmin: _reduction(np.fmin),
-    np.nanprod: partial(statistics.skipping_nan, _prod),
-    np.nanstd: statistics.nanstd,
-    np.nansum: partial(statistics.skipping_nan, _sum),
-    np.nanvar: statistics.nanvar,
-    np.prod: _prod,
-    np.ptp: statistics.ptp,
-    np.std: statistics.std,
-    np.sum: _sum,
-    np.var: statistics.var,
+    "all": _reduction(np.logical_and, bool),
+    "amax": _reduction(np.maximum),
+    "amin": _reduction(np.minimum),
+    "any": _reduction(np.logical_or, bool),
+    "argmax": partial(_place, np.argmax),
+    "argmin": partial(_place, np.argmin),
+    "count_nonzero": statistics.count_nonzero,
+    "linalg.norm": statistics.norm,
+    "linalg.vector_norm": statistics.vector_norm,
+    "max": _reduction(np.maximum),
+    "mean": statistics.mean,
+    "min": _reduction(np.minimum),
+    "nanmax": _reduction(np.fmax),
+    "nanmean": partial(statistics.skipping_nan, statistics.mean),
+    "nanmin": _reduction(np.fmin),
+    "nanprod": partial(statistics.skipping_nan, _prod),
+    "nanstd": statistics.nanstd,
+    "nansum": partial(statistics.skipping_nan, _sum),
+    "nanvar": statistics.nanvar,
+    "prod": _prod,
+    "ptp": statistics.ptp,
+    "std": statistics.std,
+    "sum": _sum,
+    "var": statistics.var,
     # Along fibers
-    np.cumprod: partial(scans.along_axis, np.cumprod),
-    np.cumsum: partial(scans.along_axis, np.cumsum),
-    np.median: partial(scans.median, np.median),
-    np.nanmedian: partial(scans.median, np.nanmedian),
+    "cumprod": partial(scans.along_axis, np.cumprod),
+    "cumsum": partial(scans.along_axis, np.cumsum),
+    "median": partial(scans.median, np.median),
+    "nanmedian": partial(scans.median, np.nanmedian),
     # Products
-    np.cross: vectors.numpy_cross,
-    np.dot: products.dot,
-    np.einsum: products.einsum,
-    np.linalg.cross: vectors.linalg_cross,
-    np.matmul: products.dot,
-    np.outer: products.outer,
-    np.vecdot: products.vecdot,
+    "cross": vectors.numpy_cross,
+    "dot": products.dot,
+    "einsum": products.einsum,
+    "linalg.cross": vectors.linalg_cross,
+    "matmul": products.dot,
+    "outer": products.outer,
+    "vecdot": products.vecdot,
     # Joins
-    np.column_stack: joins.column_stack,
-    np.concatenate: joins.concatenate,
-    np.hstack: joins.hstack,
-    np.roll: joins.roll,
-    np.stack: joins.stack,
-    np.vstack: joins.vstack,
+    "column_stack": joins.column_stack,
+    "concatenate": joins.concatenate,
+    "hstack": joins.hstack,
+    "roll": joins.roll,
+    "stack": joins.stack,
+    "vstack": joins.vstack,
 }
+COMPUTED = _by_function(_COMPUTED)
 # The first argument of each is a list of arrays, as is the second of `select`.
-TAKE_LISTS = frozenset({np.column_stack, np.concatenate, np.hstack, np.select, np.stack, np.vstack})
+TAKE_LISTS: frozenset[Any] = frozenset(
+    {np.column_stack, np.concatenate, np.hstack, np.select, np.stack, np.vstack}
+)
 
 # Each gets the ufunc first.
-UFUNC_METHODS: Table = {
+UFUNC_METHODS: dict[str, Builder] = {
     "accumulate": scans.accumulate,
     "outer": products.ufunc_outer,
     "reduce": partial(statistics.total, axis=0),
