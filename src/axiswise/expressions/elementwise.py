@@ -142,8 +142,8 @@ def ufunc_results(function: np.ufunc, values: Sequence[Any], dtype: Any = None) 
         if function not in _COMPARISONS or array.dtype.kind not in "iu":
             raise
         # An int beyond a dtype's range compares with all its values as it does with 0.
-        left, right = (np.int8(0) if operand is array else operand for operand in operands)
-        return [constant(function(left, right), array.shape, array)]
+        numbers: list[Any] = [np.int8(0) if operand is array else operand for operand in operands]
+        return [constant(function(*numbers), array.shape, array)]
     if function is np.power and nodes[0].shape and not nodes[1].shape and loop[0] in (np.float32, np.float64):
         return [mapped(_function("array power"), loop[0], *nodes)]
     if function.nout == 1:
