@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from cases import Case, Direct, table
-from oracle import assert_same, define, edge_values, quietly
+from oracle import assert_same, define, edge_values, quietly, run_python
 
 import axiswise as aw
 import axiswise.library
@@ -59,3 +59,15 @@ def test_on_every_pair_of_values(source, dtypes):
 )
 def test_on_fibers(case):
     case.check()
+
+
+def test_a_first_call_imports_only_as_much_of_the_library_as_it_needs(tmp_path):
+    source = """
+        import sys, numpy as np, axiswise as aw
+        x = np.arange(12.0).reshape(3, 4)
+        for f in lambda v: (v - v.mean()) / v.std(), lambda v: v.argsort(), np.sin, lambda v: np.kron(v, v):
+            np.testing.assert_allclose(aw.apply_along_axis(f, 0, x), np.apply_along_axis(f, 0, x))
+            print([f"axiswise.library.{name}" in sys.modules for name in ("order", "extras.power_series")])
+        """
+    printed = run_python(source, AXISWISE_STRICT="1", AXISWISE_CACHE_DIR=str(tmp_path)).splitlines()
+    assert printed == ["[False, False]", *["[True, False]"] * 3]

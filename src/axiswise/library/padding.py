@@ -6,13 +6,18 @@ from typing import Any
 import numpy as np
 
 from axiswise.frontend.primitives import Vector, primitive, rarely, select, unsupported
-from axiswise.frontend.registry import implements, unchecked
+from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.arguments import counting, replaced
 from axiswise.library.rearranging import remapped, wrapped
 from axiswise.library.views import section
 
 _MIRRORS = ("reflect", "symmetric")
-_STATISTICS = ("maximum", "minimum", "mean", "median")
+_STATISTICS = {"maximum": np.max, "minimum": np.min, "mean": np.mean, "median": np.median}
+
+
+@static
+def _statistic_of(mode: str) -> Any:
+    return _STATISTICS.get(mode)
 
 
 @implements(np.pad)
@@ -24,12 +29,13 @@ def pad(
     constant_values: Any = None,
     reflect_type: Any = None,
 ) -> Vector:
-    if mode not in ("constant", "edge", "wrap", *_MIRRORS, *_STATISTICS) or np.ndim(array) == 0:
+    is_known = mode in ("constant", "edge", "wrap", *_MIRRORS) or _statistic_of(mode) is not None
+    if not is_known or np.ndim(array) == 0:
         unsupported("`np.pad` of a scalar, or with this mode", "use np.concatenate")
-    if (mode != "constant" and constant_values is not None) or (
-        mode not in _MIRRORS and reflect_type is not None
-    ):
-        unsupported("a keyword that this mode of `np.pad` has no use for", "leave it out")
+    if mode != "constant" and constant_values is not None:
+        unsupported("`constant_values` with a mode that has no use for them", "leave them out")
+    if mode not in _MIRRORS and reflect_type is not None:
+        unsupported("a `reflect_type` with a mode that has no use for it", "leave it out")
     result = np.asarray(array)
     for axis in counting(result.ndim):
         before, after = _pair(pad_width, axis, result.ndim)
@@ -65,10 +71,12 @@ def _padded(
         raise ValueError(f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'")
     result = np.empty(replaced(a.shape, axis, before + length + after), a.dtype)
     section(result, axis, before, length)[...] = a
-    if mode in _STATISTICS and length > 0:
-        fills = (_statistic(a, axis, mode),) * 2
+    statistic = _statistic_of(mode)
+    if statistic is not None and length > 0:
+        value = statistic(a, axis, keepdims=True)
+        fills = (np.rint(value) if a.dtype.kind in "iu" and value.dtype.kind == "f" else value,) * 2
     for start, width, fill, end in zip((0, before + length), (before, after), fills, (0, length - 1)):
-        if mode == "constant" or mode in _STATISTICS:
+        if mode == "constant" or statistic is not None:
             margin = np.asarray(fill)
         else:
             margin = _margin(a, axis, start - before, width, mode)
@@ -78,20 +86,6 @@ def _padded(
             margin = 2 * section(a, axis, end, 1) - margin
         section(result, axis, start, width)[...] = margin
     return result
-
-
-def _statistic(a: Vector, axis: int, mode: str) -> Vector:
-    function = (
-        np.max
-        if mode == "maximum"
-        else np.min
-        if mode == "minimum"
-        else np.mean
-        if mode == "mean"
-        else np.median
-    )
-    value = function(a, axis, keepdims=True)
-    return np.rint(value) if a.dtype.kind in "iu" and value.dtype.kind == "f" else value
 
 
 @unchecked
