@@ -14,8 +14,6 @@ from axiswise.frontend.registry import implements, native, static
 from axiswise.frontend.values import (
     NONE,
     Array,
-    Dict,
-    Keywords,
     Range,
     Scalar,
     Slice,
@@ -39,7 +37,7 @@ def length(t: "Tracer", value: Value) -> Value:
         return constant(len(known(value)))
     if isinstance(value, Scalar) or known(value) is None:
         t.fail(error(TypeError, f"{describe(value)} has no len()"))
-    if isinstance(value, (Keywords, Dict)):
+    if dicts.is_dict(value):
         return constant(len(dicts.entries(t, value).names))
     if not isinstance(value, (Array, Range, *lists.SEQUENCES)):
         raise Unsupported(f"`len` of {describe(value)}")

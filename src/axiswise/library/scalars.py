@@ -1,8 +1,8 @@
 """Conversions between numbers, and questions about types."""
 
 import operator
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -132,9 +132,8 @@ def is_instance(t: "Tracer", value: Value, kinds: Value) -> Value:
 
 @native(callable)
 def is_callable(t: "Tracer", value: Value) -> Value:
-    return constant(
-        isinstance(value, Partial) or issubclass(attributes.type_of(t, value), cast(type, Callable))
-    )
+    kind = partial if isinstance(value, Partial) else attributes.type_of(t, value)
+    return constant(any("__call__" in vars(base) for base in kind.__mro__))
 
 
 @native(np.isscalar)

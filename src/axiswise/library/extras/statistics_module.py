@@ -82,16 +82,14 @@ def pvariance(data: Iterable[Number]) -> Number:
 
 @implements(statistics.stdev)
 def stdev(data: Iterable[Number]) -> float:
-    return float(
-        rounded(square_root(_variance(_doubles(data, 2, "stdev requires at least two data points"), 1)))
-    )
+    items = _doubles(data, 2, "stdev requires at least two data points")
+    return float(rounded(square_root(_variance(items, 1))))
 
 
 @implements(statistics.pstdev)
 def pstdev(data: Iterable[Number]) -> float:
-    return float(
-        rounded(square_root(_variance(_doubles(data, 1, "pstdev requires at least one data point"), 0)))
-    )
+    items = _doubles(data, 1, "pstdev requires at least one data point")
+    return float(rounded(square_root(_variance(items, 0))))
 
 
 @implements(statistics.fmean)

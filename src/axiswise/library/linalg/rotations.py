@@ -57,11 +57,8 @@ def orthogonalize(rows: Vector, width: int) -> None:
     """Makes the rows orthogonal in their first `width` columns. Further columns ride along."""
 
     def settle(p: int, q: int) -> bool:
-        first, second, shared = (
-            overlap(rows, p, p, width),
-            overlap(rows, q, q, width),
-            overlap(rows, p, q, width),
-        )
+        first, second = overlap(rows, p, p, width), overlap(rows, q, q, width)
+        shared = overlap(rows, p, q, width)
         is_skew = abs(shared) > 2 * EPSILON * np.sqrt(first) * np.sqrt(second)
         if is_skew & (first > NEGLIGIBLE) & (second > NEGLIGIBLE):
             rotate(rows, p, q, 0, *_turn(first, second, shared))

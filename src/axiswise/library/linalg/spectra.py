@@ -66,9 +66,9 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Vector:
 @implements(np.linalg.matrix_rank)
 def matrix_rank(A: Any, tol: Number = None) -> Number:
     values = svdvals(A)
-    return np.sum(
-        values > (values[0] * (max(np.shape(A)) * np.finfo(values.dtype).eps) if tol is None else tol)
-    )
+    if tol is None:
+        tol = values[0] * (max(np.shape(A)) * np.finfo(values.dtype).eps)
+    return np.sum(values > tol)
 
 
 @implements(np.linalg.cond)

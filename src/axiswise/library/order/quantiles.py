@@ -149,7 +149,17 @@ def _shares(q: Any, dtype: Any, is_percent: bool) -> Any:
     return shares
 
 
-def _quantile(a: Any, q: Any, axis: Any, method: str, keepdims: Any, is_percent: bool, skip_nan: bool) -> Any:
+def _quantile(
+    a: Any,
+    q: Any,
+    axis: Any,
+    *,
+    is_percent: bool,
+    skip_nan: bool,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: Any = False,
+) -> Any:
     a, is_weak = np.asarray(a), not _Q_TAKES_DATA_TYPE and (type(q) is int or type(q) is float)
     if not _is_known(method):
         unsupported("this `method` of quantile")
@@ -188,52 +198,20 @@ def nanmedian(a: Any, axis: Any = None, *, overwrite_input: bool = False, keepdi
 
 
 @implements(np.quantile)
-def quantile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    *,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: Any = False,
-) -> Any:
-    return _quantile(a, q, axis, method, keepdims, is_percent=False, skip_nan=False)
+def quantile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
+    return _quantile(a, q, axis, is_percent=False, skip_nan=False, **options)
 
 
 @implements(np.percentile)
-def percentile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    *,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: Any = False,
-) -> Any:
-    return _quantile(a, q, axis, method, keepdims, is_percent=True, skip_nan=False)
+def percentile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
+    return _quantile(a, q, axis, is_percent=True, skip_nan=False, **options)
 
 
 @implements(np.nanquantile)
-def nanquantile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    *,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: Any = False,
-) -> Any:
-    return _quantile(a, q, axis, method, keepdims, is_percent=False, skip_nan=True)
+def nanquantile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
+    return _quantile(a, q, axis, is_percent=False, skip_nan=True, **options)
 
 
 @implements(np.nanpercentile)
-def nanpercentile(
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    *,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: Any = False,
-) -> Any:
-    return _quantile(a, q, axis, method, keepdims, is_percent=True, skip_nan=True)
+def nanpercentile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
+    return _quantile(a, q, axis, is_percent=True, skip_nan=True, **options)
