@@ -204,6 +204,20 @@ def test_a_function_that_returns_uint64_keeps_it(torch):
         assert found.dtype == torch.uint64 and found.tolist() == [[2, 3], [4, 5]]
 
 
+def test_uint64_stays_where_it_was_asked_for(torch):
+    t = torch.tensor([[1, 2]], dtype=torch.uint8)
+    for _ in range(3):  # A repeated call takes a shorter way.
+        for found, expected in (
+            (aw.less(t, 2, dtype=np.uint64), [[1, 0]]),
+            (aw.lazy(t).astype(np.uint64).eval(), [[1, 2]]),
+            (np.add(aw.lazy(t), 1, dtype=np.uint64).eval(), [[2, 3]]),
+            (aw.lazy(t).sum(axis=1, dtype=np.uint64).eval(), [3]),
+            (aw.vectorize(lambda v: v + 1, otypes=[np.uint64])(aw.lazy(t)).eval(), [[2, 3]]),
+        ):
+            assert found.dtype == torch.uint64 and found.tolist() == expected
+        assert (aw.lazy(t.float()) > 1).astype(np.uint8).sum().eval().dtype == torch.int64
+
+
 def test_jax_cannot_trace_a_call(jax, x):
     with pytest.raises(TypeError, match="`arr` is being traced"):
         jax.jit(lambda a: aw.apply_along_axis(spread, 0, a))(x)

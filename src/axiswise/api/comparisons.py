@@ -10,7 +10,7 @@ from axiswise.api.shortcuts import Parts, with_shortcuts
 from axiswise.errors import Unsupported
 from axiswise.expressions.detection import as_operand
 from axiswise.expressions.elementwise import cast, ufunc
-from axiswise.expressions.graph import as_node
+from axiswise.expressions.graph import as_node, asked_for
 from axiswise.expressions.handle import current_scope, read
 from axiswise.expressions.views import reshape
 from axiswise.holders.detection import any_held
@@ -60,7 +60,7 @@ def _comparison(function: np.ufunc, symbol: str) -> Comparison:
 
         try:
             mask = ufunc(function, read(a), reshape(as_node(read(b)), shape) if is_paired else read(b))
-            return finish(cast(mask, wanted), (a, b), out)
+            return finish(asked_for(cast(mask, wanted)), (a, b), out)
         except Unsupported as refusal:
             return in_python(compare, in_numpy, (a, b), out, refusal)
 

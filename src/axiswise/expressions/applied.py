@@ -15,7 +15,7 @@ from axiswise.expressions.detection import has_expression
 from axiswise.expressions.eager import call_on_arrays, map_nested
 from axiswise.expressions.elementwise import mapped
 from axiswise.expressions.expr import Expr, deliver
-from axiswise.expressions.graph import Apply, Node, as_node, leaf, whole
+from axiswise.expressions.graph import Apply, Node, as_node, asked_for, leaf, whole
 from axiswise.expressions.handle import current_scope, read
 from axiswise.expressions.operations import CallOnElements, CallOnFibers
 from axiswise.expressions.writing import writable
@@ -37,6 +37,8 @@ def defer(call: Call, out: Any = None, *, keeps_lone_tuple: bool = True) -> Any:
     if current_scope() and _may_change(binding):
         raise Unsupported("a function that may have changed by the time it runs")
     nodes = _results(binding, inputs)
+    if call.expectation.dtypes:
+        nodes = list(map(asked_for, nodes))
     is_tuple = trace.returns_tuple and (keeps_lone_tuple or len(nodes) > 1)
     if out is not None and (is_tuple or isinstance(out, tuple)):
         raise Unsupported("several arrays in `out`")

@@ -21,7 +21,7 @@ from axiswise.expressions.functions import (
     UFUNC_METHODS,
     VIEWS,
 )
-from axiswise.expressions.graph import Node, Reshape, View
+from axiswise.expressions.graph import Node, Reshape, View, asked_for
 from axiswise.expressions.handle import Handle, current_scope, is_scalar, node_of, owner_of, read
 from axiswise.expressions.writing import deliver, store
 from axiswise.holders.detection import any_held
@@ -111,7 +111,7 @@ class Dispatching(Concrete):
         node = _build(builder, function, list(map(node_for, args)), named)
         if getattr(out, "dtype", node.dtype) != node.dtype:  # NumPy would accumulate in that dtype.
             raise Unsupported("an `out` of another dtype than the result's", "pass `dtype` too")
-        return deliver(type(self), node, out)
+        return deliver(type(self), node if kwargs.get("dtype") is None else asked_for(node), out)
 
     def _in_numpy(self, function: Callable[..., Any], args: Any, kwargs: Keywords, why: Unsupported) -> Any:
         """Falls back for one operation. A fused function warns only of its first."""

@@ -21,6 +21,7 @@ from axiswise.expressions.graph import (
     View,
     Whole,
     as_node,
+    asked_for,
     leaf_beside,
     require_supported,
     whole,
@@ -94,7 +95,7 @@ def astype(x: Node, dtype: Any, *, order: str = "K", casting: Any = "unsafe") ->
         )
     if not dtype.isnative:
         raise Unsupported(f"a cast to the byte-swapped dtype {dtype}")
-    return copy(cast(x, dtype), order)
+    return asked_for(copy(cast(x, dtype), order))
 
 
 def _operand(value: Any) -> Operand:
@@ -147,7 +148,8 @@ def ufunc_results(function: np.ufunc, values: Sequence[Any], dtype: Any = None) 
     if function is np.power and nodes[0].shape and not nodes[1].shape and loop[0] in (np.float32, np.float64):
         return [mapped(_function("array power"), loop[0], *nodes)]
     if function.nout == 1:
-        return [mapped(_function(function), loop[-1], *nodes)]
+        result = mapped(_function(function), loop[-1], *nodes)
+        return [result if dtype is None else asked_for(result)]
     return [mapped(_function(function, i), to, *nodes) for i, to in enumerate(loop[function.nin :])]
 
 

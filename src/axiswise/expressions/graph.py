@@ -122,6 +122,12 @@ def leaf_beside(array: Array, other: Node) -> Leaf:
     return node
 
 
+def asked_for(node: Node) -> Node:
+    """For a new node whose dtype the user has named. That may bear on how its holder hands it back."""
+    node.holder = node.holder and node.holder.with_dtype(node.dtype)
+    return node
+
+
 def whole(value: Any) -> Whole:
     return Whole((), value.dtype if isinstance(value, np.generic) else np.dtype(object), (), value)
 
