@@ -41,7 +41,7 @@ def call(run: Function, func: Function, compute: Finish, args: Sequence[Any], kw
         given[key] = data
     bare = list(given.values())
 
-    def with_labels(*exprs: Any) -> Any:
+    def on_labelled(*exprs: Any) -> Any:
         named: dict[Any, Any] = dict(zip(given, exprs))
         for key, operand in operands.items():
             named[key] = _labelled(named[key], operand.labels, is_lazy=is_lazy)
@@ -49,7 +49,7 @@ def call(run: Function, func: Function, compute: Finish, args: Sequence[Any], kw
         return func(*positional, **named)
 
     finish = partial(_finish, _lowered if is_lazy else compute, operands, bare)
-    return run(with_labels, finish, bare, {})
+    return run(on_labelled, finish, bare, {})
 
 
 def _over_variables(on_arrays: Function, given: dict[Key, Any], keywords: tuple[str, ...]) -> Any:
@@ -62,16 +62,12 @@ def _lined_up(operands: dict[Key, Operand]) -> dict[Key, Operand]:
     """They get the very same axes, so that no operation has to compare their labels again."""
     if len(operands) < 2:
         return operands
-    first, *others = operands.values()
-    for other in others:
-        if other.labels.names != first.labels.names or other.data.shape != first.data.shape:
-            break
-    else:
+    if len({(*labels.names, data.shape) for data, labels in operands.values()}) == 1:  # The usual case.
         axes = merge_broadcast(_named_labels(operands))
         return {key: Operand(data, Labels(labels.sources, axes)) for key, (data, labels) in operands.items()}
     named = [(key, operand) for key, operand in operands.items() if operand.is_named]
     operands |= broadcast_by_name(dict(sorted(named, key=lambda item: -len(item[1].labels.axes))))
-    if len(named) < len(operands) and not _broadcast(operands):
+    if len(named) < len(operands) and not _can_broadcast(operands):
         return operands  # The function lines them up in some way of its own.
     axes = merge_broadcast(_named_labels(operands))
     return {
@@ -86,7 +82,7 @@ def _named_labels(operands: dict[Key, Operand]) -> list[tuple[str, Sequence[Axis
     return [(name_at(key), operand.labels.axes) for key, operand in ranked]
 
 
-def _broadcast(operands: dict[Key, Operand]) -> bool:
+def _can_broadcast(operands: dict[Key, Operand]) -> bool:
     try:
         np.broadcast_shapes(*(operand.data.shape for operand in operands.values()))
     except ValueError:

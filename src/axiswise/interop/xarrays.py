@@ -86,7 +86,7 @@ def _merged(parts: list[Coordinates]) -> Coordinates:
 
 
 def _coordinates_of(array: Any) -> Coordinates:
-    """`xindexes` and `coords.variables` are views of these, and take ten times as long."""
+    """`coords.variables` and `xindexes` are views of these, which would add a quarter to a holder's cost."""
     return array._coords, array._indexes
 
 
