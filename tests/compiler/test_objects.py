@@ -82,6 +82,7 @@ COMPILE = {
     "two results, broadcast": "a, b = pair(x[:2, None], x[2:5])\nreturn a.ravel(), b.ravel()",
     "made inside": "return np.vectorize(shrink, otypes=[float])(x), aw.vectorize(lambda v: v * x[0])(x)",
     "side effects": "seen = []\nnp.vectorize(lambda v: seen.append(v) or v, 'd')(x)\nreturn seen[-1]",
+    "an operand written": "y = x.copy()\ndef f(v):\n y[3] = 0\n return v\nreturn np.vectorize(f, 'd')(y)",
     "no else": "def f(v):\n if v > 0: return v\n elif not v > 0: return -v\nreturn np.vectorize(f)(x)",
     "fuse": "return fused(x)",
     "an enum": "return TREND.scaled(x[0]), TREND == Trend.UP, TREND in (Trend.UP, Trend.DOWN)",

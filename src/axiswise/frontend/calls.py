@@ -41,6 +41,8 @@ _INERT = {Scalar, Array, Static, Cell}  # No call changes a variable that holds 
 
 
 class Inliner(Tracer):
+    """The complete tracer."""
+
     _called: object = None  # What the user's code last called in the library, for messages.
 
     def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
@@ -66,9 +68,8 @@ class Inliner(Tracer):
     def construct(self, callee: Captured, args: Sequence[Value], keywords: Mapping[str, Value]) -> Tuple:
         """Of a user's classes, only a named tuple's can be called."""
         kind = self.captures.objects[callee.source]
-        if not (
-            issubclass(kind, tuple) and "_field_defaults" in vars(kind)
-        ):  # A subclass may have a `__new__`.
+        # `vars`, since a subclass of a named tuple may have a constructor of its own.
+        if not (issubclass(kind, tuple) and "_field_defaults" in vars(kind)):
             raise Unsupported(f"a call to the class `{kind.__name__}`")
         self.captures.admit_tuple_class(callee)
         given = _arguments(kind, kind, args, keywords)
@@ -88,11 +89,7 @@ class Inliner(Tracer):
             return folded
         implementation = IMPLEMENTATIONS.get(thing, thing) if isinstance(thing, Hashable) else None
         if isinstance(implementation, Native):
-            try:
-                return cast(Value, implementation.function(self, *args, **keywords))
-            except TypeError:
-                _arguments(implementation.function, thing, [self, *args], keywords)
-                raise
+            return self.call_native(implementation.function, thing, args, keywords)
         if isinstance(implementation, types.FunctionType) and (
             implementation.__module__.startswith(_LIBRARY) or implementation in UNCHECKED
         ):
@@ -100,7 +97,7 @@ class Inliner(Tracer):
         if isinstance(thing, np.ufunc):
             return self.call_ufunc(thing, args, keywords)
         if wrappers.is_vectorize(thing):
-            return self.call_object(Native(wrappers.vectorize), args, keywords)
+            return self.call_native(wrappers.vectorize, thing, args, keywords)
         if isinstance(thing, type) and issubclass(thing, np.generic) and is_supported(np.dtype(thing)):
             return self.invoke("scalar type", Static(np.dtype(thing)), *args, **keywords)
         if isinstance(thing, type) and issubclass(thing, BaseException) and not keywords:
@@ -110,6 +107,19 @@ class Inliner(Tracer):
         if implementation is thing and is_implemented(thing):
             return self.call_object(thing, args, keywords)
         raise Unsupported(f"a call to {describe(Static(thing))}")
+
+    def call_native(
+        self,
+        function: Callable[..., Value],
+        called: object,
+        args: Sequence[Value],
+        keywords: dict[str, Value],
+    ) -> Value:
+        try:
+            return function(self, *args, **keywords)
+        except TypeError:  # Only now is it worth asking whether the arguments fit, which is slow.
+            _arguments(function, called, [self, *args], keywords)
+            raise
 
     def fold(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value | None:
         """Lets Python do a call on constants, if it has no side effects."""

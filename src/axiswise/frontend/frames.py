@@ -12,15 +12,7 @@ from axiswise.frontend import iteration, operators
 from axiswise.frontend.flow import Node, structure
 from axiswise.frontend.registry import UNCHECKED
 from axiswise.frontend.tracer import Label, Tracer
-from axiswise.frontend.values import (
-    NONE,
-    Choice,
-    Function,
-    Identity,
-    Static,
-    Tuple,
-    Value,
-)
+from axiswise.frontend.values import NONE, Choice, Function, Identity, Static, Tuple, Value
 from axiswise.ir import nodes as ir
 
 _STACK = ".stack"  # No variable has this name.

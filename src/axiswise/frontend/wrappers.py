@@ -127,7 +127,9 @@ def _result_types(t: "Tracer", apply: _Apply, operands: Sequence[Array | Scalar]
 
 def _map(t: "Tracer", apply: _Apply, operands: Sequence[Value], dtypes: Sequence[DType]) -> list[Value]:
     """A loop and not a `Fill`, since the function may have several results, and side effects."""
-    shape, views = arrays.broadcast(t, operands)
+    # NumPy reads all the elements first. Fusion drops a copy that turns out to be needless.
+    copies = [arrays.copy(t, it) if isinstance(it, Array) else it for it in operands]
+    shape, views = arrays.broadcast(t, copies)
 
     def convert(result: Value) -> Value:
         if len(outputs := _outputs(result)) != len(dtypes):
