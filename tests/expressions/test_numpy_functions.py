@@ -138,5 +138,21 @@ def test_components_are_stacked_in_the_kernel_that_computes_them():
 def test_labels_follow_a_reduction_that_skips_nan():
     xr = pytest.importorskip("xarray")
     table = xr.DataArray(with_special_values()[0], {"time": np.arange(6)}, ("time", "site"))
-    for found in (aw.fuse(lambda a: np.nanmax(a, axis="site"))(table), np.nanmax(aw.lazy(table), 1).eval()):
+    for found in (aw.fuse(lambda a: np.nanmax(a, axis="site"))(table), np.nanmax(aw.lazy(table), 1)):
         xr.testing.assert_identical(found, table.max("site"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("np.cumsum(a * 2, 0)", "a.cumsum(1)", "a @ b[0]", "np.median(a, 0)", "np.nanmax(a)"),
+        *("np.isclose(a, b)", "a.max(1, initial=0.5)", "np.add.outer(a[0], b[0])", "np.stack([a, b], -1)"),
+        *("np.maximum.accumulate(a)", "np.maximum.reduce(a, where=b > 0, initial=0)"),
+    ],
+)
+def test_outside_fuse_these_give_arrays_that_later_writes_leave_alone(text):
+    a, b = floats(2, (6, 19))
+    expected, found = formula(text)(a, b), formula(text)(aw.lazy(a), b)
+    a[...] = b[...] = 0
+    assert type(found) is type(expected)
+    assert_same(found, expected, rtol=1e-5, atol=1e-6)

@@ -15,11 +15,13 @@ from axiswise.expressions.eager import call_on_arrays, holder_within
 from axiswise.expressions.functions import (
     COMPUTED,
     DESCRIPTIVE,
+    EAGER,
     IMMEDIATE,
     LIKE,
     TAKE_LISTS,
     UFUNC_METHODS,
     VIEWS,
+    VIEWS_IN_FUSE,
 )
 from axiswise.expressions.graph import Node, Reshape, View, asked_for
 from axiswise.expressions.handle import Handle, current_scope, is_scalar, node_of, owner_of, read
@@ -40,11 +42,13 @@ class Dispatching(Concrete):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         is_bare = not (kwargs or held.is_in_use) and {type(self), int, float}.issuperset(map(type, inputs))
+        is_elementwise = method == "__call__" and not ufunc.signature
         if not is_bare and any_held(*inputs, *kwargs.values()):
             bare = partial(self._ufunc, ufunc, method)
-            is_elementwise = method == "__call__" and not ufunc.signature
-            return holders().operate(bare, inputs, kwargs, is_elementwise=is_elementwise)
-        return self._ufunc(ufunc, method, inputs, kwargs)
+            result = holders().operate(bare, inputs, kwargs, is_elementwise=is_elementwise)
+        else:
+            result = self._ufunc(ufunc, method, inputs, kwargs)
+        return result if is_elementwise else _delivered(result, kwargs, is_eager=method != "reduce")
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Keywords) -> Any:
         return self._call(func, args, kwargs)
@@ -80,10 +84,12 @@ class Dispatching(Concrete):
         if any_held(*args, *kwargs.values()):
             bare = partial(self._function, function)
             is_elementwise = function in (np.where, np.clip, np.isclose) and len(args) > 1
-            return holders().operate(bare, args, kwargs, is_elementwise=is_elementwise)
-        if held.is_in_use and "axis" in kwargs and args and isinstance(args[0], Handle):  # Inside `fuse`.
-            kwargs = {**kwargs, "axis": holders().numbered(args[0], kwargs["axis"])}
-        return self._function(function, args, kwargs)
+            result = holders().operate(bare, args, kwargs, is_elementwise=is_elementwise)
+        else:
+            if held.is_in_use and "axis" in kwargs and args and isinstance(args[0], Handle):  # Inside `fuse`.
+                kwargs = {**kwargs, "axis": holders().numbered(args[0], kwargs["axis"])}
+            result = self._function(function, args, kwargs)
+        return _delivered(result, kwargs, is_eager=function in EAGER)
 
     def _function(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Keywords) -> Any:
         try:
@@ -94,8 +100,8 @@ class Dispatching(Concrete):
             if function in DESCRIPTIVE and not any(isinstance(it, Handle) for it in kwargs.values()):
                 return function(*map(_without_values, args), **kwargs)
             if args and isinstance(source := args[0], Concrete):
-                if function in VIEWS:
-                    build = partial(_build, VIEWS[function], function)
+                if view := (VIEWS_IN_FUSE if current_scope() else VIEWS).get(function):
+                    build = partial(_build, view, function)
                     return view_of(source, lambda node: build((node, *args[1:]), kwargs))
                 if function in LIKE:
                     return _make_like(function, source, args[1:], kwargs)
@@ -125,6 +131,13 @@ class Dispatching(Concrete):
 
             return fallbacks.run(function, args, kwargs)
         return call_on_arrays(type(self), function, args, kwargs)
+
+
+def _delivered(result: Any, kwargs: Keywords, *, is_eager: bool) -> Any:
+    """Outside `fuse`, the `EAGER` functions give arrays, as does a reduction with `where` or `initial`."""
+    if (is_eager or "where" in kwargs or "initial" in kwargs) and not current_scope():
+        return result.eval() if isinstance(result, Concrete) and kwargs.get("out") is None else result
+    return result
 
 
 def holders() -> Any:

@@ -167,7 +167,7 @@ class Expr(Dispatching, NDArrayOperatorsMixin):
 
     @property
     def real(self) -> Any:
-        return self if can_compute(self.dtype) else self.__getattr__("real")
+        return self if current_scope() and can_compute(self.dtype) else self.__getattr__("real")
 
     def astype(
         self, dtype: Any, order: str = "K", casting: Any = "unsafe", subok: bool = True, copy: bool = True
