@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from expressions.expression_checks import check_fused, check_lazy, floats, kernels_of
+from expressions.expression_checks import check_fused, floats, kernels_of
 from oracle import LAYOUTS, assert_same, define, quietly
 
 import axiswise as aw
@@ -46,7 +46,7 @@ def with_special_values(dtype=float):
     ],
 )
 def test_the_same_bits(text):
-    check_lazy(formula(text), *with_special_values(np.float32))
+    check_fused(formula(text), *with_special_values(np.float32))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_the_same_bits(text):
     ],
 )
 def test_reductions_that_skip_elements(text):
-    check_lazy(formula(text), *with_special_values(), **CLOSE)
+    check_fused(formula(text), *with_special_values(), **CLOSE)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_reductions_that_skip_elements(text):
     ],
 )
 def test_sums_of_products_and_small_types(text, dtype):
-    check_lazy(formula(text), *floats(2, (6, 19), dtype), **CLOSE)
+    check_fused(formula(text), *floats(2, (6, 19), dtype), **CLOSE)
 
 
 @pytest.mark.parametrize(

@@ -195,10 +195,10 @@ def test_an_unsigned_sum_comes_back_as_int64(torch):
         assert found.dtype == torch.int64 and found.tolist() == [76500] * 2
 
 
-def test_a_function_that_returns_uint64_keeps_it(torch):
+def test_a_function_gives_uint64_only_if_otypes_says_so(torch):
     t = torch.tensor([[1, 2], [3, 4]])
-    found = aw.apply_along_axis(lambda x: np.uint64(x[0]), 0, t)
-    assert found.dtype == torch.uint64 and found.tolist() == [1, 2]
+    found = aw.apply_along_axis(lambda x: (x > 1).astype(np.uint8).sum(), 0, t)
+    assert found.dtype == torch.int64 and found.tolist() == [1, 2]
     for source in (t, t.to(torch.uint8)):
         found = aw.vectorize(lambda v: v + 1, otypes=[np.uint64])(source)
         assert found.dtype == torch.uint64 and found.tolist() == [[2, 3], [4, 5]]

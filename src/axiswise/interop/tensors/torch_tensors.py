@@ -13,19 +13,15 @@ from axiswise.interop.tensors.holder import Array, Holder, borrow, loan_of, tens
 
 @dataclass(frozen=True)
 class Torch(Holder):
-    """torch sums unsigned integers as int64, where NumPy widens them to uint64.
+    """torch sums unsigned integers as int64, and does little with uint64 unless the call `has_uint64`."""
 
-    So a uint64 result is taken for such a sum if the caller's operands and dtypes are unsigned, but narrower.
-    """
-
-    widest_unsigned: int = 0  # In bytes.
+    has_uint64: bool = False
 
     def with_dtype(self, dtype: np.dtype[Any]) -> Holder:
-        is_wider = dtype.kind == "u" and dtype.itemsize > self.widest_unsigned
-        return _holder(self.gpu, dtype.itemsize) if is_wider else self
+        return _holder(self.gpu, True) if dtype == np.uint64 else self
 
     def joined(self, other: Holder) -> Holder:
-        return other if isinstance(other, Torch) and other.widest_unsigned > self.widest_unsigned else self
+        return other if isinstance(other, Torch) and other.has_uint64 else self
 
     def can_wrap(self, array: Array) -> bool:
         loan = loan_of(array)
@@ -44,8 +40,7 @@ class Torch(Holder):
             tensor = torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
         else:
             tensor = torch.from_numpy(array)
-        is_sum = 0 < self.widest_unsigned < size and array.dtype == np.uint64
-        if is_sum and not (tensor.view(torch.int64) < 0).any():
+        if array.dtype == np.uint64 and not self.has_uint64 and not (tensor.view(torch.int64) < 0).any():
             return tensor.view(torch.int64)
         return tensor
 
@@ -88,7 +83,7 @@ def view(tensor: Any, name: str) -> Array:
     dtype, is_lazy = _numpy_dtype(tensor.dtype), tensor.is_neg() or tensor.is_conj()
     if is_lazy:  # The copy is read-only, since a write into it would be lost.
         tensor = tensor.resolve_conj().resolve_neg()
-    holder = _holder(tensor.get_device() if tensor.is_cuda else None, 0).with_dtype(dtype)
+    holder = _holder(tensor.get_device() if tensor.is_cuda else None, tensor.dtype is torch.uint64)
     if tensor.is_cuda:
         strides = [stride * dtype.itemsize for stride in tensor.stride()]
         phantom = at_address(tensor.data_ptr(), tensor.shape, strides, dtype, is_writable=not is_lazy)
