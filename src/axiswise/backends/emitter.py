@@ -58,6 +58,9 @@ class Emitter(ABC):
         self.uniformity = Uniformity(kernel, side_by_side=self.lanes > 1)
         self.varying = self.uniformity.varying
         self.names: dict[Value, Parts] = {}
+        self._splats: dict[Value, str] = {}
+        ops = (op for op in walk(kernel.body) if isinstance(op, Op) and op.result in self.varying)
+        self._meets_lanes = {arg for op in ops if op.name not in IMPURE for arg in op.args} - self.varying
         self.mask: Mask = None
         self.may_be_empty = False
         self.loops: list[Loop] = []
@@ -79,6 +82,12 @@ class Emitter(ABC):
 
     # Values.
 
+    def bind(self, value: Value, parts: Parts) -> None:
+        """A uniform value is spread over the lanes where it is made, and not in each loop that uses it."""
+        self.names[value] = parts
+        if value in self._meets_lanes:
+            self._splats[value] = self.w.splat(parts[0], value.type, self.width)
+
     def width_of(self, value: Value) -> int:
         return self.width if value in self.varying else 1
 
@@ -91,7 +100,8 @@ class Emitter(ABC):
             return [literal(value, self.width)] * self.part_count
         if value in self.varying or self.lanes == 1:
             return self.names[value]
-        return [self.w.splat(self.uniform(value), value.type, self.width)] * self.part_count
+        splat = self._splats.get(value) or self.w.splat(self.uniform(value), value.type, self.width)
+        return [splat] * self.part_count
 
     def shaped_like(self, value: Value, model: Value) -> Parts:
         return self.spread(value) if model in self.varying else [self.uniform(value)]
@@ -167,7 +177,7 @@ class Emitter(ABC):
                 self._require_lanes()
             match statement:
                 case Op():
-                    self.names[statement.result] = self._op(statement)
+                    self.bind(statement.result, self._op(statement))
                 case When():
                     self._when(statement)
                 case Block():

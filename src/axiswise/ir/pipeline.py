@@ -8,11 +8,13 @@ from axiswise.ir.bounds import settle_tests
 from axiswise.ir.dead_code import remove_dead_code
 from axiswise.ir.forwarding import forward_results
 from axiswise.ir.fusion import fuse_arrays
+from axiswise.ir.hoisting import hoist_invariants
 from axiswise.ir.narrowing import narrow_integers
 from axiswise.ir.nodes import ZERO, Const, Kernel, Op
 from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.simplify import simplify
 from axiswise.ir.types import I64
+from axiswise.ir.unravelling import count_rows_and_columns
 
 
 def optimize(kernel: Kernel, *, side_by_side: bool, longest: int, on_gpu: bool = False) -> Kernel:
@@ -26,6 +28,8 @@ def optimize(kernel: Kernel, *, side_by_side: bool, longest: int, on_gpu: bool =
         _tidied(partial(settle_tests, longest=longest)),
         _tidied(partial(narrow_integers, longest=longest)),
     ]
+    if not on_gpu:  # There LLVM hoists, and counters would keep a team from dealing out a loop.
+        passes += count_rows_and_columns, hoist_invariants, remove_dead_code
     for run in passes:
         kernel = run(kernel)
     return kernel

@@ -24,6 +24,7 @@ from axiswise.ir.nodes import (
     defined_within,
     is_closed,
     jumps_to,
+    loops_in,
     operations,
 )
 from axiswise.ir.primitives import EFFECTS, IMPURE, cost
@@ -31,7 +32,7 @@ from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.types import PTR, Type
 
 _SPECULATED_COST = 8  # About the price of asking whether any lane takes an arm.
-_MOST_TESTS = 3
+_TEST_COST = 2  # Of each further test in a chain: a comparison and a conversion.
 
 
 def simplify(kernel: Kernel) -> Kernel:
@@ -46,6 +47,7 @@ class _Simplifier(Rewriter):
         self.known: dict[Hashable, Value] = {}
         self.writes = 0
         self.arrivals: dict[Block, list[Jump]] = {}
+        self.onward: dict[Block, Jump] = {}  # Where the jumps to a block can go instead.
 
     def forget_since(self, mark: int) -> None:
         while len(self.known) > mark:
@@ -66,9 +68,16 @@ class _Simplifier(Rewriter):
 
     def region(self, body: Region) -> Region:
         mark = len(self.known)
+        self.note_onward_jump(body)
         new = super().region(body)
         self.forget_since(mark)
         return new
+
+    def note_onward_jump(self, body: Region) -> None:
+        """A block that only a jump follows is a detour, unless it is where the lanes of a loop wait."""
+        match body:
+            case [*_, Block() as block, Jump() as jump] if not loops_in(block.body):
+                self.onward[block] = jump
 
     def assume(self, condition: Value, holds: bool) -> None:
         self.known.setdefault(condition, TRUE if holds else FALSE)
@@ -89,6 +98,9 @@ class _Simplifier(Rewriter):
         self.assume(condition, False)
 
     def jump(self, old: Jump) -> None:
+        while onward := self.onward.get(old.target):
+            passed: dict[Value, Value] = dict(zip(old.target.params, old.args, strict=True))
+            old = Jump(onward.target, [passed.get(arg, arg) for arg in onward.args])
         super().jump(old)
         new = self.out[-1]
         assert isinstance(new, Jump)
@@ -97,6 +109,7 @@ class _Simplifier(Rewriter):
     def block(self, old: Block) -> None:
         new = self.blocks[old] = Block()
         start, mark = len(self.out), len(self.known)
+        self.note_onward_jump(old.body)
         for statement in old.body:
             if new not in self.arrivals:
                 start, mark = len(self.out), len(self.known)
@@ -119,15 +132,18 @@ class _Simplifier(Rewriter):
             self.out.append(new)
 
     def choose_without_branching(self, old: Block, new: Block) -> bool:
-        """For an `if`, or a short chain of `elif`s, whose arms and later tests are all cheap."""
+        """For an `if`, or a chain of `elif`s, whose arms and later tests are all cheap."""
         *steps, last = new.body
         whens = [step for step in steps if isinstance(step, When)]
         ends = [end for end in (*(when.body[-1] for when in whens), last) if isinstance(end, Jump)]
-        if not 0 < len(whens) <= _MOST_TESTS or sum(end.target is new for end in ends) <= len(whens):
+        if not whens or sum(end.target is new for end in ends) <= len(whens):
             return False
         rest: Region = [step for step in steps if not isinstance(step, When)]
-        arms = [rest, *(when.body[:-1] for when in whens)]
-        if any(param.type is PTR for param in old.params) or not all(map(_is_cheap_and_pure, arms)):
+        if any(param.type is PTR for param in old.params) or not _is_cheap(
+            rest, further_tests=len(whens) - 1
+        ):
+            return False
+        if not all(_is_cheap(when.body[:-1]) for when in whens):
             return False
         for step in steps:
             self.inline(step.body[:-1] if isinstance(step, When) else [step])
@@ -170,6 +186,8 @@ class _Simplifier(Rewriter):
         self.writes += 1
 
 
-def _is_cheap_and_pure(region: Region) -> bool:
+def _is_cheap(region: Region, further_tests: int = 0) -> bool:
+    """And pure."""
     ops = [statement for statement in region if isinstance(statement, Op) and statement.name not in IMPURE]
-    return len(ops) == len(region) and sum(cost(op.name) for op in ops) <= _SPECULATED_COST
+    price = sum(cost(op.name) for op in ops)
+    return len(ops) == len(region) and price <= _SPECULATED_COST + further_tests * _TEST_COST

@@ -71,7 +71,7 @@ def _optimized(text: str, effort: Effort) -> Any:
 
 
 def _light_passes() -> Any:
-    """For code that is in vectors already. Even -O1 takes eight times as long, to give the same loops.
+    """For code that is in vectors, and hoisted, already. Even -O1 would take eight times as long.
 
     Inlining comes late, since a function is how the emitter hides something from the combiner.
     """

@@ -1,11 +1,13 @@
 """A kernel as a CPU function, `status kernel(arguments, context, gangs)`, which can fail, stop and grow."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from axiswise.backends.cpu.accesses import Accesses, Fields
 from axiswise.backends.cpu.layout import PAYLOAD, ROOM_OFFSET, VIEWS, Context, Slot, Status, View
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, spell
+from axiswise.ir.hoisting import is_pure
 from axiswise.ir.memory import Origins
 from axiswise.ir.nodes import (
     FEW_ROUNDS,
@@ -41,8 +43,10 @@ class CpuKernel(Emitter):
             known = f", !range !{{i64 0, i64 {LONGEST_ARRAY + 1}}}" if argument in kernel.lengths else ""
             stored = F64 if argument.type.is_float else I64
             word = w.let(f"load {spell(stored)}, ptr {self.word('%arguments', position)}{known}")
-            self.names[argument] = [w.cast(word, stored, argument.type, 1)]
+            self.bind(argument, [w.cast(word, stored, argument.type, 1)])
         views = [self.view(position) for position in range(len(kernel.operands))]
+        once = list(takewhile(is_pure, kernel.body))  # Having read no memory, it is the same for every gang.
+        self.region(once)
         self.counter, self.status, self.exit, head = w.variable("i64"), w.variable("i64"), w.name(), w.name()
         w.do(f"store i64 0, ptr {self.counter}")
         w.go(head)
@@ -50,7 +54,7 @@ class CpuKernel(Emitter):
         gang = w.let(f"load i64, ptr {self.counter}")
         self.leave(Status.DONE, w.let(f"icmp sge i64 {gang}, %gangs"))
         self.accesses.begin_gang(views, gang)
-        self.region(kernel.body)
+        self.region(kernel.body[len(once) :])
         if not is_closed(kernel.body):
             self.accesses.end_gang()
             w.do(f"store i64 {w.let(f'add nsw i64 {gang}, 1')}, ptr {self.counter}")
