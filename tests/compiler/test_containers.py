@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same, check_along, sample
+from oracle import assert_same, check_along, define, sample
 
 import axiswise as aw
 
@@ -220,6 +220,20 @@ def test_a_write_after_a_ravel_that_may_be_a_view_is_refused():
 
     with pytest.raises(aw.UnsupportedError, match="view"):
         aw.apply_along_axis(first, 1, np.zeros((3, 4)))
+
+
+@pytest.mark.parametrize(
+    ("made", "may_be_a_copy"),
+    [("a.T * 2", True), ("np.abs(a.T).astype(int)", True), ("a.T.copy()", False), ("a[:, 1:] * 2", False)],
+)
+def test_a_write_through_the_ravel_of_a_temporary(made, may_be_a_copy):
+    f = define(f"def f(x):\n a = x.reshape(2, -1)\n b = {made}\n b.ravel()[0] = 50\n return b.sum()")
+    x = np.arange(24.0).reshape(3, 8)
+    if may_be_a_copy:
+        with pytest.raises(aw.UnsupportedError, match="view"):
+            aw.apply_along_axis(f, 1, x)
+    else:
+        assert_same(aw.apply_along_axis(f, 1, x), np.apply_along_axis(f, 1, x))
 
 
 @pytest.mark.parametrize("function", [np.nonzero, np.where, lambda x: np.unique(x, return_counts=True)])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING, NoReturn
 
 from axiswise.errors import Unsupported
@@ -105,7 +106,21 @@ def tabulate(t: "Tracer", shape: Shape, element: Callable[[Shape], Value]) -> Ar
 
 def copy(t: "Tracer", array: Array, dtype: DType | None = None) -> Array:
     target = array.dtype if dtype is None else dtype
-    return tabulate(t, array.shape, lambda index: numbers.cast_to(t, load(t, array, index), target))
+    made = tabulate(t, array.shape, lambda index: numbers.cast_to(t, load(t, array, index), target))
+    return _laid_out_like(t, made, [array])
+
+
+def _laid_out_like(t: "Tracer", made: Array, sources: Sequence[Value]) -> Array:
+    """NumPy keeps the order of the sources' axes in memory, which decides whether a `reshape` is a view."""
+    if len(made.shape) > 1 and any(isinstance(it, Array) and _is_transposed(t, it) for it in sources):
+        t.transposed.add(made.pointer)
+    return made
+
+
+def _is_transposed(t: "Tracer", array: Array) -> bool:
+    """A stride that is no constant has a length as a factor, and so counts as larger."""
+    steps = [abs(it.value) if isinstance(it, ir.Const) else inf for it in array.strides if it != ir.ZERO]
+    return array.pointer in t.transposed or steps != sorted(steps, reverse=True)
 
 
 def copy_or_view(t: "Tracer", array: Array) -> Array:
@@ -199,7 +214,8 @@ def map_elements(t: "Tracer", operands: Sequence[Value], function: Callable[...,
     shape, views = broadcast(t, operands)
     if not shape:
         return function(*operands)
-    return tabulate(t, shape, lambda index: function(*elements_at(t, views, index)))
+    made = tabulate(t, shape, lambda index: function(*elements_at(t, views, index)))
+    return _laid_out_like(t, made, views)
 
 
 def elements_at(t: "Tracer", operands: Iterable[Value], index: Shape) -> list[Value]:

@@ -155,9 +155,17 @@ def _with_rank(a: Any, least: int) -> Any:
     return np.expand_dims(a, missing) if missing else a
 
 
-@implements(np.copy, np.ndarray.copy)
+@implements(np.copy)
 def copy(a: Any, order: Any = None) -> Vector:
     return np.array(a, order=order)
+
+
+@native(np.ndarray.copy)
+def copy_in_c_order(t: "Tracer", a: Value, order: Value = NONE) -> Value:
+    made = t.invoke(copy, a, order)
+    if isinstance(made, Array) and known(order) in (None, "C"):
+        t.transposed.discard(made.pointer)
+    return made
 
 
 @implements(np.astype, np.ndarray.astype)

@@ -93,7 +93,8 @@ def reshape(t: "Tracer", a: Value, shape: Value, *more: Value, order: Value = NO
     if not lengths:
         raise Unsupported("a reshape to no dimensions")
     lengths = _fitted_lengths(t, lengths, arrays.size(t, array.shape))
-    if len(array.shape) > 1 and not arrays.is_dense(t, array):
+    may_be_copied = array.pointer in t.transposed and not t.in_library
+    if len(array.shape) > 1 and (may_be_copied or not arrays.is_dense(t, array)):
         array = arrays.copy_or_view(t, array)
     step = array.strides[-1]
     return replace(
