@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from axiswise.frontend import numbers
+from axiswise.frontend.primitives import unsupported
 from axiswise.frontend.registry import native, static
 from axiswise.frontend.values import Value, python_int
 
@@ -19,6 +20,13 @@ ABSENT = object()  # The default of a parameter for which None means something e
 def as_operand(value: Any) -> Any:
     """As `np.asarray`, but a Python number stays one, so that it adopts the other operands' type."""
     return value if np.isscalar(value) else np.asarray(value)
+
+
+def as_integer(number: Any) -> int:
+    """As `operator.index`, for a parameter for which NumPy also takes a float."""
+    if isinstance(number, (float, np.floating)):
+        unsupported("a float in place of an integer", "use int() of it")
+    return operator.index(number)
 
 
 def replaced(items: tuple[Any, ...], at: int, item: Any) -> tuple[Any, ...]:

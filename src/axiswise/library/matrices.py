@@ -18,6 +18,7 @@ from axiswise.frontend.primitives import (
 )
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.values import Array, Value
+from axiswise.library.arguments import as_integer
 from axiswise.library.creation import checked_shape
 
 if TYPE_CHECKING:
@@ -126,8 +127,8 @@ def _band(n: int, m: int, lowest: int | None, highest: int | None) -> tuple[Vect
 @implements(np.tri)
 @unchecked
 def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Vector:
-    shape = checked_shape((max(N, 0), max(N if M is None else M, 0)))
-    highest = operator.index(k)
+    shape = checked_shape((max(as_integer(N), 0), max(as_integer(N if M is None else M), 0)))
+    highest = as_integer(k)
     return tabulate(shape, lambda i, j: np.dtype(dtype).type(j - i <= highest))
 
 
@@ -142,12 +143,12 @@ def _triangle(m: Any, keeps: Callable[[int], bool]) -> Vector:
 
 @implements(np.tril)
 def tril(m: Any, k: int = 0) -> Vector:
-    return _triangle(m, lambda number: number <= operator.index(k))
+    return _triangle(m, lambda number: number <= as_integer(k))
 
 
 @implements(np.triu)
 def triu(m: Any, k: int = 0) -> Vector:
-    return _triangle(m, lambda number: number >= operator.index(k))
+    return _triangle(m, lambda number: number >= as_integer(k))
 
 
 @implements(np.fill_diagonal)

@@ -8,7 +8,7 @@ import numpy as np
 
 from axiswise.frontend.primitives import Number, Vector, map_elements, rarely, unsupported
 from axiswise.frontend.registry import implements, unchecked
-from axiswise.library.arguments import counting
+from axiswise.library.arguments import as_integer, counting
 
 
 @implements(np.polyval)
@@ -44,7 +44,7 @@ def polyder(p: Any, m: int = 1) -> Vector:
     if m < 0:
         raise ValueError("Order of derivative must be positive (see polyint)")
     row = _coefficients(p)
-    for _ in counting(m):
+    for _ in counting(as_integer(m)):
         row = row[:-1] * np.arange(len(row) - 1, 0, -1)
     return row
 

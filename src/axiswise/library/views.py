@@ -23,7 +23,7 @@ from axiswise.frontend.registry import implements, static
 from axiswise.frontend.values import Array, Value
 from axiswise.ir import nodes as ir
 from axiswise.library.along import checked_axis
-from axiswise.library.arguments import replaced, unrolled
+from axiswise.library.arguments import as_integer, replaced, unrolled
 from axiswise.library.creation import checked_shape, lengths_argument
 from axiswise.library.refusals import raise_as
 
@@ -117,7 +117,7 @@ def transpose_method(a: Vector, *axes: Any) -> Vector:
 def rot90(m: Any, k: int = 1) -> Vector:
     if np.ndim(m) < 2:
         raise_as(np.rot90, np.asarray(m))
-    turns = operator.index(k) % 4
+    turns = as_integer(k) % 4
     if turns % 2:
         return flip(swapaxes(m, 0, 1), 0) if turns == 1 else flip(swapaxes(m, 0, 1), 1)
     return flip(m, (0, 1)) if turns else np.asarray(m)

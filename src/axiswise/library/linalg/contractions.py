@@ -49,13 +49,15 @@ def _length_of(letter: int, arrays: list[Vector], terms: tuple[Axes, ...]) -> in
 @implements(np.einsum)
 @unchecked
 def einsum(subscripts: str, /, *operands: Any, optimize: Any = False) -> Any:
-    """`optimize` changes only the order of the sums."""
     if not isinstance(subscripts, str):
         unsupported("`np.einsum` without a string of subscripts")
     arrays = [np.asarray(operand) for operand in operands]
     terms, kept, count = _parsed(subscripts, tuple([a.ndim for a in arrays]))
     shape = checked_shape([_length_of(letter, arrays, terms) for letter in counting(count)])
     dtype = np.result_type(*arrays)
+    if optimize and any([a.dtype != dtype and a.dtype.kind in "biu" for a in arrays]):
+        # NumPy then takes the operands in pairs, and a pair may overflow its own type.
+        unsupported("`np.einsum` with `optimize` on integers beside another dtype", "convert them first")
     wide = accumulator_type(dtype).type
 
     def product(*index: int) -> Number:

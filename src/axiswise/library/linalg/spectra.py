@@ -65,6 +65,8 @@ def svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Vector:
 
 @implements(np.linalg.matrix_rank)
 def matrix_rank(A: Any, tol: Number = None) -> Number:
+    if tol is not None and np.ndim(tol):
+        unsupported("`np.linalg.matrix_rank` with an array of tolerances")
     values = svdvals(A)
     if tol is None:
         tol = values[0] * (max(np.shape(A)) * np.finfo(values.dtype).eps)
