@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from oracle import assert_same, check, define, sample
+from oracle import assert_same, check, define, quietly, sample
 
 import axiswise as aw
 
@@ -42,6 +42,18 @@ class Vector(NamedTuple):
         return Vector(self.a + other.a, self.b + other.b)
 
 
+class Band:
+    def __init__(self, weight):
+        self.weight = weight
+
+
+class Loose(enum.Enum):
+    ANY = 1
+
+    def __eq__(self, other):
+        return helper.gain > 1
+
+
 def helper(v):
     return v
 
@@ -61,6 +73,7 @@ NAMES = {
     "fused": aw.fuse(lambda a: a * 2 + 1),
     "Trend": Trend,
     "TREND": Trend.DOWN,
+    "Loose": Loose,
     "GAINS": {Trend.UP: 2.0, Trend.DOWN: 3.0},
     "Point": Point,
     "POINT": Point(1.0),
@@ -125,15 +138,47 @@ def test_changed_objects_take_effect(strict):
         assert_same(aw.apply_along_axis(f, 1, x), np.apply_along_axis(f, 1, x))
 
 
+def test_a_key_that_is_replaced_by_an_equal_one(strict):
+    x = sample((19, 7)).astype(np.float32)
+    f = function("return [x[0] / key for key in TABLE][0]")
+    for key in (2, np.float64(2), 0.0, -0.0):
+        f.__globals__["TABLE"] = {key: 1}
+        with quietly():
+            assert_same(aw.apply_along_axis(f, 1, x), np.apply_along_axis(f, 1, x))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return sum(band.weight * gain * x[0] for band, gain in BANDS.items())",
+        "return sum(band.weight * x[k] for k, band in PAIRS)",
+        "return sum(kind.weight * x[0] for kind in KINDS)",
+    ],
+)
+def test_a_changed_attribute_of_a_key_takes_effect(body, strict):
+    x, f, band, kind = sample((19, 7)), function(body), Band(1.0), type("Kind", (), {})
+    f.__globals__.update(BANDS={band: 2.0}, PAIRS={(3, band): 2.0}, KINDS={kind: 2.0})
+    for weight in (2.0, 5.0):
+        band.weight = kind.weight = weight
+        assert_same(aw.apply_along_axis(f, 1, x), np.apply_along_axis(f, 1, x))
+
+
+@pytest.mark.parametrize("body", ["return x * GAIN.filled(0)", "return x * WEIGHTS.keys().isdisjoint('z')"])
+def test_an_attribute_that_only_the_real_object_has(body):
+    x, f = sample((19, 7)), function(body)
+    f.__globals__["GAIN"] = np.ma.array(sample(7))
+    with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
+        assert_same(aw.apply_along_axis(f, 1, x), np.apply_along_axis(f, 1, x))
+
+
 @pytest.mark.parametrize(
     "body, raises",
     [
-        ("return x.summ()", AttributeError),
-        ("return float(x[0]).summ", AttributeError),
         ("v = x[0]\nreturn shrink(v, v=v)", TypeError),
         ("return shrink()", TypeError),
         ("return shrink(1, 2, 3)", TypeError),
         ("return (lambda *, k, m=1: k)()", TypeError),
+        ("return x[:1] in CODES", TypeError),
         ("return numpys(x, x[1:])", ValueError),
     ],
 )
@@ -154,6 +199,15 @@ REFUSED = {
     "found = False\nfor v in x:\n if found is False: found = v > 0\nreturn found": "`is`",
     "return np.vectorize(np.sum, signature='(n)->()')(x)": "signature",
     "return np.mean(x, out=x)": "`numpy.mean`, which got an unexpected keyword",
+    "return CODES is CODES": "`is`",
+    "return Loose.ANY == 1": "Loose",
+    "y = x.astype(np.int8)\nreturn np.einsum('i,i,i', y, y, x, optimize=True)": "`optimize`",
+    "return x.summ()": "`.summ`",
+    "return np.tri(len(x) / 2).sum()": "a float in place",
+    "return np.triu(np.outer(x, x), 1.0)[0]": "a float in place",
+    "return np.rot90(np.outer(x, x), 90 / 90)[0]": "a float in place",
+    "return np.polyder(x, 1.0)": "a float in place",
+    "return np.linalg.matrix_rank(np.outer(x, x), np.ones(1))": "tolerances",
     "return Trend(1)": "the class `Trend`",
 }
 

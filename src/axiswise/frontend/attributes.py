@@ -9,7 +9,6 @@ import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import lists
-from axiswise.frontend.builder import error
 from axiswise.frontend.captures import is_traced, plain_attribute
 from axiswise.frontend.dtypes import python_type
 from axiswise.frontend.operators import evaluate
@@ -68,6 +67,7 @@ def type_of(t: "Tracer", value: Value) -> Any:
 
 
 def get_attribute(t: "Tracer", value: Value, name: str) -> Value:
+    value = t.captures.unpin(value)
     kind = type_of(t, value)
     if isinstance(value, Tuple) and (found := _of_named_tuple(t, value, name)):
         return found
@@ -89,15 +89,10 @@ def get_attribute(t: "Tracer", value: Value, name: str) -> Value:
         if isinstance(found, Static) and isinstance(found.object, (list, dict, set, np.ndarray)):
             raise Unsupported(f"the attribute `{name}` of {describe(value)}")
         return found
-    if not hasattr(kind, name) and not kind.__dictoffset__:  # A function, say, may have any attribute.
-        t.fail(error(AttributeError, f"'{_name_of(kind)}' object has no attribute '{name}'"))
     if member is not None and is_implemented(member):
         return get_attribute(t, value, name)
+    # Never an AttributeError: an array may stand for a tensor or a masked array, which have more attributes.
     raise Unsupported(f"`.{name}` of {describe(value)}")
-
-
-def _name_of(kind: type) -> str:
-    return f"numpy.{kind.__name__}" if kind.__module__ == "numpy" else kind.__name__
 
 
 def _of_named_tuple(t: "Tracer", value: Tuple, name: str) -> Value | None:

@@ -9,7 +9,7 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +17,7 @@ import numpy as np
 
 from axiswise.frontend.dtypes import is_supported
 from axiswise.frontend.registry import Native
-from axiswise.frontend.values import (
-    UNBOUND,
-)
+from axiswise.frontend.values import UNBOUND
 from axiswise.interop.ndarrays import as_array, as_number, is_plain, is_tensor
 
 MISSING = UNBOUND.object
@@ -80,6 +78,24 @@ def plain_attribute(thing: Any, name: str) -> Any:
 
 def entry(mapping: dict[Any, Any], key: Any) -> Any:
     return mapping.get(key, MISSING)
+
+
+def key_parts(keys: Iterable[Any]) -> list[Any]:
+    """A dict's keys, with those that are tuples taken apart."""
+    return [part for key in keys for part in (key_parts(key) if type(key) is tuple else (key,))]
+
+
+def key_part(mapping: dict[Any, Any], position: int) -> Any:
+    return key_parts(mapping)[position]
+
+
+def numeric_keys(keys: Iterable[Any]) -> str:
+    """What `==` does not tell apart: 1 from 1.0, and 0.0 from -0.0."""
+    return repr([numeric_keys(key) if isinstance(key, tuple) else key for key in keys if has_numbers(key)])
+
+
+def has_numbers(key: Any) -> bool:
+    return isinstance(key, (int, float, np.number, np.bool_, tuple))
 
 
 def length(sequence: Sequence[Any], _: None) -> int:

@@ -18,12 +18,16 @@ from axiswise.frontend.captures import (
     entry,
     exactly,
     form_of,
+    has_numbers,
     is_dict_method,
     is_traced,
     itself,
+    key_part,
+    key_parts,
     length,
     may_change,
     number_type,
+    numeric_keys,
 )
 from axiswise.frontend.dtypes import constant, native, register_type, storage_type
 from axiswise.frontend.values import (
@@ -68,6 +72,7 @@ class Captures:
         self.module_reads: set[tuple[types.ModuleType, str]] = set()
         self.records: dict[Value, int] = {}  # Where each sequence came from, since its class may be a user's.
         self.tuple_classes: dict[type, Captured] = {}
+        self._paths: dict[int, tuple[int, Step, Any]] = {}  # By `id`, to the user's objects made constants.
 
     def follow(self, parent: int, step: Step, key: Any) -> Value:
         """The value of `step(object, key)`, where the object is at the source `parent`."""
@@ -95,9 +100,20 @@ class Captures:
             return Tuple(tuple(map(self.pin, value.items)))
         if isinstance(value, Captured) and _is_set_of_constants(self.objects[value.source]):
             return Static(self.assume(value.source, frozenset))
-        if isinstance(value, Captured) and (value.kind is object or issubclass(value.kind, (Enum, type))):
+        if isinstance(value, Captured) and is_one_of_a_kind(value.kind):
+            path = self.sources[value.source]
+            self._note_path(self.objects[value.source], path.parent, path.step, path.key)
             return Static(self.assume(value.source, itself))
         return replace(value, value=self.pin_number(value.value)) if isinstance(value, Scalar) else value
+
+    def _note_path(self, thing: Any, parent: int, step: Step, key: Any) -> None:
+        if may_change(thing if isinstance(thing, (type, types.ModuleType)) else type(thing)):
+            self._paths.setdefault(id(thing), (parent, step, key))
+
+    def unpin(self, value: Value) -> Value:
+        """A user's object may be a constant, such as a dict's key, but its attributes can still change."""
+        path = self._paths.get(id(value.object)) if isinstance(value, Static) else None
+        return self.follow(*path) if path else value
 
     def pin_number(self, number: ir.Value) -> ir.Value:
         if isinstance(number, ir.Const) or not self.builder.is_invariant(number):
@@ -127,6 +143,10 @@ class Captures:
         if mapping.kind is not dict:
             return mapping
         names = self.assume(mapping.source, tuple)
+        if any(map(has_numbers, names)):
+            self.assume(mapping.source, numeric_keys)
+        for position, part in enumerate(key_parts(names)):
+            self._note_path(part, mapping.source, key_part, position)
         return Keywords(names, tuple(self.follow(mapping.source, entry, name) for name in names))
 
     def _lift(self, source: int) -> Value:
@@ -224,6 +244,11 @@ class Captures:
         # A closure's cells are followed only when they are read, since a function may hold itself.
         closure = tuple(Static(OuterCell(source, i)) for i in range(len(thing.__closure__ or ())))
         return Function(thing.__code__, Captured(source, type(thing)), defaults, keyword_defaults, closure)
+
+
+def is_one_of_a_kind(kind: type) -> bool:
+    """Whether its instances equal only themselves, as sentinels, an enum's members and classes do."""
+    return (kind is object or issubclass(kind, (Enum, type))) and not is_traced(kind.__eq__)
 
 
 def _is_set_of_constants(thing: Any) -> bool:

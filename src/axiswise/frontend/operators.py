@@ -11,6 +11,7 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, budget, dicts, lists, numbers, ufuncs
 from axiswise.frontend.builder import error
 from axiswise.frontend.dtypes import VARIABLE, constant, known
+from axiswise.frontend.lifting import is_one_of_a_kind
 from axiswise.frontend.values import (
     FLOAT,
     INT,
@@ -246,6 +247,8 @@ def contains(t: "Tracer", item: Value, container: Value) -> Value:
     if isinstance(container, (Captured, Keywords, Dict)):
         return dicts.look_up(t, container, item, lambda _: constant(True), lambda: constant(False))
     if isinstance(members := known(container), frozenset):
+        if isinstance(item, Array):
+            t.fail(error(TypeError, "unhashable type: 'numpy.ndarray'"))
         if len(members) > dicts.MOST_COMPARED:
             raise Unsupported("a look-up in a set this large", "use np.isin")
         container, item = constant(tuple(sorted(members, key=repr))), dicts.as_key(t, item)
@@ -269,7 +272,7 @@ def identical(t: "Tracer", a: Value, b: Value) -> ir.Value:
         return t.any_of(t.op("and", t.op("eq", a.tag, n), identical(t, option, b)) for n, option in cases)
     if isinstance(a, Captured) and (isinstance(b, Captured) or type(known(b)) is a.kind):
         a, b = _pinned(t, a), _pinned(t, b)
-        if isinstance(a, Static) and isinstance(b, Static):
+        if isinstance(a, Static) and isinstance(b, Static) and is_one_of_a_kind(type(a.object)):
             return ir.Const(BOOL, a.object is b.object)
     elif isinstance(b, Static) and not isinstance(a, Deferred):
         return ir.Const(BOOL, isinstance(a, Static) and a.object is b.object)
