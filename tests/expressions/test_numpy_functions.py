@@ -156,3 +156,20 @@ def test_outside_fuse_these_give_arrays_that_later_writes_leave_alone(text):
     a[...] = b[...] = 0
     assert type(found) is type(expected)
     assert_same(found, expected, rtol=1e-5, atol=1e-6)
+
+
+def test_select_wraps_a_default_as_numpy_does():
+    check_fused(formula("np.select([a > b], [a], -1)"), *floats(2, (6, 19), np.uint8))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("np.polyval(a[0], np.poly1d([1, 2])).coeffs", "np.cumsum(a[0, 0, ...], 0)"),
+        *("np.median(a, [0, 1])", "np.array_equal(a, np.full(a.shape, 'x'))"),
+    ],
+)
+def test_odd_operands_are_left_to_numpy(text):
+    a, b = floats(2, (6, 19))
+    with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
+        np.testing.assert_array_equal(aw.fuse(formula(text))(a, b), formula(text)(a, b), strict=True)

@@ -5,7 +5,12 @@ import pytest
 from holder_functions import assert_same, cap, centre, ewma, gap, in_python, spread, weighted
 
 import axiswise as aw
+from axiswise.expressions import launch
+from axiswise.expressions.elementwise import constant
+from axiswise.expressions.graph import leaf
+from axiswise.expressions.planning import plan
 from axiswise.interop.tensors.jax_arrays import Jax
+from axiswise.interop.tensors.torch_tensors import Torch
 
 pytestmark = pytest.mark.usefixtures("strict")
 
@@ -281,3 +286,15 @@ def test_a_repeated_call_still_refuses_grad_and_notes_writes(torch, x):
         assert tensor._version > version
     with pytest.raises(RuntimeError, match="`arr` requires grad"):
         aw.apply_along_axis(spread, 0, tensor.requires_grad_())
+
+
+def test_a_kernel_on_constants_takes_no_shortcut_of_another_device():
+    """Its operands are on the host, wherever its result belongs."""
+    keys = set()
+    for gpu in (None, 0, 1):
+        model = leaf(np.zeros(3))
+        model.holder = Torch(gpu)
+        node = constant(0.0, model.shape, model)
+        (stage,), _, _ = plan([node])
+        keys.add(launch._parts(stage.kernel, [np.zeros(1)], [node], [None])[0])
+    assert len(keys) == 3

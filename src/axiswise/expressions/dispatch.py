@@ -11,7 +11,7 @@ from axiswise.api.fallback import fall_back
 from axiswise.errors import Unsupported
 from axiswise.expressions import elementwise, held, layouts, views
 from axiswise.expressions.concrete import Concrete
-from axiswise.expressions.eager import call_on_arrays, holder_within
+from axiswise.expressions.eager import at_once, call_on_arrays, holder_within
 from axiswise.expressions.functions import (
     COMPUTED,
     DESCRIPTIVE,
@@ -20,6 +20,7 @@ from axiswise.expressions.functions import (
     LIKE,
     TAKE_LISTS,
     UFUNC_METHODS,
+    VERDICTS,
     VIEWS,
     VIEWS_IN_FUSE,
 )
@@ -42,18 +43,17 @@ class Dispatching(Concrete):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         is_bare = not (kwargs or held.is_in_use) and {type(self), int, float}.issuperset(map(type, inputs))
-        is_elementwise = method == "__call__" and not ufunc.signature
         if not is_bare and any_held(*inputs, *kwargs.values()):
+            is_elementwise = method == "__call__" and not ufunc.signature
             bare = partial(self._ufunc, ufunc, method)
-            result = holders().operate(bare, inputs, kwargs, is_elementwise=is_elementwise)
-        else:
-            result = self._ufunc(ufunc, method, inputs, kwargs)
-        return result if is_elementwise else _delivered(result, kwargs, is_eager=method != "reduce")
+            return holders().operate(bare, inputs, kwargs, is_elementwise=is_elementwise)
+        return self._ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Keywords) -> Any:
         return self._call(func, args, kwargs)
 
     def _ufunc(self, ufunc: np.ufunc, method: str, inputs: Sequence[Any], kwargs: Keywords) -> Any:
+        function = ufunc if method == "__call__" else getattr(ufunc, method)
         try:
             if method == "__call__" and not ufunc.signature:
                 return self._elementwise(ufunc, inputs, **kwargs)
@@ -61,9 +61,9 @@ class Dispatching(Concrete):
             if builder is None or ufunc.nout > 1:
                 raise Unsupported(f"`{ufunc.__name__}.{method}` on an expression".replace(".__call__", ""))
             named = {**kwargs, "out": kwargs["out"][0]} if "out" in kwargs else kwargs
-            return self._computed(builder, ufunc, inputs if ufunc.signature else (ufunc, *inputs), named)
+            result = self._computed(builder, ufunc, inputs if ufunc.signature else (ufunc, *inputs), named)
+            return _delivered(result, function, inputs, kwargs, is_eager=method != "reduce")
         except Unsupported as refusal:
-            function = ufunc if method == "__call__" else getattr(ufunc, method)
             return self._in_numpy(function, inputs, kwargs, refusal)
 
     def _elementwise(
@@ -84,17 +84,18 @@ class Dispatching(Concrete):
         if any_held(*args, *kwargs.values()):
             bare = partial(self._function, function)
             is_elementwise = function in (np.where, np.clip, np.isclose) and len(args) > 1
-            result = holders().operate(bare, args, kwargs, is_elementwise=is_elementwise)
-        else:
-            if held.is_in_use and "axis" in kwargs and args and isinstance(args[0], Handle):  # Inside `fuse`.
-                kwargs = {**kwargs, "axis": holders().numbered(args[0], kwargs["axis"])}
-            result = self._function(function, args, kwargs)
-        return _delivered(result, kwargs, is_eager=function in EAGER)
+            return holders().operate(bare, args, kwargs, is_elementwise=is_elementwise)
+        if held.is_in_use and "axis" in kwargs and args and isinstance(args[0], Handle):  # Inside `fuse`.
+            kwargs = {**kwargs, "axis": holders().numbered(args[0], kwargs["axis"])}
+        return self._function(function, args, kwargs)
 
     def _function(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Keywords) -> Any:
         try:
             if function in COMPUTED:
-                return self._computed(COMPUTED[function], function, args, kwargs)
+                result = self._computed(COMPUTED[function], function, args, kwargs)
+                return _delivered(result, function, args, kwargs, is_eager=function in EAGER)
+            if function in VERDICTS:
+                return bool(self._computed(VERDICTS[function], function, args, kwargs))
             if function in IMMEDIATE:
                 return _build(IMMEDIATE[function], function, args, kwargs)
             if function in DESCRIPTIVE and not any(isinstance(it, Handle) for it in kwargs.values()):
@@ -133,11 +134,21 @@ class Dispatching(Concrete):
         return call_on_arrays(type(self), function, args, kwargs)
 
 
-def _delivered(result: Any, kwargs: Keywords, *, is_eager: bool) -> Any:
-    """Outside `fuse`, the `EAGER` functions give arrays, as does a reduction with `where` or `initial`."""
-    if (is_eager or "where" in kwargs or "initial" in kwargs) and not current_scope():
-        return result.eval() if isinstance(result, Concrete) and kwargs.get("out") is None else result
-    return result
+def _delivered(result: Any, function: Any, args: Any, kwargs: Keywords, *, is_eager: bool) -> Any:
+    """Outside `fuse`, the `EAGER` functions give the kind of result that a fallback would.
+
+    So does a reduction with `where` or `initial`.
+    """
+    is_eager = is_eager or "where" in kwargs or "initial" in kwargs
+    if not is_eager or kwargs.get("out") is not None:
+        return result
+    if current_scope():  # A fallback's scalar has no labels.
+        return result if result.shape else type(result)(views.unlabelled(node_of(result)))
+    if held.is_in_use:
+        from axiswise.holders import fallbacks
+
+        return fallbacks.imitated(result, function, args, kwargs)
+    return at_once(node_of(result))
 
 
 def holders() -> Any:

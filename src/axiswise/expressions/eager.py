@@ -54,6 +54,14 @@ def handed_over(array: Array, node: Node, *, as_scalar: bool) -> Any:
     return exported(array, node.holder)
 
 
+def at_once(node: Node) -> Any:
+    """Its values as NumPy's function would give them: with no axes, a scalar for any holder on the host."""
+    (array,) = evaluate([node])
+    if array.ndim or (node.holder and node.holder.gpu is not None):
+        return handed_over(array, node, as_scalar=False)
+    return array[()]
+
+
 def array_of(handle: Handle) -> Array:
     """Its memory if it has any, or inside `fuse`; otherwise a new array."""
     if scope := current_scope():

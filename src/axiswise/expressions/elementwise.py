@@ -186,7 +186,7 @@ def mask_for(where: Any, shape: Shape) -> Node:
     mask = as_node(where)
     if mask.dtype != bool:
         raise Unsupported(f"a `where` of dtype {mask.dtype}", "pass a mask of bools")
-    return views.stretched(mask, shape)
+    return views.stretched(views.unlabelled(mask), shape)
 
 
 def _chosen(operand: Operand, dtype: DType) -> Node:

@@ -7,7 +7,8 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.expressions import views
 from axiswise.expressions.elementwise import cast, constant, copy, ufunc, where
-from axiswise.expressions.graph import Node, as_node, leaf_beside
+from axiswise.expressions.graph import Node, as_node, leaf_beside, whole
+from axiswise.expressions.reductions import reduce
 from axiswise.frontend.dtypes import native
 
 _EXACT_POWERS_OF_TEN = 22  # In a float64.
@@ -70,6 +71,16 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool 
     return result
 
 
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Node:
+    return reduce(np.logical_and, isclose(a, b, rtol, atol, equal_nan), None)
+
+
+def array_equal(a1: Any, a2: Any) -> Node:
+    if (a1 := as_node(a1)).shape != (a2 := as_node(a2)).shape:
+        return as_node(False)
+    return reduce(np.logical_and, ufunc(np.equal, a1, a2), None)
+
+
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Node:
     if not (isinstance(condlist, list) and isinstance(choicelist, list) and condlist):
         raise Unsupported("`np.select` of anything but two lists")
@@ -78,13 +89,19 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Node:
     # NumPy gives the dtype, or its error.
     *samples, last = (np.empty(0, it.dtype) if isinstance(it, Node) else it for it in choices)
     dtype = np.select([np.empty(0, it.dtype) for it in conditions], samples, last).dtype
-    result = choices.pop()
-    for condition, choice in zip(conditions[::-1], choices[::-1]):
-        result = where(condition, cast(choice, dtype), cast(result, dtype))
-    return as_node(result)
+    with np.errstate(all="ignore"):  # Unlike a ufunc, it wraps a Python int that does not fit.
+        *nodes, result = (
+            cast(it, dtype) if isinstance(it, Node) else whole(np.array(it).astype(dtype)[()])
+            for it in choices
+        )
+    for condition, choice in zip(conditions[::-1], nodes[::-1]):
+        result = where(condition, choice, result)
+    return result
 
 
 def polyval(p: Any, x: Any) -> Node:
+    if isinstance(x, np.poly1d):
+        raise Unsupported("`np.polyval` at a polynomial")
     coefficients, x = as_node(p), as_node(x)
     result = constant(np.zeros((), native(x.dtype)), x.shape, x)
     for i in range(len(views.stand_in(coefficients))):

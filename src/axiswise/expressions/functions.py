@@ -150,10 +150,11 @@ UFUNC_METHODS: dict[str, Builder] = {
     "reduce": partial(statistics.total, axis=0),
 }
 
+# These give a Python bool. As in NumPy, they pair the elements by position, whatever their labels.
+VERDICTS = _by_function({"allclose": formulas.allclose, "array_equal": formulas.array_equal})
+
 # These take the expressions themselves, and give something that is no new expression.
 IMMEDIATE: dict[Any, Callable[..., Any]] = {
-    np.allclose: lambda *args, **kwargs: bool(np.all(np.isclose(*args, **kwargs))),
-    np.array_equal: lambda a1, a2: np.shape(a1) == np.shape(a2) and bool(np.all(np.equal(a1, a2))),
     np.copyto: copy_to,
     np.real: lambda val: val.real,
 }

@@ -34,11 +34,12 @@ _SMALLEST_TRANSPOSED = 1 << 16  # Fewer elements stay in the cache, in whatever 
 _SHORTEST_TRANSPOSED = 32  # Along either axis. Fewer elements do not fill a tile.
 _NONE = frozenset({NoneType})
 _holder, _size = attrgetter("holder"), attrgetter("size")
+_kind_and_gpu = attrgetter("__class__", "gpu")
 
 
 def _parts(kernel: Kernel, arguments: list[Any], wanted: Wanted, outs: Outs) -> Parts:
-    """A launch takes a shortcut as a public call does. The kind of holder decides how results are made."""
-    values = (kernel.serial, *map(type, map(_holder, filter(None, wanted))))
+    """A launch takes a shortcut as a public call does. The holder decides how and where results are made."""
+    values = (kernel.serial, *map(_kind_and_gpu, filter(None, map(_holder, filter(None, wanted)))))
     out = outs[0] if len(outs) == 1 else None if _NONE.issuperset(map(type, outs)) else outs
     roots = (kernel.body, *compress(arguments, kernel.goes_whole))
     return values, tuple(compress(arguments, map(not_, kernel.goes_whole))), out, roots

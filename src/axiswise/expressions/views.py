@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from axiswise.api.outputs import Array, Shape
 from axiswise.errors import Unsupported
 from axiswise.expressions.graph import Node, ReadOnlyView, Reshape, View
-from axiswise.expressions.held import BARE, holding_of
+from axiswise.expressions.held import BARE, holding_of, mark
 from axiswise.expressions.index_map import IndexMap, Row, identity, permutation, remembered, row
 
 _ZEROS = bytes(16)
@@ -34,6 +34,12 @@ def require_bare(node: Node) -> Node:
 
 def view(node: Node, index_map: IndexMap) -> Node:
     return View(index_map.shape, node.dtype, (node,), index_map)
+
+
+def unlabelled(node: Node) -> Node:
+    """So that its labels do not pass to what is made of it."""
+    holding = holding_of(node)
+    return mark(view(node, identity(node.shape)), holding._replace(labels=None)) if holding.labels else node
 
 
 def checked_axes(node: Node, axis: Any) -> tuple[int, ...]:

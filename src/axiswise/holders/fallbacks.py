@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.expressions.eager import array_of, call_on_arrays, map_nested
+from axiswise.expressions.eager import array_of, at_once, call_on_arrays, map_nested
 from axiswise.expressions.expr import Expr
 from axiswise.expressions.handle import current_scope, is_chunked, node_of
 from axiswise.expressions.held import holding_of
 from axiswise.holders.dask_graph import as_dask_arrays
 from axiswise.holders.expressions import numbered
-from axiswise.holders.wrapping import completed, dressed, expression_of
+from axiswise.holders.wrapping import completed, dressed, expression_of, relabelled
 from axiswise.interop.holders import is_dask
 from axiswise.interop.labels import Axis, fitted
 
@@ -42,6 +42,13 @@ def run(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
     if result is NotImplemented:
         result = call_on_arrays(Expr, function, args, kwargs)
     return _labelled(result, function, args, kwargs)
+
+
+def imitated(result: Expr, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
+    """Outside `fuse`: what `run` would give, for a `result` that has been built without it."""
+    stays_lazy = is_chunked(result) and function in _DONE_BY_DASK
+    bare = relabelled(result, None) if stays_lazy else at_once(node_of(result))
+    return _labelled(bare, function, args, kwargs)
 
 
 def _through_dask(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
