@@ -58,3 +58,11 @@ def test_a_mask_gives_no_labels_to_a_reduction():
 def test_a_fused_total_that_skips_nan_is_a_scalar():
     found = aw.fuse(formula("np.nanmax(a)"))(HOLDERS["xarray"](SQUARE))
     assert (type(found), found) == (np.float64, np.nanmax(SQUARE))
+
+
+@pytest.mark.parametrize("text", ["a.cumsum(0)", "a.dot(np.arange(4.0))"])
+def test_methods_give_arrays_on_dask(text):
+    with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
+        found = formula(text)(aw.lazy(HOLDERS["dask"](SQUARE)))
+    np.testing.assert_array_equal(found, formula(text)(SQUARE))
+    assert type(found) is np.ndarray

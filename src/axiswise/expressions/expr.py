@@ -19,7 +19,7 @@ from axiswise.expressions.dispatch import Dispatching, holders, view_of
 from axiswise.expressions.eager import array_of
 from axiswise.expressions.evaluation import evaluate
 from axiswise.expressions.graph import Leaf, can_compute, leaf_beside
-from axiswise.expressions.handle import current_scope, owner_of, read
+from axiswise.expressions.handle import current_scope, is_chunked, owner_of, read
 from axiswise.holders.detection import any_held
 from axiswise.interop.ndarrays import is_tensor
 
@@ -29,6 +29,16 @@ def _method(function: Callable[..., Any]) -> Callable[..., Any]:
         return self._call(function, (self, *args), kwargs)
 
     method.__doc__ = f"As `np.{function.__name__}`."
+    return method
+
+
+def _eager_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: "Expr", *args: Any, **kwargs: Any) -> Any:
+        """Outside `fuse` it gives an array, even where the function would be left to Dask."""
+        if any(map(is_chunked, (self, *args))) and not current_scope():
+            return self.__getattr__(function.__name__)(*args, **kwargs)
+        return self._call(function, (self, *args), kwargs)
+
     return method
 
 
@@ -148,9 +158,9 @@ class Expr(Dispatching, NDArrayOperatorsMixin):
     argmax = _method(np.argmax)
     argmin = _method(np.argmin)
     clip = _method(np.clip)
-    cumprod = _method(np.cumprod)
-    cumsum = _method(np.cumsum)
-    dot = _method(np.dot)
+    cumprod = _eager_method(np.cumprod)
+    cumsum = _eager_method(np.cumsum)
+    dot = _eager_method(np.dot)
     max = _method(np.max)
     mean = _method(np.mean)
     min = _method(np.min)
