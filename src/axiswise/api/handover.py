@@ -67,6 +67,9 @@ def _checksum(array: Array) -> int:
 
 
 def copy_into(outs: Sequence[Array | None], results: Sequence[Array]) -> None:
+    """Without `outs`, a result may be anything that a function returned."""
+    if not outs:
+        return
     checked = outputs.check_outputs(outs, [(result.shape, result.dtype) for result in results])
     for out, result in zip(checked, results, strict=False):
         if out is not None:
