@@ -109,7 +109,7 @@ def _outputs(result: Value) -> tuple[Value, ...]:
 
 
 def _result_types(t: "Tracer", apply: _Apply, operands: Sequence[Array | Scalar]) -> list[DType]:
-    """From a call that is traced and thrown away. They join all its `return`s."""
+    """From a call that is traced and thrown away. If they differ, NumPy would take the first element's."""
     returns: list[tuple[Value, ...]] = []
 
     def note(result: Value) -> Value:
@@ -119,10 +119,10 @@ def _result_types(t: "Tracer", apply: _Apply, operands: Sequence[Array | Scalar]
     samples = [Scalar(ir.Var(register_type(operand.dtype)), operand.dtype) for operand in operands]
     with t.into([]):
         arrays.tabulate(t, (ir.ZERO,), lambda _: t.dispatch([apply(samples)], note))
-    if len(set(map(len, returns))) != 1:
+    columns = [[it for value in column for it in numbers.possibilities(t, value)] for column in zip(*returns)]
+    if len(set(map(len, returns))) != 1 or any(len({it.dtype for it in column}) > 1 for column in columns):
         raise Unsupported("a `vectorize` object whose results have no one type", "give it `otypes`")
-    columns = ([it for value in column for it in numbers.possibilities(t, value)] for column in zip(*returns))
-    return [numbers.meet(t, column)[0] for column in columns]
+    return [column[0].dtype for column in columns]
 
 
 def _map(t: "Tracer", apply: _Apply, operands: Sequence[Value], dtypes: Sequence[DType]) -> list[Value]:

@@ -5,16 +5,22 @@ import itertools
 import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import constant, rarely, unsupported
-from axiswise.frontend.registry import implements
+from axiswise.errors import Unsupported
+from axiswise.frontend import lists
+from axiswise.frontend.primitives import as_primitive, constant, rarely, unsupported
+from axiswise.frontend.registry import Native, implements
+from axiswise.frontend.values import Static, Value
 from axiswise.library.along import checked_axis
 from axiswise.library.arguments import ABSENT
 from axiswise.library.creation import checked_shape
 from axiswise.library.refusals import raise_as
+
+if TYPE_CHECKING:
+    from axiswise.frontend.tracer import Tracer
 
 _MOST_NESTED_LOOPS = 4
 
@@ -116,13 +122,28 @@ def starmap(function: Callable[..., Any], iterable: Iterable[Any], /) -> Iterato
         yield function(*item)
 
 
+@as_primitive
+def _keeping_one_dtype(t: "Tracer") -> Value:
+    """A function that passes results on. If they differ, NumPy would cast them to the first one's dtype."""
+    dtypes = set()
+
+    def check(t: "Tracer", result: Value) -> Value:
+        dtypes.add((array := lists.as_array(t, result)).dtype)
+        if len(dtypes) > 1:
+            raise Unsupported("`np.apply_along_axis` inside a function, with results of several types")
+        return array
+
+    return Static(Native(check))
+
+
 @implements(np.apply_along_axis)
 def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any) -> Any:
     a = np.asarray(arr)
     if a.ndim != 2 or rarely("a matrix with no fibers", a.size == 0):
         unsupported("`np.apply_along_axis` inside a function, on anything but a matrix with elements")
     is_down = checked_axis(axis, 2) == 0
-    results = np.array([func1d(fiber, *args, **kwargs) for fiber in (a.T if is_down else a)])
+    checked = _keeping_one_dtype()
+    results = np.array([checked(func1d(fiber, *args, **kwargs)) for fiber in (a.T if is_down else a)])
     if results.ndim > 2:
         unsupported("`np.apply_along_axis` inside a function, with 2-D results")
     return results.T if is_down else results
