@@ -215,14 +215,14 @@ def _write_pattern(
     """`indices` has, for each index of the format, every operand's array."""
     start, count = int(bounds[piece]), int(bounds[piece + 1] - bounds[piece])
     for columns, target in zip(indices, new_indices):
-        merged = np.empty(count + 1, target.dtype)
-        # The first operand alone has every index of an intersection.
-        for column, own_starts, own_places in zip(
-            columns if kept == "union" else columns[:1], starts, places
-        ):
-            scatter(piece, column, own_starts, own_places, kept == "union", merged)
-        for i in range(count):
-            writable(target)[start + i] = merged[i]
+        if kept == "union":  # Straight into the result, so that the wait for its memory overlaps the work.
+            for operand in zip(columns, starts, places):
+                scatter(piece, *operand, True, writable(target)[start:])
+        else:  # The first operand alone has every index of an intersection.
+            merged = np.empty(count + 1, target.dtype)
+            scatter(piece, columns[0], starts[0], places[0], False, merged)
+            for i in range(count):
+                writable(target)[start + i] = merged[i]
     # A row begins at the earliest place that any operand's values from that row on were given.
     for row in range(rows[piece] + 1, rows[piece + 1] + 1):
         earliest = count
