@@ -69,7 +69,7 @@ def test_reductions_that_skip_elements(text):
         ("a @ b[0] + np.dot(a[0], b[1]) + (a[:, 0] @ b).dot(a.T) + np.vecdot(a, b)", "f8"),
         ("np.vecdot(a, b[0, :6], axis=0)", "i1"),
         ("a @ b[0]", "?"),
-        ("np.einsum('ij,ij->i', a, b) + np.einsum('ij, kj, j -> ki', a, b, a[0])", "f8"),
+        ("np.einsum('ij,ij->i', a, b) + np.einsum('ij, ij, j -> ji', a, b, a[0])", "f8"),
         ("np.einsum('ij->j', a)", "i1"),
         ("np.nansum(a, 0) + np.nanmean(a, 0) + a.cumsum(0) + a.sum(0, where=b > 0)", "i1"),
     ],
@@ -113,7 +113,14 @@ def test_what_numpy_refuses_is_refused(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["a @ b.T", "np.median(a)", "np.roll(a, (1, 2), (0, 1))", "np.einsum('...j->...', a)"]
+    "text",
+    [
+        "a @ b.T",
+        "np.median(a)",
+        "np.roll(a, (1, 2), (0, 1))",
+        "np.einsum('...j->...', a)",
+        "np.einsum('ij,kj->ik', a, b)",
+    ],
 )
 def test_other_forms_fall_back(text):
     a, b = floats(2, (6, 19))

@@ -1,6 +1,6 @@
 """Lazy expressions: a graph of whole-array operations, cut into kernels that the ordinary engine runs.
 
-- `expr`, `concrete`, `dispatch` and `applied` are what users touch. `functions` lists what stays lazy.
+- `expr`, `concrete`, `dispatch` and `applied` are what users touch. `functions` lists what they fuse.
 - `handle`, `writing`, `eager`, `layouts` and `aliases` keep views and writes as eager NumPy would have them.
 - `elementwise`, `views` and `reductions` build the nodes of `graph`. From those, `formulas`, `statistics`,
   `vectors`, `products`, `scans` and `joins` compose the rest of NumPy's functions.

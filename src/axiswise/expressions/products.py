@@ -65,6 +65,8 @@ def einsum(subscripts: Any, /, *operands: Any) -> Node:
     letters = [*kept, *(letter for letter in dict.fromkeys("".join(terms)) if letter not in kept)]
     if len(letters) == len(kept) and len(nodes) == 1:
         raise Unsupported("`np.einsum` that gives a view", "use np.transpose")
+    if len(letters) > max(len(kept), *map(len, terms)):
+        raise Unsupported("`np.einsum` that multiplies matrices, on an expression")
     factors = []
     for term, node in zip(terms, nodes):
         moved = views.transpose(node, [term.index(letter) for letter in letters if letter in term])

@@ -14,13 +14,8 @@ from axiswise.interop.tensors.holder import Borrowed
 from axiswise.lock import LOCK
 
 ARRAYS: Any = (np.ndarray, DeviceArray)
-_NO_TENSORS = (
-    np.ndarray,
-    np.generic,
-    FunctionType,
-    ModuleType,
-    NoneType,
-)  # Their attributes would be slow to search.
+# Their attributes would be slow to search.
+_NO_TENSORS = (np.ndarray, np.generic, FunctionType, ModuleType, NoneType)
 _PLAIN = (np.ndarray, np.memmap, Borrowed, DeviceArray)
 
 
