@@ -199,7 +199,7 @@ REFUSED = {
     "found = False\nfor v in x:\n if found is False: found = v > 0\nreturn found": "`is`",
     "return np.vectorize(np.sum, signature='(n)->()')(x)": "signature",
     "return np.vectorize(lambda v: 0 if v < 0 else v)(x)": "no one type",
-    "return np.apply_along_axis(lambda r: 0 if r[0] < 0 else r[0], 1, np.outer(x, x))": "several types",
+    "return np.apply_along_axis(lambda r: r[0] > 0 and r[1], 1, np.outer(x, x))": "several types",
     "return np.mean(x, out=x)": "`numpy.mean`, which got an unexpected keyword",
     "return CODES is CODES": "`is`",
     "return Loose.ANY == 1": "Loose",

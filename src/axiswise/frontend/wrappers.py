@@ -109,20 +109,27 @@ def _outputs(result: Value) -> tuple[Value, ...]:
 
 
 def _result_types(t: "Tracer", apply: _Apply, operands: Sequence[Array | Scalar]) -> list[DType]:
-    """From a call that is traced and thrown away. If they differ, NumPy would take the first element's."""
+    """They join all the `return`s. But where NumPy might cut floats down to a first int, it runs itself."""
+    samples = [Scalar(ir.Var(register_type(operand.dtype)), operand.dtype) for operand in operands]
+    typed = _possible_results(t, lambda: apply(samples))
+    computed = _possible_results(t, lambda: apply([numbers.to_python(t, sample) for sample in samples]))
+    if not typed or any(len({it.dtype.kind for it in column}) > 1 for column in typed + computed):
+        raise Unsupported("a `vectorize` object whose results have no one type", "give it `otypes`")
+    return [numbers.meet(t, column)[0] for column in typed]
+
+
+def _possible_results(t: "Tracer", call: Callable[[], Value]) -> list[list[Scalar]]:
+    """For each output of a call that is traced and thrown away. There are none if their count varies."""
     returns: list[tuple[Value, ...]] = []
 
     def note(result: Value) -> Value:
         returns.append(_outputs(result))
         return constant(0)
 
-    samples = [Scalar(ir.Var(register_type(operand.dtype)), operand.dtype) for operand in operands]
     with t.into([]):
-        arrays.tabulate(t, (ir.ZERO,), lambda _: t.dispatch([apply(samples)], note))
-    columns = [[it for value in column for it in numbers.possibilities(t, value)] for column in zip(*returns)]
-    if len(set(map(len, returns))) != 1 or any(len({it.dtype for it in column}) > 1 for column in columns):
-        raise Unsupported("a `vectorize` object whose results have no one type", "give it `otypes`")
-    return [column[0].dtype for column in columns]
+        arrays.tabulate(t, (ir.ZERO,), lambda _: t.dispatch([call()], note))
+    columns = zip(*returns) if len(set(map(len, returns))) == 1 else ()
+    return [[it for value in column for it in numbers.possibilities(t, value)] for column in columns]
 
 
 def _map(t: "Tracer", apply: _Apply, operands: Sequence[Value], dtypes: Sequence[DType]) -> list[Value]:
