@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 from axiswise.errors import Unsupported
 from axiswise.frontend import numbers
 from axiswise.frontend.builder import WrongGuess, error
-from axiswise.frontend.dtypes import storage_type, zero
+from axiswise.frontend.dtypes import storage_type
 from axiswise.frontend.values import Array, DType, Scalar, Value
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, F64, I64, PTR
@@ -47,7 +47,7 @@ def dense_strides(t: "Tracer", shape: Shape) -> Shape:
 
 
 def allocate(t: "Tracer", shape: Shape, dtype: DType) -> Array:
-    pointer = t.emit("alloc", PTR, _checked_size(t, shape), zero(storage_type(dtype)))
+    pointer = t.emit("alloc", PTR, _checked_size(t, shape), ir.zero_of(storage_type(dtype)))
     return Array(dtype, pointer, ir.ZERO, shape, dense_strides(t, shape))
 
 

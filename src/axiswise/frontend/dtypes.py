@@ -55,10 +55,6 @@ def native(dtype: DType) -> DType:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
-def zero(type: Type) -> ir.Const:
-    return ir.Const(type, 0.0 if type.is_float else 0)
-
-
 def constant(thing: Any) -> Value:
     """The value of an object that cannot change."""
     kind = type(thing)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from axiswise.frontend import lists, packing
-from axiswise.frontend.dtypes import VARIABLE, constant, holds, known, zero
+from axiswise.frontend.dtypes import VARIABLE, constant, holds, known
 from axiswise.frontend.values import (
     UNBOUND,
     Array,
@@ -169,7 +169,7 @@ class Merger:
         t, length = self.t, lists.length_of(contents)
         dtype = template.buffer.dtype
         if isinstance(contents, Numbers) and contents.buffer.dtype != dtype and not contents.buffer.operand:
-            is_absent = t.op("eq", contents.buffer.pointer, zero(PTR))
+            is_absent = t.op("eq", contents.buffer.pointer, ir.zero_of(PTR))
             contents = replace(contents, length=t.op("select", is_absent, 0, length))
         return replace(lists.as_numbers(t, contents, dtype, template.python), length=length)
 
@@ -189,7 +189,7 @@ class Merger:
         filling: Filling = {}
         for key, template in templates.items():
             self.fill(template, state.get(key), filling)
-        return [filling.get(param) or zero(param.type) for param in params]
+        return [filling.get(param) or ir.zero_of(param.type) for param in params]
 
 
 def _alike(a: Value, b: Value) -> bool:

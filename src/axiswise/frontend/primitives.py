@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers, operators
-from axiswise.frontend.dtypes import VARIABLE, known, storage_type, zero
+from axiswise.frontend.dtypes import VARIABLE, known, storage_type
 from axiswise.frontend.dtypes import constant as as_value
 from axiswise.frontend.registry import IMPLEMENTATIONS, Native
 from axiswise.frontend.values import Array, Scalar, Tuple, Value, python_bool, python_int
+from axiswise.ir.nodes import zero_of
 from axiswise.ir.types import BOOL, I64, PTR
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def once(t: "Tracer", array: Array) -> Value:
 @as_primitive
 def with_all_room(t: "Tracer", array: Array) -> Value:
     """A new 1-D array, lengthened to all of the block that it was given."""
-    return replace(array, shape=(t.emit("room", I64, array.pointer, zero(storage_type(array.dtype))),))
+    return replace(array, shape=(t.emit("room", I64, array.pointer, zero_of(storage_type(array.dtype))),))
 
 
 @as_primitive

@@ -44,7 +44,7 @@ def divide_with_remainder(a: Number, b: Number) -> tuple[Number, Number]:
 
 @native(partial)
 def make_partial(t: "Tracer", function: Value, /, *args: Value, **keywords: Value) -> Value:
-    return Partial(function, args, Keywords(tuple(keywords), tuple(keywords.values())))
+    return Partial(function, args, Keywords.of(keywords))
 
 
 @implements(operator.itemgetter)

@@ -38,6 +38,5 @@ def computed_once(t: "Tracer", function: Static, array: Array) -> Value:
 
 def _writes_nothing(region: ir.Region) -> bool:
     """Apart from the arrays that it makes itself."""
-    ops = [op for op in ir.walk(region) if isinstance(op, ir.Op)]
-    own = {op.result for op in ops if op.name == "alloc"}
-    return all(op.args[0] in own for op in ops if op.name in EFFECTS)
+    own = {op.result for op in ir.operations(region, "alloc")}
+    return all(op.args[0] in own for op in ir.operations(region, *EFFECTS))
