@@ -29,6 +29,8 @@ class Kind(Flag):
     OTHER = auto()  # Strings, records and objects.
     INTEGER = SIGNED | UNSIGNED
     REAL = BOOL | INTEGER | FLOAT
+    TIME = DATETIME | TIMEDELTA
+    NUMBER = REAL | COMPLEX | TIME  # For what only moves values.
 
 
 STORABLE = Kind.REAL

@@ -66,7 +66,7 @@ def test_everything_registered_refuses_a_new_kind(durations, form):
     }[form]
     keys = {*registry.IMPLEMENTATIONS, *registry.ELEMENTWISE, *ufuncs.PRIMITIVES}
     assert {np.median, np.sin, np.add, np.ndarray.conj, np.ndarray.real, operator.add} <= keys
-    for key in keys:
+    for key in (it for it in keys if Kind.TIMEDELTA not in registry.KINDS.get(it, Kind.REAL)):
         with pytest.raises(Unsupported, match="timedelta64"):
             t.invoke(key, *[value] * getattr(key, "nin", 1))
 
@@ -76,17 +76,13 @@ def test_everything_registered_refuses_a_new_kind(durations, form):
     [
         *(f"return {a} {symbol} {b}" for symbol in [*operators.BINARY, "@"] for a, b in ("xy", "1d")),
         *(f"return {symbol}d" for symbol in [*operators.UNARY, "not "]),
-        *(f"return {a}.{name}" for a in "xd" for name in ("real", "conj()", "T", "sum()")),
+        *(f"return {a}.{name}" for a in "xd" for name in ("real", "conj()", "sum()")),
         "return 1 if d else 0",
-        "return x[0]",
         "return y[d]",
         "return y[x]",
-        "return d in y",
-        "return np.array([1.0, d])",
         "return np.zeros(3, 'm8[s]')",
         "return y.astype('m8[s]')",
         "return np.add(y, y, out=x)",
-        "return max(v for v in x)",
         "y[0] = d",
         "x[0] = 1",
         "y += d",

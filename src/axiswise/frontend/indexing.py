@@ -1,6 +1,5 @@
 """`x[key]` and `x[key] = value`."""
 
-import operator
 from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
@@ -176,7 +175,6 @@ def _get_item(t: Tracer, container: Value, key: Value) -> Value:
         return holders.item(t, holder, key, lambda data: _get_item(t, data, key))
     match container:
         case Array():
-            t.require_kinds(operator.getitem, (container, key))
             return _read_array(t, container, key)
         case Tuple() | List() | Frozen():
             return _read_sequence(t, container, key)
@@ -243,7 +241,6 @@ def _set_item(t: Tracer, container: Value, key: Value, value: Value) -> Value:
         return dicts.assign(t, container, key, value)
     if not isinstance(container, Array):
         raise Unsupported(f"an assignment into {'a slice of ' * isinstance(key, Slice)}{describe(container)}")
-    t.require_kinds(operator.setitem, (container, key, value))
     arrays.require_writable(t, container)
     if fancy := _fancy(t, container, key):
         dtype = container.dtype

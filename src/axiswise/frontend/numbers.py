@@ -144,6 +144,7 @@ def as_index(t: "Tracer", value: Value) -> ir.Value:
     if isinstance(value, Choice):
         return scalar(t, t.dispatch([value], lambda option: Scalar(as_index(t, option), INT))).value
     number = scalar(t, value)
+    t.require_kinds("an index", (number,))
     if not (is_integer(number.dtype) or (is_bool(number.dtype) and number.python)):
         t.fail()
     return to_int64(t, number)

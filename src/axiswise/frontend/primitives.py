@@ -8,12 +8,12 @@ from typing import Any
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers, operators
 from axiswise.frontend.dtypes import VARIABLE, constant, known, storage_type
-from axiswise.frontend.registry import IMPLEMENTATIONS, Native, native
+from axiswise.frontend.registry import native
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Array, Scalar, Tuple, Value, python_bool, python_int
 from axiswise.ir.nodes import zero_of
 from axiswise.ir.types import BOOL, I64, PTR
-from axiswise.types import promoted
+from axiswise.types import Kind, promoted
 
 Number = Any  # A NumPy or Python scalar.
 Vector = Any  # A NumPy array.
@@ -21,8 +21,7 @@ Vector = Any  # A NumPy array.
 
 def as_primitive(function: Callable[..., Value]) -> Callable[..., Any]:
     """Makes a native function that library code calls by its own name, without the tracer."""
-    IMPLEMENTATIONS[function] = Native(function)
-    return function
+    return native(function, kinds=Kind.NUMBER)(function)  # Its caller has said which kinds it takes.
 
 
 def _common(t: Tracer, values: tuple[Value, ...]) -> list[Scalar]:
@@ -59,7 +58,7 @@ def select(condition: Number, yes: Number, no: Number) -> Any:
     return yes if condition else no
 
 
-@native(select)
+@native(select, kinds=Kind.NUMBER)
 def _select(t: Tracer, condition: Value, yes: Value, no: Value) -> Value:
     a, b = _common(t, (yes, no))
     return replace(a, value=t.op("select", operators.truth(t, condition), a.value, b.value))

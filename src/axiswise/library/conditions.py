@@ -10,7 +10,7 @@ from axiswise.frontend.registry import implements, static
 from axiswise.library.arguments import ABSENT, as_operand, counting, unrolled
 from axiswise.library.masked_writes import require_castable
 from axiswise.numpy_release import CLIP_KEEPS_TIES, CLIP_TAKES_OPEN_BOUNDS
-from axiswise.types import is_bfloat16, is_bool, is_integer, is_numpy_float, is_signed
+from axiswise.types import Kind, is_bfloat16, is_bool, is_integer, is_numpy_float, is_signed
 
 
 def _as_choice(value: Any, dtype: Any) -> Any:
@@ -28,7 +28,7 @@ def _extreme(dtype: Any, sign: int) -> Number:
     return np.iinfo(dtype).max if sign > 0 else np.iinfo(dtype).min
 
 
-@implements(np.where)
+@implements(np.where, kinds=Kind.NUMBER)
 def where(condition: Any, /, *choices: Any) -> Any:
     if len(choices) == 0:
         return np.nonzero(condition)
@@ -38,7 +38,7 @@ def where(condition: Any, /, *choices: Any) -> Any:
     return map_elements(select, np.asarray(condition), _as_choice(yes, dtype), _as_choice(no, dtype))
 
 
-@implements(np.select)
+@implements(np.select, kinds=Kind.NUMBER)
 def select_(condlist: Any, choicelist: Any, default: Any = 0) -> Vector:
     if len(condlist) != len(choicelist) or len(condlist) == 0:
         raise ValueError
@@ -54,7 +54,7 @@ def select_(condlist: Any, choicelist: Any, default: Any = 0) -> Vector:
     return result
 
 
-@implements(np.choose)
+@implements(np.choose, kinds=Kind.NUMBER)
 def choose(a: Any, choices: Any) -> Any:
     picks = np.asarray(a)
     has_list = isinstance(choices, (list, tuple)) and len(choices) > 0

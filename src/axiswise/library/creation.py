@@ -16,6 +16,7 @@ from axiswise.frontend.values import FLOAT, NONE, Array, Scalar, Tuple, Value, i
 from axiswise.library.arguments import counting
 from axiswise.library.scalars import dtype_argument
 from axiswise.numpy_release import FILLS_CHECK_PYTHON_INTS
+from axiswise.types import Kind
 
 _TRUE = constant(True)
 
@@ -54,7 +55,7 @@ def require_row_major(t: Tracer, order: Value) -> Value:
     return NONE
 
 
-@native(np.empty)
+@native(np.empty, kinds=Kind.NUMBER)
 def empty(t: Tracer, shape: Value, dtype: Value = NONE, order: Value = NONE) -> Value:
     require_row_major(t, order)
     lengths = lengths_argument(t, shape if t.unchecked else checked_shape(t, shape))
@@ -78,31 +79,31 @@ def _fill_value(value: Number, dtype: Any) -> Number:
     return np.asarray(np.float64(value) if isinstance(value, float) else value, dtype)
 
 
-@implements(np.full)
+@implements(np.full, kinds=Kind.NUMBER)
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Vector:
     return _filled(checked_shape(shape), fill_value, np.asarray(fill_value).dtype if dtype is None else dtype)
 
 
-@implements(np.zeros)
+@implements(np.zeros, kinds=Kind.NUMBER)
 def zeros(shape: Any, dtype: Any = None, order: Any = None) -> Vector:
     require_row_major(order)
     return np.full(shape, 0, np.dtype(dtype))
 
 
-@implements(np.ones)
+@implements(np.ones, kinds=Kind.NUMBER)
 def ones(shape: Any, dtype: Any = None, order: Any = None) -> Vector:
     require_row_major(order)
     return np.full(shape, 1, np.dtype(dtype))
 
 
-@implements(np.empty_like)
+@implements(np.empty_like, kinds=Kind.NUMBER)
 @unchecked
 def empty_like(prototype: Any, dtype: Any = None, *, shape: Any = None) -> Vector:
     model = np.asarray(prototype)
     return np.empty(_shape_like(model, shape), model.dtype if dtype is None else dtype)
 
 
-@implements(np.full_like)
+@implements(np.full_like, kinds=Kind.NUMBER)
 def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Vector:
     model = np.asarray(a)
     return _filled(_shape_like(model, shape), fill_value, model.dtype if dtype is None else dtype)
@@ -112,22 +113,22 @@ def _shape_like(model: Vector, shape: Any) -> Any:
     return model.shape if shape is None and model.ndim else checked_shape(() if shape is None else shape)
 
 
-@implements(np.zeros_like)
+@implements(np.zeros_like, kinds=Kind.NUMBER)
 def zeros_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Vector:
     return np.full_like(a, 0, dtype, shape=shape)
 
 
-@implements(np.ones_like)
+@implements(np.ones_like, kinds=Kind.NUMBER)
 def ones_like(a: Any, dtype: Any = None, *, shape: Any = None) -> Vector:
     return np.full_like(a, 1, dtype, shape=shape)
 
 
-@native(np.asarray, np.asanyarray)
+@native(np.asarray, np.asanyarray, kinds=Kind.NUMBER)
 def asarray(t: Tracer, a: Value, dtype: Value = NONE) -> Value:
     return lists.as_array(t, a, None if is_none(dtype) else dtype_argument(dtype))
 
 
-@native(np.array)
+@native(np.array, kinds=Kind.NUMBER)
 def array(
     t: Tracer,
     object: Value,
@@ -151,12 +152,12 @@ def _with_rank(a: Any, least: int) -> Any:
     return np.expand_dims(a, missing) if missing else a
 
 
-@implements(np.copy)
+@implements(np.copy, kinds=Kind.NUMBER)
 def copy(a: Any, order: Any = None) -> Vector:
     return np.array(a, order=order)
 
 
-@native(np.ndarray.copy)
+@native(np.ndarray.copy, kinds=Kind.NUMBER)
 def copy_in_c_order(t: Tracer, a: Value, order: Value = NONE) -> Value:
     made = t.invoke(copy, a, order)
     if isinstance(made, Array) and known(order) in (None, "C"):
@@ -164,17 +165,17 @@ def copy_in_c_order(t: Tracer, a: Value, order: Value = NONE) -> Value:
     return made
 
 
-@implements(np.astype, np.ndarray.astype)
+@implements(np.astype, np.ndarray.astype, kinds=Kind.NUMBER)
 def astype(x: Vector, dtype: Any, *, copy: bool = True) -> Vector:
     return np.array(x, np.dtype(dtype)) if copy else np.asarray(x, np.dtype(dtype))
 
 
-@implements(np.ndarray.fill)
+@implements(np.ndarray.fill, kinds=Kind.NUMBER)
 def fill(a: Vector, value: Number) -> None:
     a[...] = value
 
 
-@implements(np.fromiter)
+@implements(np.fromiter, kinds=Kind.NUMBER)
 def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1) -> Vector:
     items = []
     if operator.index(count) != 0:

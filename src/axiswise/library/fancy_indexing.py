@@ -16,12 +16,12 @@ from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import INT, NONE, Array, Scalar, Slice, Tuple, Value, is_none
 from axiswise.ir import nodes as ir
 from axiswise.library.masks import pack, unpack
-from axiswise.types import is_bool, is_integer
+from axiswise.types import Kind, is_bool, is_integer
 
 _WHOLE = Slice(NONE, NONE, NONE)
 
 
-@native("fancy read")
+@native("fancy read", kinds=Kind.NUMBER)
 def read(t: Tracer, array: Array, keys: Tuple) -> Value:
     if mask := _sole_mask(t, array, keys):
         return t.invoke(pack, array, mask)
@@ -32,7 +32,7 @@ def read(t: Tracer, array: Array, keys: Tuple) -> Value:
     )
 
 
-@native("fancy write")
+@native("fancy write", kinds=Kind.NUMBER)
 def write(t: Tracer, array: Array, keys: Tuple, value: Array | Scalar) -> Value:
     """The keys and the value are copied, since they may be views of `array`. Fusion drops a needless copy."""
     if mask := _sole_mask(t, array, keys):
@@ -170,6 +170,7 @@ def _as_indices(t: Tracer, key: Value, array: Array, axis: int) -> tuple[Array |
     if _is_mask(key):
         _check_mask(t, key, array, axis)
         return cast(tuple[Array, ...], cast(Tuple, t.invoke(np.nonzero, key)).items)
+    t.require_kinds("an index", (key,))
     if not is_integer(key.dtype):
         t.fail()
     return (key,)

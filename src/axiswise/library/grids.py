@@ -14,7 +14,7 @@ from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
 from axiswise.library.arguments import counting, unrolled
 from axiswise.library.creation import checked_shape
-from axiswise.types import is_signed
+from axiswise.types import Kind, is_signed
 
 
 @unchecked
@@ -23,7 +23,7 @@ def _spread(values: Vector, axis: int, shape: tuple[int, ...]) -> Vector:
     return tabulate(shape, lambda *index: values[index[axis]])
 
 
-@implements(np.meshgrid)
+@implements(np.meshgrid, kinds=Kind.NUMBER)
 def meshgrid(*xi: Any, indexing: str = "xy") -> tuple[Vector, ...]:
     if indexing not in ("xy", "ij"):
         raise ValueError

@@ -24,11 +24,12 @@ from axiswise.frontend.values import (
 )
 from axiswise.ir import nodes as ir
 from axiswise.library.arguments import ABSENT
+from axiswise.types import Kind
 
 _EMPTY, _ZERO, _FALSE = Tuple(()), constant(0), constant(False)
 
 
-@native(len)
+@native(len, kinds=Kind.NUMBER)
 def length(t: Tracer, value: Value) -> Value:
     if isinstance(known(value), str):
         return constant(len(known(value)))
@@ -59,7 +60,7 @@ def make_slice(t: Tracer, first: Value, second: Value | None = None, step: Value
     return Slice(first, second, step) if second else Slice(NONE, first, NONE)
 
 
-@native(enumerate)
+@native(enumerate, kinds=Kind.NUMBER)
 def make_enumerate(t: Tracer, iterable: Value, start: Value = _ZERO) -> Value:
     if getattr(iterable, "kind", None) is iteration.GENERATOR:
         return t.invoke(_enumerate_lazily, iterable, start)
@@ -72,12 +73,12 @@ def _enumerate_lazily(iterable: Iterable[Any], count: int) -> Iterator[tuple[int
         count += 1
 
 
-@native(zip)
+@native(zip, kinds=Kind.NUMBER)
 def make_zip(t: Tracer, *iterables: Value, strict: Value = _FALSE) -> Value:
     return iteration.new_iterator(t, zip, strict, *iterables)
 
 
-@native(reversed)
+@native(reversed, kinds=Kind.NUMBER)
 def make_reversed(t: Tracer, sequence: Value) -> Value:
     if isinstance(sequence, Scalar):
         t.fail()
@@ -86,23 +87,23 @@ def make_reversed(t: Tracer, sequence: Value) -> Value:
     return iteration.new_iterator(t, reversed, sequence, length(t, sequence))
 
 
-@native(list)
+@native(list, kinds=Kind.NUMBER)
 def make_list(t: Tracer, iterable: Value = _EMPTY) -> Value:
     return lists.new_list(t, iteration.collect(t, iterable))
 
 
-@native(tuple)
+@native(tuple, kinds=Kind.NUMBER)
 def make_tuple(t: Tracer, iterable: Value = _EMPTY) -> Value:
     return lists.like(t, _EMPTY, iteration.collect(t, iterable))
 
 
-@implements(map)
+@implements(map, kinds=Kind.NUMBER)
 def map_(function: Callable[..., Any], iterable: Iterable[Any], *more: Iterable[Any]) -> Iterator[Any]:
     for item in zip(iterable, *more) if more else iterable:
         yield function(*item) if more else function(item)
 
 
-@implements(filter)
+@implements(filter, kinds=Kind.NUMBER)
 def filter_(function: Callable[[Any], Any] | None, iterable: Iterable[Any]) -> Iterator[Any]:
     for item in iterable:
         if item if function is None else function(item):
@@ -117,7 +118,7 @@ def _stop_iteration(t: Tracer) -> Value:
     t.fail()
 
 
-@implements(next)
+@implements(next, kinds=Kind.NUMBER)
 def next_(iterator: Iterator[Any], default: Any = ABSENT) -> Any:
     if isinstance(iterator, (np.ndarray, list, tuple, range)):
         raise TypeError
@@ -128,13 +129,13 @@ def next_(iterator: Iterator[Any], default: Any = ABSENT) -> Any:
     return default
 
 
-@implements(iter)
+@implements(iter, kinds=Kind.NUMBER)
 def iter_(iterable: Iterable[Any]) -> Iterator[Any]:
     for item in iterable:  # noqa: UP028
         yield item
 
 
-@implements(any)
+@implements(any, kinds=Kind.NUMBER)
 def any_(iterable: Iterable[Any]) -> bool:
     for item in iterable:
         if item:
@@ -142,7 +143,7 @@ def any_(iterable: Iterable[Any]) -> bool:
     return False
 
 
-@implements(all)
+@implements(all, kinds=Kind.NUMBER)
 def all_(iterable: Iterable[Any]) -> bool:
     for item in iterable:
         if not item:
@@ -157,7 +158,7 @@ def require_no_nan_pair(a: Any, b: Any) -> None:
             unsupported("matching a NaN with a NaN in a list or tuple", "use np.isnan")
 
 
-@implements("contains")
+@implements("contains", kinds=Kind.NUMBER)
 def contains(container: Iterable[Any], wanted: Any) -> bool:
     for item in container.reshape(-1) if isinstance(container, np.ndarray) else container:
         if not isinstance(container, np.ndarray):
@@ -182,11 +183,11 @@ def _extreme(
     return default
 
 
-@implements(max)
+@implements(max, kinds=Kind.NUMBER)
 def max_(*args: Any, key: Callable[[Any], Any] | None = None, default: Any = ABSENT) -> Number:
     return _extreme(max, args, key, default)
 
 
-@implements(min)
+@implements(min, kinds=Kind.NUMBER)
 def min_(*args: Any, key: Callable[[Any], Any] | None = None, default: Any = ABSENT) -> Number:
     return _extreme(min, args, key, default)

@@ -18,11 +18,12 @@ from axiswise.frontend.values import Static, Value
 from axiswise.library.along import checked_axis
 from axiswise.library.arguments import ABSENT
 from axiswise.library.creation import checked_shape
+from axiswise.types import Kind
 
 _MOST_NESTED_LOOPS = 4
 
 
-@implements(functools.reduce)
+@implements(functools.reduce, kinds=Kind.NUMBER)
 def reduce(function: Callable[[Any, Any], Any], iterable: Iterable[Any], initial: Any = ABSENT, /) -> Any:
     total = initial
     for item in iterable:
@@ -32,7 +33,7 @@ def reduce(function: Callable[[Any, Any], Any], iterable: Iterable[Any], initial
     return total
 
 
-@implements(itertools.accumulate)
+@implements(itertools.accumulate, kinds=Kind.NUMBER)
 def accumulate(
     iterable: Iterable[Any], func: Callable[[Any, Any], Any] | None = None, *, initial: Any = None
 ) -> Iterator[Any]:
@@ -44,7 +45,7 @@ def accumulate(
         yield total
 
 
-@implements(itertools.pairwise)
+@implements(itertools.pairwise, kinds=Kind.NUMBER)
 def pairwise(iterable: Iterable[Any], /) -> Iterator[tuple[Any, Any]]:
     previous = ABSENT
     for item in iterable:
@@ -53,14 +54,14 @@ def pairwise(iterable: Iterable[Any], /) -> Iterator[tuple[Any, Any]]:
         previous = item
 
 
-@implements(itertools.chain)
+@implements(itertools.chain, kinds=Kind.NUMBER)
 def chain(*iterables: Iterable[Any]) -> Iterator[Any]:
     for iterable in iterables:
         for item in iterable:  # noqa: UP028
             yield item
 
 
-@implements(itertools.takewhile)
+@implements(itertools.takewhile, kinds=Kind.NUMBER)
 def takewhile(predicate: Callable[[Any], Any], iterable: Iterable[Any], /) -> Iterator[Any]:
     for item in iterable:
         if not predicate(item):
@@ -68,7 +69,7 @@ def takewhile(predicate: Callable[[Any], Any], iterable: Iterable[Any], /) -> It
         yield item
 
 
-@implements(itertools.dropwhile)
+@implements(itertools.dropwhile, kinds=Kind.NUMBER)
 def dropwhile(predicate: Callable[[Any], Any], iterable: Iterable[Any], /) -> Iterator[Any]:
     has_begun = False
     for item in iterable:
@@ -77,7 +78,7 @@ def dropwhile(predicate: Callable[[Any], Any], iterable: Iterable[Any], /) -> It
             yield item
 
 
-@implements(itertools.islice)
+@implements(itertools.islice, kinds=Kind.NUMBER)
 def islice(iterable: Iterable[Any], /, *bounds: int | None) -> Iterator[Any]:
     if not 1 <= len(bounds) <= 3:
         unsupported("this call to `itertools.islice`")
@@ -100,20 +101,20 @@ def _sliced(iterable: Iterable[Any], start: int, stop: int, step: int) -> Iterat
             return
 
 
-@implements(itertools.count)
+@implements(itertools.count, kinds=Kind.NUMBER)
 def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
     while True:
         yield start
         start = start + step
 
 
-@implements(itertools.repeat)
+@implements(itertools.repeat, kinds=Kind.NUMBER)
 def repeat(object: Any, times: int | None = None) -> Iterator[Any]:
     for _ in count() if times is None else range(times):
         yield object
 
 
-@implements(itertools.starmap)
+@implements(itertools.starmap, kinds=Kind.NUMBER)
 def starmap(function: Callable[..., Any], iterable: Iterable[Any], /) -> Iterator[Any]:
     for item in iterable:
         yield function(*item)
@@ -133,7 +134,7 @@ def _keeping_one_dtype(t: Tracer) -> Value:
     return Static(Native(check))
 
 
-@implements(np.apply_along_axis)
+@implements(np.apply_along_axis, kinds=Kind.NUMBER)
 def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any) -> Any:
     a = np.asarray(arr)
     if a.ndim != 2 or a.size == 0:
@@ -152,7 +153,7 @@ def ndindex(*shape: Any) -> Iterator[tuple[int, ...]]:
     return _product(tuple([range(length) for length in lengths]))
 
 
-@implements(np.ndenumerate)
+@implements(np.ndenumerate, kinds=Kind.NUMBER)
 def ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
     a = np.asarray(arr)
     for index in _product(tuple([range(length) for length in a.shape])):
@@ -172,7 +173,7 @@ def _loop_count(count: int) -> int:
     return loops
 
 
-@implements(itertools.combinations)
+@implements(itertools.combinations, kinds=Kind.NUMBER)
 def combinations(iterable: Iterable[Any], r: int) -> Iterator[tuple[Any, ...]]:
     return _combinations(_pool(iterable), _loop_count(r), 0)
 
@@ -186,7 +187,7 @@ def _combinations(pool: Sequence[Any], size: int, start: int) -> Iterator[tuple[
             yield (pool[i], *rest)
 
 
-@implements(itertools.product)
+@implements(itertools.product, kinds=Kind.NUMBER)
 def product(*iterables: Iterable[Any], repeat: int = 1) -> Iterator[tuple[Any, ...]]:
     return _product(tuple([_pool(iterable) for iterable in iterables]) * _loop_count(repeat))
 

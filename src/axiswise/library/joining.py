@@ -16,6 +16,7 @@ from axiswise.ir import nodes as ir
 from axiswise.library.along import checked_axis, flattened
 from axiswise.library.arguments import as_operand, counting, replaced, unrolled
 from axiswise.library.views import section
+from axiswise.types import Kind
 
 _MOST_PIECES = 64  # Each is a value of its own, and a loop over them is unrolled.
 
@@ -55,7 +56,7 @@ def _end_to_end(rows: Any) -> Vector:
     return result
 
 
-@implements(np.concatenate)
+@implements(np.concatenate, kinds=Kind.NUMBER)
 def concatenate(arrays: Any, /, axis: Any = 0, *, dtype: Any = None) -> Vector:
     if _is_packed(arrays) and dtype is None and axis in (0, -1, None):
         return _end_to_end(arrays)
@@ -93,12 +94,12 @@ def _joined_flat(items: tuple[Any, ...], dtype: Any) -> Vector:
     return joined([flattened(np.asarray(item, dtype)) for item in items], 0, dtype)
 
 
-@implements(np.append)
+@implements(np.append, kinds=Kind.NUMBER)
 def append(arr: Any, values: Any, axis: Any = None) -> Vector:
     return concatenate((np.asarray(arr), np.asarray(values)), axis)
 
 
-@implements(np.hstack)
+@implements(np.hstack, kinds=Kind.NUMBER)
 def hstack(tup: Any, *, dtype: Any = None) -> Vector:
     if _is_packed(tup):
         return concatenate(tup, dtype=dtype)
@@ -106,21 +107,21 @@ def hstack(tup: Any, *, dtype: Any = None) -> Vector:
     return concatenate(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype)
 
 
-@implements(np.vstack)
+@implements(np.vstack, kinds=Kind.NUMBER)
 def vstack(tup: Any, *, dtype: Any = None) -> Vector:
     if _is_packed(tup):
         return stack(tup, dtype=dtype)
     return concatenate([np.atleast_2d(part) for part in _parts(tup)], dtype=dtype)
 
 
-@implements(np.column_stack)
+@implements(np.column_stack, kinds=Kind.NUMBER)
 def column_stack(tup: Any) -> Vector:
     if _is_packed(tup):
         return stack(tup, 1)
     return concatenate([np.atleast_1d(p)[:, None] if np.ndim(p) < 2 else p for p in _parts(tup)], 1)
 
 
-@implements(np.stack)
+@implements(np.stack, kinds=Kind.NUMBER)
 def stack(arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Vector:
     if _is_packed(arrays) and dtype is None:
         return np.array(arrays) if checked_axis(axis, 2) == 0 else np.array(arrays).T
@@ -132,7 +133,7 @@ def stack(arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Vector:
     return joined([np.expand_dims(part, axis) for part in parts], axis, _joined_dtype(parts, dtype))
 
 
-@native("np.r_")
+@native("np.r_", kinds=Kind.NUMBER)
 def r_(t: Tracer, *items: Value) -> Value:
     def expanded(item: Value) -> Value:
         if isinstance(known(item), str) or (isinstance(item, Slice) and is_none(item.stop)):
@@ -147,7 +148,7 @@ def r_(t: Tracer, *items: Value) -> Value:
     return t.invoke(_joined_items, *map(expanded, items))
 
 
-@implements("np.c_")
+@implements("np.c_", kinds=Kind.NUMBER)
 def c_(*items: Any) -> Vector:
     if not all(isinstance(item, (np.ndarray, list, tuple)) and np.ndim(item) in (1, 2) for item in items):
         unsupported("anything but 1-D and 2-D arrays in `np.c_`", "use np.column_stack")
@@ -159,7 +160,7 @@ def _joined_items(*items: Any) -> Vector:
     return concatenate([np.atleast_1d(np.asarray(item, dtype)) for item in items])
 
 
-@implements(np.array_split)
+@implements(np.array_split, kinds=Kind.NUMBER)
 def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[Vector]:
     if not isinstance(ary, np.ndarray):
         unsupported("splitting something other than an array", "use np.asarray")
@@ -191,7 +192,7 @@ def _has_fixed_length(t: Tracer, sequence: Value) -> Value:
     return constant(isinstance(t.captures.pin_number(iteration.indexed(t, sequence).length), ir.Const))
 
 
-@implements(np.split)
+@implements(np.split, kinds=Kind.NUMBER)
 def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> list[Vector]:
     if np.isscalar(indices_or_sections) and np.shape(ary)[axis] % indices_or_sections:
         raise ValueError

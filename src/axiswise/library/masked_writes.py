@@ -9,7 +9,7 @@ from axiswise.frontend.registry import implements
 from axiswise.library.arguments import as_operand
 from axiswise.library.fancy_indexing import write_where
 from axiswise.numpy_release import FILLS_CHECK_PYTHON_INTS
-from axiswise.types import is_signed, is_unsigned
+from axiswise.types import Kind, is_signed, is_unsigned
 
 
 @implements("masked ufunc")
@@ -27,7 +27,7 @@ def masked_ufunc(ufunc: Any, args: tuple[Any, ...], where: Any, out: Any = None,
     return out
 
 
-@implements(np.copyto)
+@implements(np.copyto, kinds=Kind.NUMBER)
 def copyto(dst: Vector, src: Any, *, where: Any = True) -> None:
     require_castable(as_operand(src), dst)
     if type(src) is int and not FILLS_CHECK_PYTHON_INTS:
@@ -37,7 +37,7 @@ def copyto(dst: Vector, src: Any, *, where: Any = True) -> None:
     write_where(dst, _as_mask(where), np.asarray(src, dst.dtype))
 
 
-@implements(np.putmask)
+@implements(np.putmask, kinds=Kind.NUMBER)
 def putmask(a: Vector, /, mask: Any, values: Any) -> None:
     if not isinstance(a, np.ndarray):
         unsupported("`np.putmask` into anything but an array")

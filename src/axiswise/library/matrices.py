@@ -21,6 +21,7 @@ from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Array, Value
 from axiswise.library.arguments import as_integer
 from axiswise.library.creation import checked_shape
+from axiswise.types import Kind
 
 
 @as_primitive
@@ -39,7 +40,7 @@ def _diagonal(matrix: Vector, offset: int) -> Vector:
     return _main_diagonal(matrix[max(-offset, 0) :, max(offset, 0) :])
 
 
-@implements(np.diagonal, np.ndarray.diagonal)
+@implements(np.diagonal, np.ndarray.diagonal, kinds=Kind.NUMBER)
 def diagonal(a: Any, offset: int = 0) -> Vector:
     return _read_only(_diagonal(np.asarray(a), int(offset)))
 
@@ -49,7 +50,7 @@ def trace(a: Any, offset: int = 0) -> Number:
     return np.sum(diagonal(a, offset))
 
 
-@implements(np.diag)
+@implements(np.diag, kinds=Kind.NUMBER)
 def diag(v: Any, k: int = 0) -> Vector:
     values = np.asarray(v)
     if values.ndim != 1:
@@ -139,17 +140,17 @@ def _triangle(m: Any, keeps: Callable[[int], bool]) -> Vector:
     return tabulate(a.shape, lambda *index: select(keeps(index[-1] - index[-2]), a[index], a.dtype.type(0)))
 
 
-@implements(np.tril)
+@implements(np.tril, kinds=Kind.NUMBER)
 def tril(m: Any, k: int = 0) -> Vector:
     return _triangle(m, lambda number: number <= as_integer(k))
 
 
-@implements(np.triu)
+@implements(np.triu, kinds=Kind.NUMBER)
 def triu(m: Any, k: int = 0) -> Vector:
     return _triangle(m, lambda number: number >= as_integer(k))
 
 
-@implements(np.fill_diagonal)
+@implements(np.fill_diagonal, kinds=Kind.NUMBER)
 def fill_diagonal(a: Vector, val: Number) -> None:
     if np.ndim(val):
         unsupported("`np.fill_diagonal` with an array of values", "assign to a[i, i], for i = np.arange(n)")

@@ -11,6 +11,7 @@ from axiswise.frontend.primitives import Number
 from axiswise.frontend.registry import implements, native
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Keywords, Partial, Value
+from axiswise.types import Kind
 
 
 def _binary(symbol: str, t: Tracer, a: Value, b: Value) -> Value:
@@ -25,7 +26,7 @@ for _symbol, _binary_row in operators.BINARY.items():
     native(_binary_row[0])(partial(_binary, _symbol))
 for _symbol, _unary_row in operators.UNARY.items():
     native(_unary_row[0])(partial(_unary, _symbol))
-native(operator.getitem)(indexing.get_item)
+native(operator.getitem, kinds=Kind.NUMBER)(indexing.get_item)
 
 
 @implements(pow)
@@ -40,12 +41,12 @@ def divide_with_remainder(a: Number, b: Number) -> tuple[Number, Number]:
     return a // b, a % b
 
 
-@native(partial)
+@native(partial, kinds=Kind.NUMBER)
 def make_partial(t: Tracer, function: Value, /, *args: Value, **keywords: Value) -> Value:
     return Partial(function, args, Keywords.of(keywords))
 
 
-@implements(operator.itemgetter)
+@implements(operator.itemgetter, kinds=Kind.NUMBER)
 def item_getter(item: Any, /) -> Any:
     return partial(_item_of, item)
 

@@ -21,7 +21,7 @@ from axiswise.library.arguments import counting, replaced, unrolled
 from axiswise.library.creation import checked_shape
 from axiswise.library.views import section
 from axiswise.numpy_release import REPEAT_CHECKS_A_LONE_COUNT
-from axiswise.types import is_integer, is_integer_or_bool, is_signed
+from axiswise.types import Kind, is_integer, is_integer_or_bool, is_signed
 
 
 @unchecked
@@ -53,7 +53,7 @@ def _integers(values: Any) -> Any:
     return np.asarray(array, np.intp)
 
 
-@implements(np.take, np.ndarray.take)
+@implements(np.take, np.ndarray.take, kinds=Kind.NUMBER)
 def take(a: Any, indices: Any, axis: Any = None, *, mode: str = "raise") -> Any:
     a, axis = _array_and_axis(a, axis)
     positions, length = _integers(indices), a.shape[axis]
@@ -67,7 +67,7 @@ def take(a: Any, indices: Any, axis: Any = None, *, mode: str = "raise") -> Any:
     return taken if positions.ndim else taken.copy()
 
 
-@implements(np.take_along_axis)
+@implements(np.take_along_axis, kinds=Kind.NUMBER)
 def take_along_axis(arr: Vector, indices: Vector, axis: Any) -> Vector:
     arr, axis = _array_and_axis(arr, axis)
     if not isinstance(indices, np.ndarray) or not is_integer(indices.dtype) or indices.ndim != arr.ndim:
@@ -77,7 +77,7 @@ def take_along_axis(arr: Vector, indices: Vector, axis: Any) -> Vector:
     return arr[replaced(tuple(grids), axis, indices)]
 
 
-@implements(np.put, np.ndarray.put)
+@implements(np.put, np.ndarray.put, kinds=Kind.NUMBER)
 def put(a: Vector, ind: Any, v: Any) -> None:
     if not isinstance(a, np.ndarray) or a.ndim != 1 or (isinstance(v, np.ndarray) and v.dtype != a.dtype):
         unsupported(
@@ -89,24 +89,24 @@ def put(a: Vector, ind: Any, v: Any) -> None:
     a[places] = resize(values, len(places))
 
 
-@implements(np.compress)
+@implements(np.compress, kinds=Kind.NUMBER)
 def compress(condition: Any, a: Any, axis: Any = None) -> Vector:
     if np.ndim(condition) != 1:
         raise ValueError
     return take(a, np.flatnonzero(condition), axis)
 
 
-@implements(np.ndarray.compress)
+@implements(np.ndarray.compress, kinds=Kind.NUMBER)
 def compress_method(a: Vector, condition: Any, axis: Any = None) -> Vector:
     return compress(condition, a, axis)
 
 
-@implements(np.extract)
+@implements(np.extract, kinds=Kind.NUMBER)
 def extract(condition: Any, arr: Any) -> Vector:
     return take(arr, np.flatnonzero(condition))
 
 
-@implements(np.delete)
+@implements(np.delete, kinds=Kind.NUMBER)
 def delete(arr: Any, obj: Any, axis: Any = None) -> Vector:
     arr, axis = _array_and_axis(arr, axis)
     length = arr.shape[axis]
@@ -135,7 +135,7 @@ def _without(a: Vector, axis: int, position: int) -> Vector:
     return remapped(a, axis, primitive("max", a.shape[axis] - 1, 0), lambda i: i + int(i >= position))
 
 
-@implements(np.insert)
+@implements(np.insert, kinds=Kind.NUMBER)
 def insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Vector:
     arr, axis = _array_and_axis(arr, axis)
     values = np.asarray(values, arr.dtype)
@@ -166,7 +166,7 @@ def _inserted_apart(arr: Vector, indices: Vector, values: Any) -> Vector:
     return result
 
 
-@implements(np.roll)
+@implements(np.roll, kinds=Kind.NUMBER)
 def roll(a: Any, shift: Any, axis: Any = None) -> Vector:
     if not np.isscalar(shift) or np.ndim(a) == 0:
         unsupported("`np.roll` of a scalar, or by several shifts", "roll along one axis at a time")
@@ -185,7 +185,7 @@ def _stretched_length(a: Vector, axis: int, times: int) -> Any:
     return checked_shape(replaced(a.shape, axis, a.shape[axis] * times))[axis]
 
 
-@implements(np.repeat, np.ndarray.repeat)
+@implements(np.repeat, np.ndarray.repeat, kinds=Kind.NUMBER)
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Vector:
     a, axis = _array_and_axis(a, axis)
     counts = _integers(repeats)
@@ -225,7 +225,7 @@ def _picked(a: Vector, axis: int, sources: Vector) -> Vector:
     return remapped(a, axis, len(sources), lambda i: sources[i])
 
 
-@implements(np.tile)
+@implements(np.tile, kinds=Kind.NUMBER)
 def tile(A: Any, reps: Any) -> Vector:
     counts = (reps,) if np.isscalar(reps) else unrolled(*reps)
     if len(counts) == 0:
@@ -241,7 +241,7 @@ def _tiled(a: Vector, axis: int, times: int) -> Vector:
     return remapped(a, axis, _stretched_length(a, axis, times), lambda i: primitive("rem", i, a.shape[axis]))
 
 
-@implements(np.resize)
+@implements(np.resize, kinds=Kind.NUMBER)
 def resize(a: Any, new_shape: Any) -> Vector:
     shape, values = checked_shape(new_shape), flattened(a)
     return _cycled(values, math.prod(shape)).reshape(shape)
@@ -250,5 +250,5 @@ def resize(a: Any, new_shape: Any) -> Vector:
 @unchecked
 def _cycled(values: Vector, count: int) -> Vector:
     """Repeats the values until there are `count`. If there are none, it gives zeros."""
-    zero = values.dtype.type(0)
+    zero = np.asarray(0, values.dtype)
     return tabulate(count, lambda i: values[primitive("rem", i, len(values))] if len(values) else zero)

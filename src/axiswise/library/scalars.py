@@ -22,7 +22,7 @@ from axiswise.frontend.values import (
     Value,
     python_bool,
 )
-from axiswise.types import DType, is_bool, is_half, is_integer_or_bool, is_signed
+from axiswise.types import DType, Kind, is_bool, is_half, is_integer_or_bool, is_signed
 
 STATIC.update([np.dtype, np.finfo, np.iinfo, np.issubdtype, np.can_cast, np.promote_types])
 _ZERO = constant(0)
@@ -93,7 +93,7 @@ def view(t: Tracer, value: Value, dtype: Value) -> Value:
     return numbers.decode(t, t.emit("bitcast", storage_type(target), stored), target)
 
 
-@native(type)
+@native(type, kinds=Kind.NUMBER)
 def type_of(t: Tracer, value: Value) -> Value:
     source = value.source if isinstance(value, Captured) else t.captures.records.get(value)
     if source is None and isinstance(value, Tuple) and value.kind is not tuple:
@@ -103,7 +103,7 @@ def type_of(t: Tracer, value: Value) -> Value:
     return t.captures.follow(source, getattr, "__class__")  # A user's class may change.
 
 
-@native(isinstance)
+@native(isinstance, kinds=Kind.NUMBER)
 def is_instance(t: Tracer, value: Value, kinds: Value) -> Value:
     def classes(kind: Value) -> Any:
         if isinstance(kind, Tuple):
@@ -117,18 +117,18 @@ def is_instance(t: Tracer, value: Value, kinds: Value) -> Value:
     return constant(issubclass(attributes.type_of(t, value), classes(kinds)))
 
 
-@native(callable)
+@native(callable, kinds=Kind.NUMBER)
 def is_callable(t: Tracer, value: Value) -> Value:
     kind = partial if isinstance(value, Partial) else attributes.type_of(t, value)
     return constant(any("__call__" in vars(base) for base in kind.__mro__))
 
 
-@native(np.isscalar)
+@native(np.isscalar, kinds=Kind.NUMBER)
 def is_scalar(t: Tracer, value: Value) -> Value:
     return constant(issubclass(attributes.type_of(t, value), (np.generic, int, float, str)))
 
 
-@native(np.result_type)
+@native(np.result_type, kinds=Kind.NUMBER)
 def result_type(t: Tracer, *values: Value) -> Value:
     def example(value: Value) -> Any:
         if isinstance(value, Scalar) and value.python:

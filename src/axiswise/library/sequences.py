@@ -24,9 +24,10 @@ from axiswise.frontend.registry import implements, native, unchecked
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import NONE, Items, Numbers, Value
 from axiswise.library.iterables import require_no_nan_pair
+from axiswise.types import Kind
 
 
-@implements("make room")
+@implements("make room", kinds=Kind.NUMBER)
 @unchecked
 def make_room(buffer: Vector, length: int, more: int = 1) -> Vector:
     """A list's buffer, with room for `more`. Lanes move together, so that they keep one address."""
@@ -38,13 +39,13 @@ def make_room(buffer: Vector, length: int, more: int = 1) -> Vector:
     return larger
 
 
-@native(list.append)
+@native(list.append, kinds=Kind.NUMBER)
 def append(t: Tracer, target: Value, value: Value) -> Value:
     lists.append(t, target, value)
     return NONE
 
 
-@native(list.extend)
+@native(list.extend, kinds=Kind.NUMBER)
 def extend(t: Tracer, target: Value, iterable: Value) -> Value:
     more = lists.new_list(t, iteration.collect(t, iterable))
     iteration.iterate(t, more, lambda value: lists.append(t, target, value))
@@ -92,7 +93,7 @@ def _delete(items: list[Any], position: int) -> None:
     _drop_last(items)
 
 
-@implements(list.pop)
+@implements(list.pop, kinds=Kind.NUMBER)
 def pop(items: list[Any], index: int = -1, /) -> Any:
     position = operator.index(index)
     item = items[position]
@@ -109,7 +110,7 @@ def _clipped(index: int, length: int) -> int:
     return int(select(index < 0, primitive("max", index + length, 0), primitive("min", index, length)))
 
 
-@implements("delete item")
+@implements("delete item", kinds=Kind.NUMBER)
 def delete_item(items: Any, key: Any) -> None:
     if not isinstance(items, list):
         unsupported("`del` of an item of anything but a list")
@@ -124,17 +125,17 @@ def delete_item(items: Any, key: Any) -> None:
         become(items, items[:first] + items[last + 1 :])
 
 
-@implements("slice items")
+@implements("slice items", kinds=Kind.NUMBER)
 def slice_items(items: Sequence[Any], key: slice) -> list[Any]:
     return [items[i] for i in range(len(items))[key]]
 
 
-@implements("join items")
+@implements("join items", kinds=Kind.NUMBER)
 def join_items(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
     return [*first, *second]
 
 
-@implements("stack rows")
+@implements("stack rows", kinds=Kind.NUMBER)
 def stack_rows(rows: Sequence[Any], dtype: Any) -> Vector:
     """`np.array` of a list of run-time length that holds tuples or arrays."""
     if len(rows) == 0:
@@ -148,7 +149,7 @@ def stack_rows(rows: Sequence[Any], dtype: Any) -> Vector:
     return stacked
 
 
-@implements(list.insert)
+@implements(list.insert, kinds=Kind.NUMBER)
 def insert(items: list[Any], index: int, item: Any, /) -> None:
     position = _clipped(operator.index(index), len(items))
     if _is_fixed(items, position):
@@ -160,7 +161,7 @@ def insert(items: list[Any], index: int, item: Any, /) -> None:
     items[position] = item
 
 
-@implements(list.index, tuple.index)
+@implements(list.index, tuple.index, kinds=Kind.NUMBER)
 def index(items: Sequence[Any], value: Any, start: int = 0, stop: int = sys.maxsize, /) -> int:
     first, last = _clipped(operator.index(start), len(items)), _clipped(operator.index(stop), len(items))
     for i, item in enumerate(items):
@@ -170,12 +171,12 @@ def index(items: Sequence[Any], value: Any, start: int = 0, stop: int = sys.maxs
     raise ValueError
 
 
-@implements(list.remove)
+@implements(list.remove, kinds=Kind.NUMBER)
 def remove(items: list[Any], value: Any, /) -> None:
     _delete(items, index(items, value))
 
 
-@implements(list.count, tuple.count)
+@implements(list.count, tuple.count, kinds=Kind.NUMBER)
 def count(items: Sequence[Any], value: Any, /) -> int:
     matches = 0
     for item in items:
@@ -184,22 +185,22 @@ def count(items: Sequence[Any], value: Any, /) -> int:
     return matches
 
 
-@implements(list.reverse)
+@implements(list.reverse, kinds=Kind.NUMBER)
 def reverse(items: list[Any]) -> None:
     become(items, items[::-1])
 
 
-@implements(list.copy)
+@implements(list.copy, kinds=Kind.NUMBER)
 def copy(items: list[Any]) -> list[Any]:
     return list(items)
 
 
-@implements(list.clear)
+@implements(list.clear, kinds=Kind.NUMBER)
 def clear(items: list[Any]) -> None:
     become(items, [])
 
 
-@implements("compare sequences")
+@implements("compare sequences", kinds=Kind.NUMBER)
 def compare_sequences(compare: Callable[[Any, Any], Any], first: Sequence[Any], second: Sequence[Any]) -> Any:
     for a, b in zip(first, second):
         require_no_nan_pair(a, b)
@@ -208,7 +209,7 @@ def compare_sequences(compare: Callable[[Any, Any], Any], first: Sequence[Any], 
     return compare(len(first), len(second))
 
 
-@implements("unpack starred")
+@implements("unpack starred", kinds=Kind.NUMBER)
 def unpack_starred(
     iterable: Iterable[Any], before: tuple[None, ...], after: tuple[None, ...]
 ) -> tuple[Any, ...]:

@@ -15,6 +15,7 @@ from axiswise.frontend.values import NONE, Array, Numbers, Scalar, Static, Tuple
 from axiswise.ir import nodes as ir
 from axiswise.library.along import count_along
 from axiswise.library.creation import lengths_argument, require_row_major
+from axiswise.types import Kind
 
 
 def _lengths(t: Tracer, a: Value) -> arrays.Shape:
@@ -22,34 +23,34 @@ def _lengths(t: Tracer, a: Value) -> arrays.Shape:
     return array.shape if isinstance(array, Array) else ()
 
 
-@native(np.shape, np.ndarray.shape)
+@native(np.shape, np.ndarray.shape, kinds=Kind.NUMBER)
 def shape(t: Tracer, a: Value) -> Value:
     return Tuple(tuple(map(python_int, _lengths(t, a))))
 
 
-@native(np.ndim, np.ndarray.ndim)
+@native(np.ndim, np.ndarray.ndim, kinds=Kind.NUMBER)
 def ndim(t: Tracer, a: Value) -> Value:
     return constant(len(_lengths(t, a)))
 
 
-@native(np.size, np.ndarray.size)
+@native(np.size, np.ndarray.size, kinds=Kind.NUMBER)
 def size(t: Tracer, a: Value, axis: Value = NONE) -> Value:
     if not is_none(axis):
         return t.invoke(count_along, lists.as_array(t, a), axis)
     return python_int(arrays.size(t, _lengths(t, a)))
 
 
-@native(np.ndarray.dtype)
+@native(np.ndarray.dtype, kinds=Kind.NUMBER)
 def dtype(t: Tracer, a: Array | Scalar) -> Value:
     return Static(a.dtype)
 
 
-@implements(np.ndarray.itemsize)
+@implements(np.ndarray.itemsize, kinds=Kind.NUMBER)
 def itemsize(a: Vector) -> Number:
     return a.dtype.itemsize
 
 
-@native(np.ndarray.T)
+@native(np.ndarray.T, kinds=Kind.NUMBER)
 def transpose(t: Tracer, a: Value) -> Value:
     array = lists.as_array(t, a)
     if not isinstance(array, Array):
@@ -78,7 +79,7 @@ def _fitted_lengths(t: Tracer, lengths: arrays.Shape, total: ir.Value) -> arrays
     )
 
 
-@native(np.reshape, np.ndarray.reshape)
+@native(np.reshape, np.ndarray.reshape, kinds=Kind.NUMBER)
 def reshape(t: Tracer, a: Value, shape: Value, *more: Value, order: Value = NONE) -> Value:
     lengths = lengths_argument(t, Tuple((shape, *more)) if more else shape)
     if known(order) == "F":
@@ -100,7 +101,7 @@ def reshape(t: Tracer, a: Value, shape: Value, *more: Value, order: Value = NONE
     )
 
 
-@native(np.ravel, np.ndarray.ravel)
+@native(np.ravel, np.ndarray.ravel, kinds=Kind.NUMBER)
 def ravel(t: Tracer, a: Value, order: Value = NONE) -> Value:
     """NumPy gives a view if the array is contiguous, which an input is only for some layouts."""
     flat = cast(Array, reshape(t, a, constant(-1), order=order))
@@ -109,12 +110,12 @@ def ravel(t: Tracer, a: Value, order: Value = NONE) -> Value:
     return arrays.copy_or_view(t, flat)
 
 
-@implements(np.ndarray.flatten)
+@implements(np.ndarray.flatten, kinds=Kind.NUMBER)
 def flatten(a: Vector, order: Any = None) -> Vector:
     return np.reshape(a, -1, order=order).copy()
 
 
-@implements(np.atleast_1d)
+@implements(np.atleast_1d, kinds=Kind.NUMBER)
 def atleast_1d(a: Any) -> Vector:
     return np.asarray(a) if np.ndim(a) else np.reshape(a, 1)
 

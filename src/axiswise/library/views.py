@@ -25,6 +25,7 @@ from axiswise.ir import nodes as ir
 from axiswise.library.along import checked_axis
 from axiswise.library.arguments import as_integer, replaced, unrolled
 from axiswise.library.creation import checked_shape, lengths_argument
+from axiswise.types import Kind
 
 
 @as_primitive
@@ -54,18 +55,18 @@ def _reversal(axes: tuple[int, ...], rank: int) -> tuple[slice, ...]:
     return tuple(slice(None, None, -1 if axis in axes else None) for axis in range(rank))
 
 
-@implements(np.flip)
+@implements(np.flip, kinds=Kind.NUMBER)
 def flip(m: Any, axis: Any = None) -> Vector:
     m = np.asarray(m)
     return m[_reversal(_checked_axes(pinned(axis, "an axis"), m.ndim), m.ndim)]
 
 
-@implements(np.flipud)
+@implements(np.flipud, kinds=Kind.NUMBER)
 def flipud(m: Any) -> Vector:
     return flip(m, 0)
 
 
-@implements(np.fliplr)
+@implements(np.fliplr, kinds=Kind.NUMBER)
 def fliplr(m: Any) -> Vector:
     return flip(m, 1)
 
@@ -76,12 +77,12 @@ def _order_after(move: Any, rank: int, first: Any, second: Any) -> tuple[int, ..
     return tuple(move(np.empty(range(rank)), first, second).shape)
 
 
-@implements(np.moveaxis)
+@implements(np.moveaxis, kinds=Kind.NUMBER)
 def moveaxis(a: Vector, source: Any, destination: Any) -> Vector:
     return _rearranged(_with_axes(a), _order_after(np.moveaxis, np.ndim(a), source, destination))
 
 
-@implements(np.swapaxes, np.ndarray.swapaxes)
+@implements(np.swapaxes, np.ndarray.swapaxes, kinds=Kind.NUMBER)
 def swapaxes(a: Vector, axis1: int, axis2: int) -> Vector:
     return _rearranged(_with_axes(a), _order_after(np.swapaxes, np.ndim(a), axis1, axis2))
 
@@ -91,21 +92,21 @@ def _permutation(axes: Any, rank: int) -> tuple[int, ...]:
     return tuple(np.empty(range(rank)).transpose(axes).shape)
 
 
-@implements(np.transpose)
+@implements(np.transpose, kinds=Kind.NUMBER)
 def transpose(a: Any, axes: Any = None) -> Vector:
     if axes is None:
         return np.asarray(a).T
     return _rearranged(_with_axes(a), _permutation(unrolled(*axes), np.ndim(a)))
 
 
-@implements(np.ndarray.transpose)
+@implements(np.ndarray.transpose, kinds=Kind.NUMBER)
 def transpose_method(a: Vector, *axes: Any) -> Vector:
     if len(axes) == 1 and not np.isscalar(axes[0]):
         return transpose(a, axes[0])
     return transpose(a, axes if axes else None)
 
 
-@implements(np.rot90)
+@implements(np.rot90, kinds=Kind.NUMBER)
 def rot90(m: Any, k: int = 1) -> Vector:
     if np.ndim(m) < 2:
         raise ValueError
@@ -128,17 +129,17 @@ def _with_new_axes(axes: Any, rank: int) -> tuple[int | None, ...]:
     return tuple(None if axis in new else next(old) for axis in range(total))
 
 
-@implements(np.expand_dims)
+@implements(np.expand_dims, kinds=Kind.NUMBER)
 def expand_dims(a: Any, axis: Any) -> Vector:
     return _rearranged(np.atleast_1d(a), _with_new_axes(pinned(axis, "an axis"), np.ndim(a)))
 
 
-@implements(np.atleast_2d)
+@implements(np.atleast_2d, kinds=Kind.NUMBER)
 def atleast_2d(a: Any) -> Vector:
     return np.atleast_1d(a)[None] if np.ndim(a) < 2 else np.asarray(a)
 
 
-@implements(np.squeeze, np.ndarray.squeeze)
+@implements(np.squeeze, np.ndarray.squeeze, kinds=Kind.NUMBER)
 def squeeze(a: Any, axis: Any = None) -> Vector:
     a = np.asarray(a)
     if a.ndim == 0 and axis is None:
@@ -155,7 +156,7 @@ def squeeze(a: Any, axis: Any = None) -> Vector:
     return _rearranged(a, tuple(kept))
 
 
-@implements(np.ascontiguousarray)
+@implements(np.ascontiguousarray, kinds=Kind.NUMBER)
 def ascontiguousarray(a: Any, dtype: Any = None) -> Vector:
     """Like `ravel`, it is a view for some layouts and a copy for others."""
     array = np.atleast_1d(np.asarray(a, dtype))
@@ -169,7 +170,7 @@ def _windows(t: Tracer, a: Array, axis: Value, count: Value, width: Value) -> Va
     return replace(a, shape=shape, strides=(*a.strides, a.strides[at]), read_only=arrays.READ_ONLY)
 
 
-@implements(numpy_sliding_window_view)
+@implements(numpy_sliding_window_view, kinds=Kind.NUMBER)
 def sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Vector:
     x = np.asarray(x)
     widths: Any = (window_shape,) if np.isscalar(window_shape) else window_shape
@@ -190,6 +191,6 @@ def _stretched(t: Tracer, a: Array, shape: Value) -> Value:
     return replace(arrays.broadcast_to(t, a, lengths_argument(t, shape)), read_only=arrays.READ_ONLY)
 
 
-@implements(np.broadcast_to)
+@implements(np.broadcast_to, kinds=Kind.NUMBER)
 def broadcast_to(array: Any, shape: Any) -> Vector:
     return _stretched(np.atleast_1d(array), checked_shape(shape))
