@@ -23,6 +23,7 @@ COMPILES = {
         "v = None\nif r > 0:\n    v = 1 if r > 1 else r\nr = r if v is None else r + v"
     ),
     "constant strings and dtypes": "r = x.astype('float32')[1] + r if mode == 'fast' else r",
+    "instances of plain classes and dataclasses": "made = Settings()\nmade.scale = r\nr = made.double",
     "formatting a message": "text = f'{r:.2f} of {len(x)}'\nassert r < 99, text",
     "arithmetic and bits, also in place": "k = int(r * 9)\nk <<= 2\nr = r // 0.5 + (k ^ 5) % 3",
     "comparisons and their chains": "r += -1 < r <= 1 != r",
@@ -78,12 +79,12 @@ COMPILES = {
 EXITS = {
     "sets": "r += len({r, 1.0})",
     "any other use of a string that depends on the data": "r += len(f'{r}')",
-    "other objects that the function makes": "r += Settings().scale",
+    "instances of classes with their own `__new__` or metaclass": "r += Side(1).value",
     "`is` between numbers": "r += r is x[2]",
     "an exception, caught or not": "try:\n    r = x[9]\nexcept IndexError:\n    r += 1",
     "any other `with`": "with contextlib.nullcontext():\n    r += 1",
     "any other warning filter": "with warnings.catch_warnings():\n    warnings.simplefilter('error')",
-    "assignment to a global or an attribute": "settings.last = r",
+    "assignment to a global, or to an attribute of an object from outside": "settings.last = r",
     "`class`": "class Local:\n    pass",
     "deeper recursion": "g = lambda n: r if n < 1 else n + g(n - 1)\nr = g(4)",
     "`yield from`": "def each():\n    yield from x\nr = max(each())",

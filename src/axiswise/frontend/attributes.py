@@ -3,14 +3,14 @@
 import inspect
 import types
 from enum import Enum
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import holders, lists
-from axiswise.frontend.captures import is_traced, plain_attribute
-from axiswise.frontend.dtypes import python_type
+from axiswise.frontend import classes, holders, lists
+from axiswise.frontend.captures import is_library_class, is_library_function, is_traced, plain_attribute
+from axiswise.frontend.dtypes import known, python_type
 from axiswise.frontend.operators import evaluate
 from axiswise.frontend.registry import IMPLEMENTATIONS, is_implemented
 from axiswise.frontend.tracer import Tracer
@@ -20,16 +20,20 @@ from axiswise.frontend.values import (
     Captured,
     Closure,
     Dict,
+    Instance,
     Iterator,
     Keywords,
     Partial,
     Range,
+    Record,
     Scalar,
     Slice,
     Static,
+    Super,
     Tuple,
     Value,
     describe,
+    options_of,
 )
 from axiswise.frontend.weak_numbers import is_weak
 
@@ -60,6 +64,8 @@ def type_of(t: Tracer, value: Value) -> Any:
             return dict
         case Tuple() | Captured():
             return value.kind
+        case Instance():
+            return classes.python_class(t, value.kind)
     if isinstance(value, lists.SEQUENCES):
         return list if lists.is_list(value) else tuple
     raise Unsupported(f"the type of {describe(value)}")
@@ -69,9 +75,20 @@ def get_attribute(t: Tracer, value: Value, name: str) -> Value:
     value = t.captures.unpin(value)
     if holder := holders.held(t, value):
         return holders.attribute(t, holder, name, lambda data: get_attribute(t, data, name))
+    if isinstance(value, Super):
+        return classes.inherited(t, value.after, value.receiver, name)
     kind = type_of(t, value)
-    if isinstance(value, Tuple) and (found := _of_named_tuple(t, value, name)):
-        return found
+    if isinstance(value, Instance):
+        found = classes.read(t, value, name)
+        return (
+            t.dispatch([found], lambda it: _lacks(t, kind, name) if it is UNBOUND else it)
+            if UNBOUND in options_of(found)
+            else found
+        )
+    if is_library_class(known(value)) and (found := classes.member(t, value, name)) is not UNBOUND:
+        return classes.bind(t, found, None, value)
+    if isinstance(value, Tuple) and (own := _of_named_tuple(t, value, name)):
+        return own
     if isinstance(value, Captured) and kind is not dict:
         return _of_object(t, value, name)
     if isinstance(value, Range) and value in t.captures.records and name in ("start", "stop", "step"):
@@ -101,13 +118,20 @@ def get_attribute(t: Tracer, value: Value, name: str) -> Value:
     raise Unsupported(f"`.{name}` of {describe(value)}")
 
 
+def _lacks(t: Tracer, kind: type, name: str) -> NoReturn:
+    if is_library_class(kind):  # The class that it stands for may have more.
+        raise Unsupported(f"`.{name}` of a {kind.__name__}")
+    t.fail()
+
+
 def _of_named_tuple(t: Tracer, value: Tuple, name: str) -> Value | None:
-    """A field, or something that the user's class defines."""
-    kind, fields = t.captures.tuple_classes.get(value.kind), getattr(value.kind, "_fields", ())
+    """A field, or something that its class defines."""
+    if isinstance(value, Record) and name in value.attributes.names:
+        return value.attributes.as_dict()[name]
+    kind, fields = classes.class_of(t, value), getattr(value.kind, "_fields", ())
     member = inspect.getattr_static(value.kind, name, None) if kind else None
-    if kind and (type(member) is property or is_traced(member)):
-        found = t.captures.follow(kind.source, plain_attribute, name)
-        return _read_property(t, found, value) if isinstance(found, Captured) else Partial(found, (value,))
+    if kind and (type(member) is property or is_traced(member) or is_library_function(member)):
+        return classes.bind(t, classes.member(t, kind, name), value, kind)
     return value.items[fields.index(name)] if name in fields else None
 
 

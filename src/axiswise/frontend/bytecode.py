@@ -52,6 +52,7 @@ _RENAMED = {
     "MAKE_CELL": "make_cell",
     "LOAD_DEREF": "load_cell",
     "STORE_DEREF": "store_cell",
+    "STORE_ATTR": "store_attribute",
     "PUSH_NULL": "null",
     "RETURN_GENERATOR": "null",
     "COPY": "copy",
@@ -84,13 +85,11 @@ _CONSTANT_STEPS = frozenset({"constant", "global", "attribute", "unary", "tuple"
 _UNARY = {"UNARY_NEGATIVE": "-", "UNARY_POSITIVE": "+", "UNARY_INVERT": "~", "INTRINSIC_UNARY_POSITIVE": "+"}
 _REFUSED = {
     "STORE_GLOBAL": "an assignment to a global variable",
-    "STORE_ATTR": "an assignment to an attribute",
     "DELETE_GLOBAL": "`del` of a global variable",
     "DELETE_ATTR": "`del` of an attribute",
     "DELETE_DEREF": "`del` of a variable that a closure shares",
     "BUILD_SET": "a set",
     "LOAD_BUILD_CLASS": "a `class` statement",
-    "LOAD_SUPER_ATTR": "`super`",
     **dict.fromkeys(("MATCH_CLASS", "MATCH_MAPPING", "MATCH_SEQUENCE"), "a `match` on more than values"),
     **dict.fromkeys(("GET_YIELD_FROM_ITER", "SEND"), "`yield from`"),
 }
@@ -133,6 +132,7 @@ _EXPANDED: dict[str, Callable[[Any], _Steps]] = {
     "POP_ITER": lambda i: [("pop", None)] * _ITERATOR_SLOTS,
     "LOAD_GLOBAL": _global,
     "LOAD_ATTR": lambda i: [("attribute", i.argval), *_NULL * (_VERSION >= (3, 12) and i.arg & 1)],
+    "LOAD_SUPER_ATTR": lambda i: [("super", None), ("attribute", i.argval), *_NULL * (i.arg & 1)],
     "LOAD_METHOD": lambda i: [("attribute", i.argval), *_NULL],
     "IMPORT_FROM": lambda i: [("copy", 1), ("attribute", i.argval)],
     "LOAD_SPECIAL": lambda i: [("context", i.argrepr), *_NULL],
@@ -194,6 +194,10 @@ def _translate(
         steps = _steps(raw)
         if raw.opname == "KW_NAMES":
             keywords = code.co_consts[raw.arg or 0]
+        elif raw.opname == "CALL" and _is_bare_super(code, raws[index - 2 : index + 1]):
+            receiver = code.co_varnames[0]
+            load = "load_cell" if receiver in code.co_cellvars else "load"
+            steps = [("load_cell", "__class__"), (load, receiver), ("constant", ()), ("call", 2)]
         elif raw.opname == "CALL":
             steps[0], keywords = ("constant", keywords), ()
         elif _VERSION >= (3, 13) and index and raws[index - 1].opname == "END_FOR":
@@ -203,6 +207,13 @@ def _translate(
         chains.append([Instruction(*step, line, raw.positions, raw.offset in guarded) for step in steps])
     _find_constant_returns([it for chain in chains for it in chain])
     return chains
+
+
+def _is_bare_super(code: CodeType, raws: list[dis.Instruction]) -> bool:
+    """Python 3.11 leaves it to `super()` to find its arguments in the frame."""
+    is_method = code.co_argcount > 0 and "__class__" in code.co_freevars
+    wanted = [("LOAD_GLOBAL", "super"), ("PRECALL", 0), ("CALL", 0)]
+    return is_method and [(raw.opname, raw.argval) for raw in raws] == wanted
 
 
 def _find_constant_returns(instructions: list[Instruction]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import (
     attributes,
     budget,
+    classes,
     holders,
     iteration,
     list_dtypes,
@@ -23,7 +24,7 @@ from axiswise.frontend import (
     ufuncs,
     wrappers,
 )
-from axiswise.frontend.captures import entry, is_traced
+from axiswise.frontend.captures import is_library_class, is_library_function, is_traced
 from axiswise.frontend.dtypes import VARIABLE, constant, known
 from axiswise.frontend.float_errors import in_routine
 from axiswise.frontend.interface import args_and_kwargs
@@ -38,6 +39,7 @@ from axiswise.frontend.values import (
     Cell,
     Choice,
     Closure,
+    Instance,
     Iterator,
     Keywords,
     Opaque,
@@ -54,7 +56,6 @@ from axiswise.numpy_release import UFUNCS_WARN_OF_OUT
 from axiswise.types import is_supported
 
 RUNS_LATER = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_LIBRARY = "axiswise.library"
 _MOST_ACTIVATIONS = 4  # A decorator's wrapper may be on the stack a few times without being recursive.
 # NumPy's functions that give a 0-d array and not a scalar: always, or unless given a NumPy scalar.
 _MAKE_ARRAYS = {"array", "asarray", "asanyarray", "broadcast_to", "copy", "piecewise", "select", "where"}
@@ -78,7 +79,9 @@ class Inliner(Tracer):
             case Choice():
                 return self.dispatch([callee], lambda option: self.call(option, args, keywords))
             case Captured() if issubclass(callee.kind, type):
-                return self.construct(callee, args, keywords)
+                return classes.construct(self, callee, args, keywords)
+            case Instance() if method := classes.special(self, callee, "__call__"):
+                return self.call(method, args, keywords)
             case Captured() if inner := wrappers.unwrap(self, callee):
                 return self.call(inner, args, keywords)
             case Captured() if is_traced(inspect.getattr_static(callee.kind, "__call__", None)):
@@ -116,21 +119,6 @@ class Inliner(Tracer):
         makes = name in _MAKE_ARRAYS and not isinstance(thing, types.MethodDescriptorType)
         return replace(result, zero_dimensional=keeps or makes)
 
-    def construct(self, callee: Captured, args: Sequence[Value], keywords: Mapping[str, Value]) -> Tuple:
-        """Of a user's classes, only a named tuple's can be called."""
-        kind = self.captures.objects[callee.source]
-        # `vars`, since a subclass of a named tuple may have a constructor of its own.
-        if not (issubclass(kind, tuple) and "_field_defaults" in vars(kind)):
-            raise Unsupported(f"a call to the class `{kind.__name__}`")
-        self.captures.admit_tuple_class(callee)
-        given = _arguments(kind, kind, args, keywords)
-
-        def default(name: str) -> Value:
-            defaults = cast(Captured, self.captures.follow(callee.source, getattr, "_field_defaults"))
-            return self.captures.follow(defaults.source, entry, name)
-
-        return Tuple(tuple(given.get(name) or default(name) for name in kind._fields), kind)
-
     def call_object(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
         owner = getattr(thing, "__self__", None)
         self._called = self._called if self.in_library else thing
@@ -142,12 +130,10 @@ class Inliner(Tracer):
         if isinstance(implementation, Native):
             run = partial(self.call_native, implementation.function, thing)
             return self.call_registered(thing, run, args, keywords)
-        if isinstance(implementation, types.FunctionType) and (
-            implementation.__module__.startswith(_LIBRARY) or implementation in UNCHECKED
-        ):
-            run = partial(self.inline, _library_function(implementation))
-            is_registered = thing in IMPLEMENTATIONS
-            return self.call_registered(thing, run, args, keywords) if is_registered else run(args, keywords)
+        if traced := self.library_code(implementation):
+            if thing in IMPLEMENTATIONS:
+                return self.call_registered(thing, traced, args, keywords)
+            return traced(args, keywords)
         if isinstance(thing, np.ufunc):
             return self.call_ufunc(thing, args, keywords)
         if wrappers.is_vectorize(thing):
@@ -163,6 +149,14 @@ class Inliner(Tracer):
         if implementation is thing and is_implemented(thing):
             return self.call_object(thing, args, keywords)
         raise self.unknown_call(Static(thing))
+
+    def library_code(self, implementation: Any) -> Callable[..., Value] | None:
+        """What traces a call of it, if it is a function or a class of the library's."""
+        if is_library_class(implementation):
+            return partial(classes.construct, self, Static(implementation))
+        if is_library_function(implementation) or implementation in UNCHECKED:
+            return partial(self.inline, _library_function(implementation))
+        return None
 
     def call_registered(
         self, key: object, run: Callable[..., Value], args: Sequence[Value], keywords: dict[str, Value]
@@ -330,7 +324,8 @@ def _mismatch(function: Closure, args: Sequence[Value], keywords: Mapping[str, V
 def _library_function(function: types.FunctionType) -> Closure:
     defaults = tuple(map(constant, function.__defaults__ or ()))
     keyword_defaults = {name: constant(it) for name, it in (function.__kwdefaults__ or {}).items()}
-    return Closure(function.__code__, Static(function), defaults, Keywords.of(keyword_defaults))
+    cells = tuple(map(Static, function.__closure__ or ()))
+    return Closure(function.__code__, Static(function), defaults, Keywords.of(keyword_defaults), cells)
 
 
 def _arguments(

@@ -38,11 +38,13 @@ _CONSTANT_FAMILIES = (
     type(np.mean),
     types.FunctionType,
     types.MethodDescriptorType,
+    types.WrapperDescriptorType,
     Native,
 )
 _PLAIN_DESCRIPTORS = (types.FunctionType, staticmethod, classmethod, types.MemberDescriptorType)
 _FLOATS = frozenset({float, np.float32, np.float64})
 _STANDARD = sys.stdlib_module_names - {"colorsys"}  # That one is plain arithmetic.
+_LIBRARY = "axiswise.library"
 _NOT_TRACED = frozenset({"numpy", "scipy", "axiswise"})
 
 
@@ -84,6 +86,24 @@ def plain_attribute(thing: Any, name: str) -> Any:
     if (found is MISSING or type(found) is LAZY_IMPORT) and isinstance(thing, types.ModuleType):
         return getattr(thing, name, MISSING)
     return getattr(thing, name, MISSING) if isinstance(found, _PLAIN_DESCRIPTORS) else found
+
+
+def class_member(kind: type, key: tuple[str, int]) -> Any:
+    """What a class holds under a name, from some place in its MRO on. No descriptor runs."""
+    name, start = key
+    return next((vars(base)[name] for base in kind.__mro__[start:] if name in vars(base)), MISSING)
+
+
+def takes_any_attribute(kind: type) -> bool:
+    return kind.__dictoffset__ != 0
+
+
+def is_library_class(thing: object) -> bool:
+    return isinstance(thing, type) and thing.__module__.startswith(_LIBRARY)
+
+
+def is_library_function(thing: object) -> bool:
+    return isinstance(thing, types.FunctionType) and (thing.__module__ or "").startswith(_LIBRARY)
 
 
 def module_attribute(_: object, names: tuple[str, str]) -> Any:

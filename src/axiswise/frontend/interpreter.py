@@ -3,11 +3,21 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
-from types import CodeType
+from types import CellType, CodeType
 from typing import Any, cast
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import attributes, dicts, holders, indexing, iteration, lists, operators, texts
+from axiswise.frontend import (
+    attributes,
+    classes,
+    dicts,
+    holders,
+    indexing,
+    iteration,
+    lists,
+    operators,
+    texts,
+)
 from axiswise.frontend.captures import cell_contents, global_named, imported
 from axiswise.frontend.dtypes import constant, known
 from axiswise.frontend.frames import CallFrame
@@ -107,6 +117,8 @@ class Interpreter(CallFrame):
             value = self.t.state.get(cell.identity, UNBOUND)
         elif isinstance(outer := known(cell), OuterCell):
             value = self.t.captures.follow(outer.function, cell_contents, outer.position)
+        elif isinstance(outer, CellType):  # The library's.
+            value = constant(outer.cell_contents)
         else:
             raise Unsupported("a choice between closures that were made by the same code")
         self.stack.append(self.bound(value))
@@ -140,6 +152,14 @@ class Interpreter(CallFrame):
         self.apply(1, lambda t, value: attributes.get_attribute(t, value, name))
         if owner:
             self.spell(f"{owner}.{name}")
+
+    def do_store_attribute(self, name: str) -> None:
+        value, owner = self.pop(2)
+        self.t.dispatch([owner], lambda option: classes.assign(self.t, option, name, value))
+
+    def do_super(self, _: None) -> None:
+        function, *args = self.pop(3)
+        self.stack.append(self.t.call(function, args, {}))
 
     def spell(self, name: str) -> None:
         """Notes what the user calls the value on top of the stack."""

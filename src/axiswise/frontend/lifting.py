@@ -288,7 +288,8 @@ class Captures:
 
 def is_one_of_a_kind(kind: type) -> bool:
     """Whether its instances equal only themselves, as sentinels, an enum's members and classes do."""
-    return (kind is object or issubclass(kind, (Enum, type))) and not is_traced(kind.__eq__)
+    is_sentinel = kind is object or (kind.__module__ == "dataclasses" and "__eq__" not in vars(kind))
+    return (is_sentinel or issubclass(kind, (Enum, type))) and not is_traced(kind.__eq__)
 
 
 def _is_set_of_constants(thing: Any) -> bool:

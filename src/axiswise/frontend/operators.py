@@ -26,6 +26,7 @@ from axiswise.frontend.values import (
     Closure,
     Dict,
     Held,
+    Instance,
     Keywords,
     List,
     Opaque,
@@ -304,6 +305,12 @@ def identical(t: Tracer, a: Value, b: Value) -> ir.Value:
     if isinstance(a, Choice) and not isinstance(b, Choice):
         cases = zip(a.numbers, a.options, strict=True)
         return t.any_of(t.op("and", t.op("eq", a.tag, n), identical(t, option, b)) for n, option in cases)
+    if not isinstance(a, Choice) and (isinstance(a, Instance) or isinstance(b, Instance)):
+        return ir.Const(BOOL, a.form() is b.form())
+    for outer, other in ((a, b), (b, a)):
+        is_sentinel = isinstance(outer, Captured) and is_one_of_a_kind(outer.kind)
+        if is_sentinel and isinstance(other, (Scalar, Array, Dict, Keywords, *lists.SEQUENCES)):
+            return ir.FALSE
     if isinstance(a, Captured) and (isinstance(b, Captured) or type(known(b)) is a.kind):
         a, b = _pinned(t, a), _pinned(t, b)
         if isinstance(a, Static) and isinstance(b, Static) and is_one_of_a_kind(type(a.object)):

@@ -10,7 +10,7 @@ from axiswise.frontend import arrays, numbers, operators
 from axiswise.frontend.dtypes import VARIABLE, constant, known, storage_type
 from axiswise.frontend.registry import native
 from axiswise.frontend.tracer import Tracer
-from axiswise.frontend.values import Array, Scalar, Tuple, Value, python_bool, python_int
+from axiswise.frontend.values import Array, Keywords, Record, Scalar, Tuple, Value, python_bool, python_int
 from axiswise.ir.nodes import zero_of
 from axiswise.ir.types import BOOL, I64, PTR
 from axiswise.types import Kind, promoted
@@ -133,6 +133,12 @@ def pinned(t: Tracer, value: Value, what: Value) -> Value:
 @as_primitive
 def is_constant(t: Tracer, value: Value) -> Value:
     return constant(known(value) is not VARIABLE)
+
+
+@as_primitive
+def with_attributes(t: Tracer, result: Tuple, **attributes: Value) -> Value:
+    """A named tuple with further attributes, which are not among its items."""
+    return Record(result.items, result.kind, attributes=Keywords.of(attributes))
 
 
 @as_primitive

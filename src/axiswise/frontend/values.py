@@ -105,9 +105,17 @@ class Array(Value):
 class Tuple(Value):
     """A tuple whose length is known at compile time."""
 
-    PARTS = ("items",)
+    PARTS: ClassVar[tuple[str, ...]] = ("items",)
     items: tuple[Value, ...]
     kind: type = tuple  # Or a class of named tuples.
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Record(Tuple):
+    """A named tuple of the library's that has further attributes, as SciPy's results do."""
+
+    PARTS = ("items", "attributes")
+    attributes: "Keywords" = field(kw_only=True)
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -186,6 +194,26 @@ class Dict(Value):
     """A dict that may be changed. Its entries are in the tracer's state, under `identity`."""
 
     identity: Identity
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Instance(Value):
+    """An object that the function made, of the class `kind`. `classes` keeps its attributes."""
+
+    kind: Value
+    identity: Identity
+
+    def form(self) -> Hashable:
+        return self.identity
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Super(Value):
+    """`super(after, receiver)`"""
+
+    PARTS = ("after", "receiver")
+    after: Value
+    receiver: Value
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -329,6 +357,8 @@ def describe(value: Value) -> str:
             return "a dict"
         case Opaque(kind):
             return "a string that depends on the data" if kind is str else "an exception"
+        case Instance():
+            return "an object that the function has made"
         case Held():
             return f"a {value.library} array"
         case Captured():

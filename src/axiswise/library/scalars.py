@@ -8,6 +8,7 @@ import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import attributes, lists, numbers, operators, ufuncs
+from axiswise.frontend.captures import is_library_class
 from axiswise.frontend.dtypes import VARIABLE, constant, known, python_type, register_type, storage_type
 from axiswise.frontend.registry import STATIC, native
 from axiswise.frontend.tracer import Tracer
@@ -15,6 +16,7 @@ from axiswise.frontend.values import (
     FLOAT,
     Array,
     Captured,
+    Instance,
     Partial,
     Scalar,
     Static,
@@ -95,11 +97,15 @@ def view(t: Tracer, value: Value, dtype: Value) -> Value:
 
 @native(type, kinds=Kind.NUMBER)
 def type_of(t: Tracer, value: Value) -> Value:
+    if is_library_class(kind := attributes.type_of(t, value)) and not t.in_library:
+        raise Unsupported(f"the type of a {kind.__name__}")
+    if isinstance(value, Instance):
+        return value.kind
     source = value.source if isinstance(value, Captured) else t.captures.records.get(value)
     if source is None and isinstance(value, Tuple) and value.kind is not tuple:
         raise Unsupported("the type of this named tuple", "use `isinstance`")
     if source is None:
-        return Static(attributes.type_of(t, value))
+        return Static(kind)
     return t.captures.follow(source, getattr, "__class__")  # A user's class may change.
 
 
@@ -114,7 +120,12 @@ def is_instance(t: Tracer, value: Value, kinds: Value) -> Value:
             raise Unsupported("`isinstance` with this second argument")
         return kind.object
 
-    return constant(issubclass(attributes.type_of(t, value), classes(kinds)))
+    kind = attributes.type_of(t, value)
+    if is_library_class(kind) and not t.in_library:  # The class that it stands for has other bases.
+        names = kinds.items if isinstance(kinds, Tuple) else (kinds,)
+        if any(getattr(classes(it), "__module__", "") not in ("builtins", "numpy") for it in names):
+            raise Unsupported(f"`isinstance` of a {kind.__name__}")
+    return constant(issubclass(kind, classes(kinds)))
 
 
 @native(callable, kinds=Kind.NUMBER)
