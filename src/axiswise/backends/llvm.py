@@ -95,6 +95,12 @@ class FunctionWriter:
         self.allocas, self.lines = [], []
         return text
 
+    def load(self, address: str, type: Type, width: int) -> str:
+        return self.let(f"load {spell(type, width)}, ptr {address}, align 1")
+
+    def store(self, value: str, address: str, type: Type, width: int) -> None:
+        self.do(f"store {spell(type, width)} {value}, ptr {address}, align 1")
+
     def splat(self, value: str, type: Type, width: int) -> str:
         vector = spell(type, width)
         first = self.let(f"insertelement {vector} poison, {spell(type)} {value}, i32 0")

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from axiswise.errors import Unsupported
+from axiswise.frontend import foreign
 from axiswise.frontend.registry import Native
 from axiswise.frontend.values import UNBOUND
 from axiswise.interop.containers import holder_of
@@ -197,6 +198,8 @@ def form_of(thing: Any) -> object:
         return (kind, thing)  # Its length might not fit in 64 bits.
     if kind is functools.partial:
         return (kind, len(thing.args), *thing.keywords)
+    if callable(thing) and foreign.name_of(thing):
+        return (kind, thing)
     return form_of(as_array(thing, "argument")) if is_tensor(thing) and not holder_of(kind) else kind
 
 

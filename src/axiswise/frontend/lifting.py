@@ -34,6 +34,7 @@ from axiswise.frontend.captures import (
     numeric_keys,
 )
 from axiswise.frontend.dtypes import constant, register_type, storage_type
+from axiswise.frontend.foreign import name_of
 from axiswise.frontend.values import (
     FLOAT,
     INT,
@@ -218,7 +219,7 @@ class Captures:
                 it for it in inspect.getclosurevars(thing).nonlocals.values() if type(it) is np.errstate
             )
             return Partial(Static("call under"), (Static(state), self.follow(source, getattr, "__wrapped__")))
-        if kind is types.MethodType:
+        if kind is types.MethodType and not name_of(thing):
             function, receiver = (self.follow(source, getattr, name) for name in ("__func__", "__self__"))
             return Partial(function, (receiver,))
         if is_dict_method(thing):

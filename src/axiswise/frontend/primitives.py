@@ -8,6 +8,7 @@ from typing import Any
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers, operators
 from axiswise.frontend.dtypes import VARIABLE, constant, known, storage_type
+from axiswise.frontend.loop_calls import call_loop
 from axiswise.frontend.registry import native
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Array, Keywords, Record, Scalar, Tuple, Value, python_bool, python_int
@@ -151,3 +152,12 @@ def unsupported(t: Tracer, construct: Value, advice: Value | None = None) -> Val
 def rarely(t: Tracer, speculation: Value, condition: Value) -> Value:
     """`condition`, for a case that would change a type or fall back, and is compiled once it comes up."""
     return python_bool(t.rarely(known(speculation), operators.truth(t, condition)))
+
+
+@as_primitive
+def own_loop(t: Tracer, ufunc: Value, *operands: Scalar) -> Value:
+    """What the ufunc's C loop gives, for the cases that the library's version leaves out. A GPU exits."""
+    called = known(ufunc)
+    loop = called.resolve_dtypes((*(it.dtype for it in operands), *[None] * called.nout))
+    inputs = [numbers.cast_to(t, it, dtype) for it, dtype in zip(operands, loop)]
+    return call_loop(t, called, inputs, loop[called.nin :])

@@ -2,6 +2,7 @@
 
 A key is the function that users call (`np.median`), the method or attribute as its class holds it
 (`np.ndarray.sum`, `list.append`), or a string that names a routine which the front end itself needs.
+Another library's function is given by its qualified name, and becomes a key once the user has imported it.
 Each says which `kinds` of number it takes and gives. The front end refuses any other.
 """
 
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from axiswise import types
+from axiswise.frontend import foreign
 from axiswise.system import LOCK
 from axiswise.types import Kind
 
@@ -31,7 +33,8 @@ ELEMENTWISE: dict[np.ufunc, Callable[..., Any]] = {}
 KINDS: dict[Any, Kind] = {}
 UNCHECKED: set[Any] = set()
 STATIC: set[Any] = {it for name, it in vars(types).items() if name.startswith("is_")}
-library_modules: Callable[[], Sequence[str]] = tuple  # The library sets this, since it lies above.
+library_modules: Callable[[object], Sequence[str]] = lambda key: ()  # noqa: E731  (the library sets it)
+_NOT_IMPORTED: dict[tuple[str, int], tuple[dict[Any, Any], object, Kind]] = {}
 
 
 def is_implemented(key: object, table: Container[Any] = IMPLEMENTATIONS) -> bool:
@@ -39,11 +42,25 @@ def is_implemented(key: object, table: Container[Any] = IMPLEMENTATIONS) -> bool
     if key in table:
         return True
     with LOCK:
-        for name in library_modules():
+        for name in library_modules(key):
             importlib.import_module(name)
             if key in table:
                 return True
-    return False
+        for (name, _), (own_table, entry, kinds) in list(_NOT_IMPORTED.items()):
+            _register(own_table, name, entry, kinds)
+    return key in table
+
+
+def _register(table: dict[Any, Any], key: Any, entry: object, kinds: Kind) -> None:
+    if foreign.is_qualified_name(key):
+        waiting = key, id(table)
+        if (key := foreign.named(key)) is None:
+            _NOT_IMPORTED[waiting] = table, entry, kinds
+            return
+        _NOT_IMPORTED.pop(waiting, None)
+    # After Ctrl-C during an import, the same definition comes again.
+    assert _code(table.get(key, entry)) == _code(entry), f"{key} is implemented twice"
+    table[key], KINDS[key] = entry, kinds
 
 
 def _registrar(
@@ -52,9 +69,7 @@ def _registrar(
     def decorate(function: F) -> F:
         entry = wrap(function) if wrap else function
         for key in keys:
-            # After Ctrl-C during an import, the same definition comes again.
-            assert _code(table.get(key, entry)) == _code(entry), f"{key} is implemented twice"
-            table[key], KINDS[key] = entry, kinds
+            _register(table, key, entry, kinds)
         return function
 
     return decorate
@@ -75,7 +90,7 @@ def native(*keys: Any, kinds: Kind = Kind.REAL) -> Callable[[F], F]:
     return _registrar(IMPLEMENTATIONS, keys, kinds, Native)
 
 
-def elementwise(*ufuncs: np.ufunc, kinds: Kind = Kind.REAL) -> Callable[[F], F]:
+def elementwise(*ufuncs: np.ufunc | str, kinds: Kind = Kind.REAL) -> Callable[[F], F]:
     """A ufunc on scalars that already have its loop's types. 16-bit floats arrive as float32."""
     return _registrar(ELEMENTWISE, ufuncs, kinds)
 

@@ -90,7 +90,7 @@ def origins_of(t: Tracer, value: ir.Value) -> Iterator[ir.Value]:
     while pending:
         if (current := pending.pop()) not in seen:
             seen.add(current)
-            if joined := t.joined_from(current):
+            if joined := [given for _, given in t.ways_into(current)]:
                 pending += joined
             else:
                 yield current

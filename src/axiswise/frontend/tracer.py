@@ -229,10 +229,10 @@ class Tracer(Builder):
         self._joins.update((param, (label.edges, i)) for i, param in enumerate(label.block.params))
         self.state, self.line = merged | templates, line
 
-    def joined_from(self, value: ir.Value) -> list[ir.Value]:
-        """What each path gives a value that is a join's parameter. Of any other, nothing."""
+    def ways_into(self, value: ir.Value) -> list[tuple[ir.Value, ir.Value]]:
+        """For a join's parameter, whether the arguments allow each path, and what that gives. Otherwise none."""
         edges, position = self._joins.get(value, ([], 0))
-        return [edge.jump.args[position] for edge in edges if edge.jump.args]
+        return [(edge.feasible, edge.jump.args[position]) for edge in edges if edge.jump.args]
 
     def _may_be(self, tag: ir.Value, number: int) -> ir.Value:
         """False if the arguments alone rule out every path that gives a choice's `tag` this number."""

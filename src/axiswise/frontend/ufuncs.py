@@ -11,6 +11,7 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, lists, numbers, routines
 from axiswise.frontend.dtypes import known, python_type
 from axiswise.frontend.float_errors import check_ufunc, in_routine
+from axiswise.frontend.loop_calls import call_loop
 from axiswise.frontend.registry import ELEMENTWISE, is_implemented
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import BOOL, Array, Choice, Scalar, Static, Tuple, Value, is_none, options_of
@@ -168,8 +169,9 @@ def apply(
     *,
     is_operator: bool = False,
 ) -> Value:
-    if ufunc not in PRIMITIVES and not is_implemented(ufunc, ELEMENTWISE):
+    if ufunc.signature:
         raise Unsupported(f"a call to the ufunc `{ufunc.__name__}`")
+    is_foreign = ufunc not in PRIMITIVES and not is_implemented(ufunc, ELEMENTWISE)
     t.require_kinds(ufunc, args)
     if ufunc in _TAKE_OBJECTS and any(map(is_none, args)):
         raise Unsupported(f"`{ufunc.__name__}` of None")
@@ -184,6 +186,9 @@ def apply(
 
     def element(position: int, *values: Scalar) -> Value:
         cast = [numbers.cast_to(t, v, kind) for v, kind in zip(values, inputs, strict=True)]
+        if is_foreign:
+            found = call_loop(t, ufunc, cast, outputs)
+            return found.items[position] if isinstance(found, Tuple) else found
         cast = [Scalar(it.value, numbers.SINGLE) if is_half(it.dtype) else it for it in cast]
         with in_routine(t):
             result = routines.invoke(t, routine, cast) if routine else _on_scalars(t, ufunc, cast)

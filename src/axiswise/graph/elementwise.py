@@ -11,8 +11,6 @@ import numpy as np
 import axiswise.library  # noqa: F401  (fills the table of ufuncs)
 from axiswise.errors import Unsupported
 from axiswise.frontend.interface import trapped_flags
-from axiswise.frontend.registry import ELEMENTWISE, is_implemented
-from axiswise.frontend.ufuncs import PRIMITIVES
 from axiswise.graph import views
 from axiswise.graph.index_map import remembered
 from axiswise.graph.layouts import axis_order
@@ -115,7 +113,7 @@ def _kind(operand: Operand) -> Kind:
 @lru_cache(maxsize=None, typed=True)  # `np.dtype(float) == float`
 def _loop(function: np.ufunc, dtype: DType | None, *kinds: Kind) -> tuple[DType, ...]:
     """The dtypes that NumPy would compute in: the operands', and then the results'."""
-    if function not in PRIMITIVES and not is_implemented(function, ELEMENTWISE):
+    if function.signature:
         raise Unsupported(f"the ufunc `{function.__name__}` on an expression")
     options: Any = {} if dtype is None else {"signature": (None,) * function.nin + (dtype,) * function.nout}
     loop: tuple[DType, ...] = function.resolve_dtypes(

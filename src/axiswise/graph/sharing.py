@@ -106,5 +106,6 @@ def _arithmetic(node: Node) -> int:
     is_routine = function in _ROUTINES or (
         function in ELEMENTWISE and "transcendental" in ELEMENTWISE[function].__module__
     )
-    cost = _ROUTINE if is_routine else 8 if function in _DIVISIONS else 1
+    is_foreign = isinstance(function, np.ufunc) and getattr(np, function.__name__, None) is not function
+    cost = _ROUTINE if is_routine or is_foreign else 8 if function in _DIVISIONS else 1
     return cost * max(node.dtype.itemsize // 4, 1)

@@ -11,7 +11,7 @@ from axiswise.ir.fusion import fuse_arrays
 from axiswise.ir.hoisting import hoist_invariants
 from axiswise.ir.inspection import inspected
 from axiswise.ir.narrowing import narrow_integers
-from axiswise.ir.nodes import ZERO, Const, Kernel, Op
+from axiswise.ir.nodes import TRUE, ZERO, Const, Exit, Kernel, Op, When, operations
 from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.simplify import simplify
 from axiswise.ir.types import I64
@@ -24,6 +24,7 @@ def optimize(kernel: Kernel, *, side_by_side: bool, longest: int, on_gpu: bool =
     """Prepares the front end's kernel for the emitter. The result is valid for arrays up to `longest`."""
     passes: list[tuple[str, Pass]] = [
         ("resolving the schedule", _tidied(_ScheduleResolver(side_by_side, on_gpu).rewrite)),
+        ("leaving at calls", _tidied(_leave_at_calls) if on_gpu else lambda it: it),
         ("settling tests", _tidied(partial(settle_tests, longest=longest))),
         ("forwarding results", forward_results),
         ("fusing arrays", fuse_arrays),
@@ -68,3 +69,15 @@ class _ScheduleResolver(Rewriter):
             self.values[old.result] = self.emit("max", I64, self.value(old.args[0]), ZERO)
         else:
             super().op(old)
+
+
+def _leave_at_calls(kernel: Kernel) -> Kernel:
+    """A GPU cannot call the host's code. Dead code is gone by now, so an unused call costs nothing."""
+    return _CallRemover().rewrite(kernel) if operations(kernel.body, "call") else kernel
+
+
+class _CallRemover(Rewriter):
+    def op(self, old: Op) -> None:
+        if old.name == "call" and isinstance(site := old.args[0], Const):
+            self.out.append(When(TRUE, [Exit(int(site.value), is_final=False)]))
+        super().op(old)

@@ -23,7 +23,8 @@ OVERFLOW_TESTS = {"add_overflows": "add", "sub_overflows": "sub", "mul_overflows
 class Primitive(NamedTuple):
     """In a `signature`, B is bool, I is int64, N is any integer and P is a pointer.
 
-    T is one type throughout, of one of the `kinds`, and U is any number's. `cost` is in vector additions.
+    T is one type throughout, of one of the `kinds`, U is any number's, and U* is any count of those.
+    `cost` is in vector additions.
     """
 
     signature: str
@@ -75,6 +76,9 @@ PRIMITIVES: dict[str, Primitive] = {
     "once": _impure("P -> P", cost=0),  # The same array, with a promise that each element is read about once.
     "deliver": _impure("P P I -> B", has_effect=True),  # Copies an array of this length into a result.
     "note": _impure("B I -> B", has_effect=True),  # Tells the caller these bits, if any fiber has the flag.
+    # A ufunc's C loop. Its operands: where a GPU exits, two addresses, the inputs and a zero of each output.
+    "call": _impure("I I I U* -> I", cost=200),
+    "output": _impure("I I -> U"),  # A call's operand at this position, afterwards.
     # Across the fibers that run side by side, and whether any do
     "gang_max": _impure("I -> I", is_uniform=True),
     "gang_any": _impure("B -> B", is_uniform=True),

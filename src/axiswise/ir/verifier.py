@@ -41,7 +41,8 @@ def verify_types(kernel: Kernel) -> None:
 def _fits_signature(op: Op) -> bool:
     if not (primitive := PRIMITIVES.get(op.name)):
         return False
-    letters, types = primitive.signature.replace("->", "").split(), [it.type for it in (*op.args, op.result)]
+    signature, types = primitive.signature.replace("->", ""), [it.type for it in (*op.args, op.result)]
+    letters = signature.replace("U*", "U " * (len(types) + 1 - len(signature.split()))).split()
     pairs = list(zip(letters, types))
     return (
         len(letters) == len(types)

@@ -8,7 +8,9 @@ import importlib
 import pkgutil
 from functools import cache
 
-from axiswise.frontend import registry
+import numpy as np
+
+from axiswise.frontend import foreign, registry
 
 # Any stand-in for a generalised ufunc must be among these, since the front end does not search for one.
 _ALWAYS = ("arithmetic", "iterables", "moments", "products", "python_arithmetic", "scalars", "shapes")
@@ -37,6 +39,16 @@ def _modules() -> list[str]:
     return sorted((module.name for module in pkgutil.walk_packages(__path__, f"{__name__}.")), key=place)
 
 
+def _modules_for(key: object) -> list[str]:
+    """The stand-ins for a part of SciPy are searched only for that part's functions."""
+    package, _, rest = (foreign.name_of(key) or "").partition(".")
+    general = [name for name in _modules() if not name.startswith(f"{__name__}.scipy.")]
+    if package != "scipy":
+        return general
+    own = [name for name in _modules() if name.startswith(f"{__name__}.scipy.{rest.partition('.')[0]}")]
+    return own if isinstance(key, np.ufunc) else own + general
+
+
 def load_all() -> None:
     """Completes the registry."""
     for name in _modules():
@@ -45,4 +57,4 @@ def load_all() -> None:
 
 for _name in _ALWAYS:
     importlib.import_module(f"{__name__}.{_name}")
-registry.library_modules = _modules
+registry.library_modules = _modules_for

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axiswise.backends import cache
+from axiswise.frontend import foreign
 from axiswise.frontend.captures import MISSING, CaptureSource, form_of, may_change
 from axiswise.frontend.interface import Trace, TraceRequest
 
@@ -106,6 +107,8 @@ def _describe(thing: Any) -> object:
         return marshal.dumps(thing.replace(co_consts=()), 2), _describe(thing.co_consts)
     if isinstance(thing, ModuleType):
         return "module", _name_of(thing), may_change(thing)
+    if name := foreign.name_of(thing):
+        return name, foreign.version_behind(name), kind.__name__, _file_of(thing)
     return "missing" if thing is MISSING else _describe_by_name(thing)
 
 
@@ -117,8 +120,12 @@ def _describe_by_name(thing: Any) -> object:
     is_built_in = isinstance(thing, type) and thing.__flags__ & _IMMUTABLE_TYPE
     if module is None or may_change(module) or not (is_built_in or vars(module).get(name) is thing):
         raise _Indescribable
-    # A wrapper that has been put in a function's place has that function's name.
-    return home, name, type(thing).__name__, getattr(getattr(thing, "__code__", None), "co_filename", None)
+    return home, name, type(thing).__name__, _file_of(thing)
+
+
+def _file_of(function: object) -> str | None:
+    """A wrapper that has been put in a function's place has that function's name, but not its file."""
+    return getattr(getattr(function, "__code__", None), "co_filename", None)
 
 
 def _name_of(module: ModuleType) -> str:

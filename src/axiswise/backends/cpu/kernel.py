@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import takewhile
 
+from axiswise.backends.cpu import loop_calls
 from axiswise.backends.cpu.accesses import Accesses, Fields
 from axiswise.backends.cpu.layout import EXITED_LANES, ROOM_OFFSET, VIEWS, BatchView, Context, Slot, Status
 from axiswise.backends.emitter import Emitter, Parts
@@ -145,6 +146,8 @@ class CpuKernel(Emitter):
     def access(self, op: Op) -> Parts:
         if op.name == "alloc":
             return [self.allocate(op)]
+        if op.name in ("call", "output"):
+            return (loop_calls.call if op.name == "call" else loop_calls.output)(self, op)
         return self.room(op.args[0]) if op.name == "room" else self.accesses.emit(op)
 
     def allocate(self, op: Op) -> str:

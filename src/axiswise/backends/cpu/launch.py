@@ -185,6 +185,8 @@ def _run_together(job: "array[int]", contexts: list["array[int]"]) -> None:
         driver.work_and_listen(own)
         for task in tasks:
             task.finish()
+            if task.error:
+                raise task.error
     except BaseException:
         job[Job.LIMIT] = -1
         _wait_regardless(tasks)

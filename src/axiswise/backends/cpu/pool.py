@@ -15,11 +15,14 @@ class Task:
     def __init__(self, work: Callable[[], object]) -> None:
         self._work = work
         self._claim = threading.RLock()
+        self.error: BaseException | None = None
 
     def run(self) -> None:
         if self._claim.acquire(blocking=False):
             try:
                 self._work()
+            except SystemError as error:  # How ctypes reports an exception that a ufunc's loop has set.
+                self.error = error.__cause__ or error
             finally:
                 self._claim.release()
 

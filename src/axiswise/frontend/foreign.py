@@ -1,0 +1,72 @@
+"""Other libraries' functions, known by name so that axiswise never has to import them."""
+
+import ctypes
+import sys
+import types
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from axiswise.types import DType
+
+PACKAGES = frozenset({"scipy", "pandas", "bottleneck"})  # Those for which the library has stand-ins.
+_NAMED_OBJECTS = ("scipy.", "uarray", "functools")  # The homes of the classes of SciPy's callable objects.
+
+
+def is_qualified_name(key: object) -> bool:
+    return isinstance(key, str) and "." in key and key.partition(".")[0] in PACKAGES
+
+
+def named(name: str) -> Any:
+    """What a qualified name refers to, or None if that has not been imported."""
+    package, *parts = name.split(".")
+    thing: Any = sys.modules.get(package)
+    for part in parts:
+        thing = vars(thing).get(part) if isinstance(thing, types.ModuleType) else getattr(thing, part, None)
+    return thing
+
+
+def name_of(thing: Any) -> str | None:
+    """The shortest qualified name of a function, a class, or one of SciPy's distributions or its method."""
+    if type(thing) is types.MethodType:
+        return (owner := name_of(thing.__self__)) and f"{owner}.{thing.__name__}"
+    is_function = isinstance(thing, (types.FunctionType, types.BuiltinFunctionType, np.ufunc, type))
+    if not (is_function or str(type(thing).__module__).startswith(_NAMED_OBJECTS)):
+        return None
+    home = "scipy.special" if isinstance(thing, np.ufunc) else str(getattr(thing, "__module__", ""))
+    if home.partition(".")[0] not in PACKAGES:
+        return None
+    own = getattr(thing, "__name__", None) or getattr(thing, "name", "")
+    names = (f"{module}.{own}" for module in accumulate(home.split("."), "{}.{}".format))
+    return next((name for name in names if named(name) is thing), None)
+
+
+def version_behind(name: str) -> str:
+    return str(sys.modules[name.partition(".")[0]].__version__)
+
+
+class _UfuncFields(ctypes.Structure):
+    """How NumPy's public `PyUFuncObject` starts, after the header that every object has."""
+
+    _fields_ = (
+        ("counts", ctypes.c_int * 4),
+        ("functions", ctypes.POINTER(ctypes.c_ssize_t)),
+        ("data", ctypes.POINTER(ctypes.c_ssize_t)),
+    )
+
+
+def loop_of(_: object, key: tuple[np.ufunc | str, tuple[DType, ...]]) -> tuple[int, int] | None:
+    """The addresses of a ufunc's C loop for these dtypes and of its data, if a kernel may call it."""
+    ufunc, dtypes = named(key[0]) if isinstance(key[0], str) else key[0], key[1]
+    if ufunc is None or (isinstance(key[0], str) and _reports_errors()):
+        return None
+    fields = _UfuncFields.from_address(id(ufunc) + object.__basicsize__)
+    for number, letters in enumerate(ufunc.types):
+        if tuple(map(np.dtype, letters.replace("->", ""))) == dtypes and fields.functions[number]:
+            return fields.functions[number], fields.data[number] if fields.data else 0
+    return None
+
+
+def _reports_errors() -> bool:
+    return any(mode != "ignore" for it, mode in named("scipy.special.geterr")().items() if it != "memory")
