@@ -127,6 +127,51 @@ def test_singular_values_of_any_rank():
     check(lambda v: np.linalg.svdvals(v.reshape(2, 3)), x, one_fiber=False, **CLOSE)
 
 
+def with_shapes(*arrays):
+    return tuple([part for a in arrays for part in (a.ravel(), len(a))])
+
+
+def test_several_sets_of_targets():
+    def fits(x, y):
+        solution, residuals, _, _ = np.linalg.lstsq(x.reshape(len(y) // 3, -1), y.reshape(-1, 3))
+        return with_shapes(solution, residuals)
+
+    for count, terms in (7, 2), (2, 2), (2, 4):
+        check(fits, sample((5, count * terms)), sample((5, count * 3), seed=1), one_fiber=False, **CLOSE)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_qr_factors_have_lapacks_signs(dtype):
+    def factors(x, y):
+        a = x.reshape(len(y), -1)
+        return with_shapes(*np.linalg.qr(a), np.linalg.qr(a, "complete").Q, np.linalg.qr(a, mode="r"))
+
+    for rows, columns in (1, 1), (1, 3), (3, 5), (4, 4), (9, 3):
+        x = sample((6, rows * columns), dtype, seed=rows)
+        x[0], x[1], x[2, 0] = 0, np.triu(x[1].reshape(rows, -1)).ravel(), -0.0
+        how = CLOSE if dtype == "f8" else {"atol": 1e-6}
+        check(factors, x, np.ones((6, rows)), one_fiber=False, **how)
+
+
+def test_eigenvectors_and_singular_vectors():
+    def vectors(x, y):
+        a = x.reshape(len(y), -1)
+        (u, s, vh), thin = np.linalg.svd(a), np.linalg.svd(a, full_matrices=False)
+        size = len(s)
+        w, v = np.linalg.eigh(a[:size, :size], "U")
+        whole = (u.T @ u, vh @ vh.T, (u[:, :size] * s) @ vh[:size], (v * w) @ v.T)
+        return with_shapes(s, w, abs(v), abs(thin.U), abs(thin.Vh), *whole)
+
+    for rows, columns in (1, 1), (2, 5), (4, 4), (7, 3):
+        check(vectors, sample((6, rows * columns), seed=rows), np.ones((6, rows)), one_fiber=False, **CLOSE)
+
+
+@pytest.mark.parametrize("call", [np.linalg.qr, np.linalg.eigh, np.linalg.svd])
+def test_vectors_that_rounding_picks_are_left_to_numpy(call):
+    with aw.options(strict=True), pytest.raises(aw.UnsupportedError, match=r"rounding|repeated|rank"):
+        aw.apply_along_axis(lambda x: call(x.reshape(3, 3))[1][0], 1, np.ones((2, 9)))
+
+
 def test_rank():
     x = np.array([[1, 2, 3, 2, 4, 6], [1, 2, 3, 4, 5, 6], [0] * 6])
     check(lambda v: np.linalg.matrix_rank(v.reshape(2, 3)), x[1:], one_fiber=False)
@@ -152,7 +197,7 @@ def test_symmetric_matrices():
 
 
 @pytest.mark.parametrize(
-    "func", [lambda x: np.poly1d(x).deriv()(1.0), lambda x: np.linalg.svd(x.reshape(2, 2))[0][0, 0]]
+    "func", [lambda x: np.poly1d(x).deriv()(1.0), lambda x: np.linalg.qr(x.reshape(2, 2), "raw")[1]]
 )
 def test_what_is_not_covered_falls_back(func):
     x = sample((3, 4))

@@ -53,7 +53,6 @@ FALLS_BACK = {
     "first_harmonic": "fft",
     "welch_peak": "fft",
     "phase_lag": "fft",
-    "wind_ellipse": "eigh",
     "bootstrap_interval": "random",
     "moving_average": "deque",
     "mode": "Counter",

@@ -1,10 +1,11 @@
 """Jacobi's plane rotations in float64, for least squares, singular values and eigenvalues."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector
+from axiswise.frontend.primitives import Number, Vector, unsupported
 from axiswise.frontend.registry import unchecked
 
 EPSILON = 2.0**-52
@@ -15,6 +16,18 @@ _MOST_SWEEPS = 60  # Convergence is quadratic, and takes under ten.
 
 def is_safe_entry(entry: Number) -> Number:
     return (abs(entry) < SAFE_SIZE) & ((entry == 0) | (abs(entry) > 1 / SAFE_SIZE))
+
+
+def in_range(a: Any) -> Vector:
+    """A copy in float64."""
+    if np.ndim(a) != 2:
+        unsupported("`np.linalg` on other than one 2-D matrix")
+    matrix = np.array(a, np.float64)
+    if matrix.size == 0 or not np.all(is_safe_entry(matrix)):
+        unsupported(
+            "factors of an empty matrix, or of NaNs or huge or tiny values", "return early for such data"
+        )
+    return matrix
 
 
 @unchecked
@@ -70,7 +83,7 @@ def orthogonalize(rows: Vector, width: int) -> None:
 
 @unchecked
 def diagonalize(matrix: Vector) -> None:
-    """Leaves a symmetric matrix's eigenvalues on its diagonal."""
+    """Leaves a symmetric matrix's eigenvalues on its diagonal. Further columns ride along."""
 
     def settle(p: int, q: int) -> bool:
         first, second, shared = matrix[p, p], matrix[q, q], matrix[p, q]
@@ -78,7 +91,7 @@ def diagonalize(matrix: Vector) -> None:
             return True
         cosine, sine = _turn(first, second, shared)
         rotate(matrix, p, q, 0, cosine, sine)
-        rotate(matrix.T, p, q, 0, cosine, sine)
+        rotate(matrix[:, : len(matrix)].T, p, q, 0, cosine, sine)
         matrix[p, q] = matrix[q, p] = 0
         return False
 

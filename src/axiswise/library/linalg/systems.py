@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from axiswise.frontend.dtypes import known
 from axiswise.frontend.primitives import Number, Vector, as_primitive, select, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.tracer import Tracer
@@ -32,6 +33,17 @@ def square_matrix(a: Any) -> Vector:
     if matrix.shape[0] != matrix.shape[1]:
         raise np.linalg.LinAlgError
     return matrix
+
+
+def mirrored(matrix: Vector) -> Vector:
+    """The symmetric matrix with this lower triangle."""
+    return tabulate(matrix.shape, lambda i, j: matrix[max(i, j), min(i, j)])
+
+
+@as_primitive
+def named_result(t: Tracer, function: Value, *fields: Value) -> Value:
+    """The named tuple that this function of `np.linalg` returns."""
+    return Tuple(fields, type(getattr(np.linalg, known(function))([[1]])))
 
 
 def require_full_rank(smallest: Number, largest: Number) -> None:
@@ -76,17 +88,12 @@ def det(a: Any) -> Number:
     return solution_type(a).type(sign * np.exp(logarithm))
 
 
-@as_primitive
-def _as_slogdet_result(t: Tracer, *fields: Value) -> Value:
-    return Tuple(fields, type(np.linalg.slogdet([[1]])))
-
-
 @implements(np.linalg.slogdet)
 def slogdet(a: Any) -> Any:
     sign, logarithm = _sign_and_logarithm(square_matrix(a))
     if np.isnan(logarithm):
         unsupported("`np.linalg.slogdet` of NaNs", "return early for such data")
-    return _as_slogdet_result(solution_type(a).type(sign), solution_type(a).type(logarithm))
+    return named_result("slogdet", solution_type(a).type(sign), solution_type(a).type(logarithm))
 
 
 @implements(np.linalg.cholesky)
