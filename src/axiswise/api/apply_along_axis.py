@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from axiswise.api.driver import carry_out
+from axiswise.api.keywords import take
 from axiswise.frontend.interface import Expectation, args_and_kwargs
 from axiswise.runtime.axes import require_callable
 from axiswise.runtime.call import FIBER, Call, Convention
@@ -43,7 +44,7 @@ def apply_along_axis(
     arr
         Any array: NumPy's, torch's, JAX's, CuPy's, xarray's, pandas' or Dask's, or an `Expr`.
     *args, **kwargs
-        These go whole to every call.
+        These go whole to every call, except for `new_dim`, which is as in `dim_apply`.
 
     Returns
     -------
@@ -55,6 +56,7 @@ def apply_along_axis(
     array([2, 1])
     """
     require_callable(func1d, "func1d")
+    new_dim = take("new_dim", kwargs, func1d)
     arguments = (arr, *args, *kwargs.values())
     cores = (FIBER,) + (None,) * (len(arguments) - 1)
-    return carry_out(Call(_CONVENTION, func1d, arguments, tuple(kwargs), cores, axis))
+    return carry_out(Call(_CONVENTION, func1d, arguments, tuple(kwargs), cores, axis, new_dim=new_dim))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from axiswise.api.driver import carry_out
+from axiswise.api.keywords import axis_or_dim
 from axiswise.expressions.formula_calls import Formula
 from axiswise.graph.nodes import as_node
 from axiswise.graph.vectors import cross_along
@@ -22,15 +23,19 @@ def cross(
     a: NDArray[Any], b: NDArray[Any], axis: SupportsIndex | None = None, *, out: NDArray[Any] | None = None
 ) -> NDArray[Any]: ...
 @overload
-def cross(a: Any, b: Any, axis: SupportsIndex | str | None = None, *, out: Any = None) -> Any: ...
-def cross(a: Any, b: Any, axis: SupportsIndex | str | None = None, *, out: Any = None) -> Any:
+def cross(
+    a: Any, b: Any, axis: SupportsIndex | str | None = None, *, out: Any = None, dim: Any = None
+) -> Any: ...
+def cross(
+    a: Any, b: Any, axis: SupportsIndex | str | None = None, *, out: Any = None, dim: Any = None
+) -> Any:
     """The cross product of 3-vectors along any axis.
 
     Parameters
     ----------
     a, b
         Arrays or expressions. Their other axes broadcast, but the vectors' own never does.
-    axis
+    axis, dim
         It counts in the operands broadcast together, or names a dimension. None takes the first axis of
         length 3, with a warning if there are several.
     out
@@ -46,7 +51,7 @@ def cross(a: Any, b: Any, axis: SupportsIndex | str | None = None, *, out: Any =
     array([[ 0, -1,  0],
            [ 1,  0,  0]])
     """
-    return carry_out(Call(_CONVENTION, _formula, (a, b), (), ((), ()), axis, out))
+    return carry_out(Call(_CONVENTION, _formula, (a, b), (), ((), ()), axis_or_dim(axis, dim), out))
 
 
 def _formula(a: Any, b: Any, axis: SupportsIndex | None) -> Formula:

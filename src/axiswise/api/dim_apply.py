@@ -4,15 +4,22 @@ from collections.abc import Callable
 from typing import Any, SupportsIndex
 
 from axiswise.api.driver import carry_out
+from axiswise.api.keywords import take, take_axis
 from axiswise.frontend.interface import Expectation
 from axiswise.runtime.axes import require_callable
 from axiswise.runtime.call import FIBER, Call, Convention
 
-_CONVENTION = Convention(("arrays",), Expectation("results", allows_none=True, returns_writes=True))
+_CONVENTION = Convention(
+    ("arrays",), Expectation("results", allows_none=True, returns_writes=True, keeps_names=True)
+)
 
 
 def dim_apply(
-    func: Callable[..., Any], *arrays: Any, axis: SupportsIndex | str, out: Any = None, **params: Any
+    func: Callable[..., Any],
+    *arrays: Any,
+    axis: SupportsIndex | str | None = None,
+    out: Any = None,
+    **params: Any,
 ) -> Any:
     """Calls a function on the matching fibers of several arrays.
 
@@ -20,20 +27,22 @@ def dim_apply(
     ----------
     func
         Called as `func(*fibers, **params)`, and may write into its fibers. It may return nothing, a scalar
-        (the axis is dropped), a 1-D array (it replaces the axis), or a tuple of those.
+        (the axis is dropped), a 1-D array (it replaces the axis), or a tuple or a dict of those.
     *arrays
         They have one rank, except that a 1-D array is the same fiber for every call. Their other axes
         broadcast, and their lengths along `axis` may differ.
     axis
-        A number, or the name of a dimension.
+        A number, or the name of a dimension. It may be passed as `dim`.
     out
         An array for the result, or a tuple with an array or None for each of several.
     **params
-        These go whole to every call.
+        These go whole to every call, except that `new_dim="name"` or `new_dim={"name": labels}` describes a
+        new axis of labelled results. A `dim` or a `new_dim` that is a parameter of `func` goes to it.
 
     Returns
     -------
-    None, an array or a tuple of arrays, as `func` does. They are of the operands' kind.
+    None, an array or several, as `func` does. They are of the operands' kind. A named tuple stays one, and a
+    dict of labelled results becomes a Dataset or a DataFrame.
 
     Examples
     --------
@@ -44,5 +53,9 @@ def dim_apply(
     require_callable(func, "func")
     if not arrays:
         raise TypeError("dim_apply needs at least one array in `arrays`")
+    axis, new_dim = take_axis(axis, params, func), take("new_dim", params, func)
+    if axis is None:
+        raise TypeError("dim_apply needs `axis`, or `dim`")
+    arguments = (*arrays, *params.values())
     cores = (FIBER,) * len(arrays) + (None,) * len(params)
-    return carry_out(Call(_CONVENTION, func, (*arrays, *params.values()), tuple(params), cores, axis, out))
+    return carry_out(Call(_CONVENTION, func, arguments, tuple(params), cores, axis, out, new_dim=new_dim))

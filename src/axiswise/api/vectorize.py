@@ -1,18 +1,18 @@
 """`vectorize`"""
 
-import inspect
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import lru_cache, partial, update_wrapper
 from typing import Any
 
 import numpy as np
 
 from axiswise.api.driver import carry_out
+from axiswise.api.keywords import take, take_axis
 from axiswise.api.pickling import by_name_or_value
+from axiswise.frontend.bundles import bundle_of, packed, parts_of
 from axiswise.frontend.interface import Expectation, args_and_kwargs
-from axiswise.runtime.call import Call, Convention, Core, packed, parts_of
+from axiswise.runtime.call import Call, Convention, Core
 
 _NO_FUNCTION: Any = object()
 
@@ -20,8 +20,8 @@ _NO_FUNCTION: Any = object()
 class vectorize:
     """`np.vectorize`, compiled: a function of elements, with branches and loops, applied to whole arrays.
 
-    It also works as a decorator, with or without keywords. Calls take `out=`, and with a signature `axis=`,
-    unless `pyfunc` has a parameter of that name. They give the operands' kind of array.
+    It is also a decorator, with or without keywords. Calls take `out=`, and with a signature `axis=`,
+    `dim=` and `new_dim=`, unless `pyfunc` has a parameter of that name. Results are of the operands' kind.
 
     Parameters
     ----------
@@ -81,20 +81,16 @@ class vectorize:
         if self.pyfunc is _NO_FUNCTION:
             self._wrap(*args, **kwargs)
             return self
-        out = self._take(kwargs, "out")
-        axis = self._take(kwargs, "axis") if self.signature else None
+        out, axis, new_dim = take("out", kwargs, self.pyfunc), None, None
+        if self.signature and kwargs:
+            axis = take_axis(take("axis", kwargs, self.pyfunc), kwargs, self.pyfunc)
+            new_dim = take("new_dim", kwargs, self.pyfunc)
         convention = _convention(self.signature, tuple(self.otypes or ()), bool(self.cache))
         cores = _cores(self.signature, frozenset(self.excluded), len(args), keywords := tuple(kwargs))
-        return carry_out(Call(convention, self.pyfunc, (*args, *kwargs.values()), keywords, cores, axis, out))
-
-    def _take(self, kwargs: dict[str, Any], name: str) -> Any:
-        """A keyword of the call itself, unless the function has a parameter of that name."""
-        if name not in kwargs:
-            return None
-        with suppress(ValueError):  # Some built-in functions have no signature.
-            if name in inspect.signature(self.pyfunc).parameters:
-                return None
-        return kwargs.pop(name)
+        arguments = (*args, *kwargs.values())
+        return carry_out(
+            Call(convention, self.pyfunc, arguments, keywords, cores, axis, out, new_dim=new_dim)
+        )
 
 
 def _parsed(side: str) -> tuple[Core, ...]:
@@ -142,4 +138,4 @@ def _in_numpy(signature: str | None, otypes: tuple[Any, ...] | None, cache: bool
         return value
     results = zip(parts_of(value), call.convention.result_cores or ())
     moved = [np.moveaxis(result, -1, call.axis) if core else result for result, core in results]
-    return packed(moved, is_tuple=isinstance(value, tuple))
+    return packed(moved, bundle_of(value))

@@ -4,7 +4,8 @@
 
 - `datasets` maps over a Dataset's variables;
 - `labelled` lines operands up by name (`alignment`), checks their labels, and labels the results;
-- `chunked` makes a Dask task of each block (`blocks`).
+- `chunked` makes a Dask task of each block (`blocks`);
+- `naming` gives new axes, and dicts of results, the names that the call has for them.
 
 `dask_graph` turns the graph of an expression into a Dask array.
 """

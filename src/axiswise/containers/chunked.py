@@ -14,12 +14,13 @@ from axiswise.containers.dask_graph import as_dask_arrays
 from axiswise.containers.detection import is_duck
 from axiswise.containers.wrapping import known_shape, node_for
 from axiswise.errors import Unsupported
+from axiswise.frontend.bundles import TUPLE, Bundle, bundle_of, packed, parts_of
 from axiswise.graph import writing
 from axiswise.graph.handle import Handle, is_chunked, node_of, outside_scope
 from axiswise.interop.containers import class_of, is_dask
 from axiswise.interop.ndarrays import is_masked_array, is_plain, is_tensor
 from axiswise.runtime import masks, options, outputs
-from axiswise.runtime.call import Call, packed, parts_of
+from axiswise.runtime.call import Call
 from axiswise.runtime.columns import broken_promise
 from axiswise.runtime.description import Description, ResultType, describe, refuse_lost_writes, stand_in
 from axiswise.runtime.execution import on_arrays
@@ -56,7 +57,7 @@ def in_blocks(call: Call, then: Callable[[Call], Any]) -> Any:
             parts[number] = wrap(node_for(part, "result"))
         else:
             parts[number] = _lowered(part)
-    return packed(parts, is_tuple=isinstance(result, tuple))
+    return packed(parts, bundle_of(result))
 
 
 def _formula(call: Call, then: Callable[[Call], Any]) -> Any:
@@ -141,6 +142,7 @@ class _BlockCall:
     call: Call
     positions: list[int]
     types: list[ResultType]
+    bundle: Bundle | None
 
     def run(self, *blocks: Any) -> Any:
         arguments = list(self.call.arguments)
@@ -156,7 +158,10 @@ class _BlockCall:
         if 0 in outer:
             parts = [np.empty(shape, dtype) for shape, dtype in promised]
         else:
-            made = zip(parts_of(self.run(*blocks)), promised, strict=True)
+            value = self.run(*blocks)
+            if isinstance(value, dict) and self.bundle:
+                value = tuple(value[key] for key in self.bundle.keys)
+            made = zip(parts_of(value), promised, strict=True)
             parts = [
                 _as_promised(as_operand(part, "result"), *promise, self.call.core_place(len(outer)))
                 for part, promise in made
@@ -185,24 +190,24 @@ def _applied(call: Call) -> Any:
     try:
         types, binding = _describe(replace(lined_up, private=tuple(call.operands)))
         refuse_lost_writes(binding)
-        is_tuple, falls_back = binding.trace.returns_tuple, False
+        bundle, falls_back = binding.trace.bundle, False
         types = types if binding.trace.returns else _declared(lined_up)
     except Unsupported as refusal:
         fall_back(call.function, refusal)
         types = _declared(lined_up)
-        is_tuple, falls_back = len(types) > 1, True
+        bundle, falls_back = TUPLE if len(types) > 1 else None, True
     call = call._replace(arguments=list(map(_without_expression, call.arguments)), out=None)
     operands = _operands(call)
     outer = {f"outer {i}": length for i, length in enumerate(lined_up.shape, -len(lined_up.shape))}
     constants = [_labeller(it) if position in operands else it for position, it in enumerate(call.arguments)]
     function, constants = frozen((call.function, constants))
     shipped = call._replace(function=function, arguments=constants, private=(*call.private, *operands))
-    work = _BlockCall(shipped, list(operands), types)
+    work = _BlockCall(shipped, list(operands), types, bundle)
     likes = [like for array, _ in operands.values() if not is_plain(like := _kind_of_blocks(array))][:1]
     likes = (likes or [None]) * len(types)
     if not types or any(it.core is None for it in types) or any(map(overrides_numpy, likes)):
         first = _first_results(work, operands, outer)
-        likes, is_tuple = [as_operand(part, "result") for part in parts_of(first)], isinstance(first, tuple)
+        likes, work.bundle = [as_operand(part, "result") for part in parts_of(first)], bundle_of(first)
         place = call.core_place(len(outer))
         work.types = [ResultType(it.dtype, it.shape[place : place + it.ndim - len(outer)]) for it in likes]
         if not likes:
@@ -214,9 +219,11 @@ def _applied(call: Call) -> Any:
     layer = layers[0] if len(layers) == 1 else Layer(name, _OBJECT)  # Each of its blocks is then a tuple.
     array = map_blocks(work, list(operands.values()), outer, layer, has_warned=falls_back)
     if len(layers) == 1:
-        return (array,) if is_tuple else array
+        return packed([array], work.bundle)
     index = list(outer)
-    return tuple(it.of(getitem, [array, index, i, None], index) for i, it in enumerate(layers))
+    return packed(
+        [it.of(getitem, [array, index, i, None], index) for i, it in enumerate(layers)], work.bundle
+    )
 
 
 def _labeller(it: Any) -> Callable[[Any], Any] | None:

@@ -4,9 +4,10 @@ import sys
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from axiswise.frontend.bundles import bundle_of, packed, parts_of
 from axiswise.interop.containers import is_dataset
 from axiswise.interop.xarrays import kept_attrs
-from axiswise.runtime.call import Call, packed, parts_of
+from axiswise.runtime.call import Call
 
 
 def positions_in(call: Call) -> list[int]:
@@ -36,7 +37,7 @@ def over_variables(call: Call, carry_out: Callable[[Call], Any]) -> Any:
         _gathered(model, dict(zip(names, column)), axis) if out is None else out
         for column, out in zip(columns, outs)
     ]
-    return packed(gathered, is_tuple=isinstance(results[names[0]], tuple))
+    return packed(gathered, bundle_of(results[names[0]]))
 
 
 def _chosen(dataset: Any, axis: Hashable) -> list[Hashable]:

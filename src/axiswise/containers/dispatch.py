@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from axiswise.containers import chunked, datasets, labelled
+from axiswise.containers import chunked, datasets, labelled, naming
 from axiswise.containers.lone_operands import on_lone_operand
 from axiswise.graph.handle import is_chunked
 from axiswise.interop.containers import is_dask, is_dataset
@@ -14,10 +14,15 @@ Continuation = Callable[[Call], Any]  # Carries out a call that has lost a layer
 
 
 def in_containers(call: Call, then: Continuation) -> Any:
+    results = _layer_by_layer(call, then)
+    return naming.gathered(results) if type(results) is dict and call.out is None else results
+
+
+def _layer_by_layer(call: Call, then: Continuation) -> Any:
     if (results := on_lone_operand(call, then)) is not NotImplemented:
         return results
     if any(map(is_dataset, call.arguments)) and datasets.positions_in(call):
-        return datasets.over_variables(call, partial(in_containers, then=then))
+        return datasets.over_variables(call, partial(_layer_by_layer, then=then))
     return labelled.without_labels(call, partial(_without_labels, then))
 
 

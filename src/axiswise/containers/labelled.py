@@ -1,18 +1,29 @@
 """A call on labelled arrays is the same call on their data, whose results then get the labels."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from axiswise.containers.alignment import LabelledOperand, align
 from axiswise.containers.chunked import describe_blocks
+from axiswise.containers.naming import new_axes
 from axiswise.containers.wrapping import operand_of, with_labels
 from axiswise.errors import Unsupported
+from axiswise.frontend.bundles import bundle_of, packed, parts_of
 from axiswise.interop.containers import is_dask
-from axiswise.interop.labels import Axis, Labels, fitted, merge_broadcast, merge_equal, sources_of
+from axiswise.interop.labels import (
+    Axis,
+    Labels,
+    LabelSource,
+    fitted,
+    merge_broadcast,
+    merge_equal,
+    sources_of,
+)
 from axiswise.interop.sources import source_of
-from axiswise.runtime.call import FIBER, Call, packed, parts_of
+from axiswise.runtime.call import FIBER, Call
 from axiswise.runtime.description import has_length_of
 from axiswise.runtime.operands import shape_of
 
@@ -32,12 +43,14 @@ def without_labels(call: Call, then: Callable[[Call], Any]) -> Any:
     outs = [] if call.out is None else [Out(out, frame, number) for number, out in enumerate(call.outs)]
     result = then(bare.with_outs([out.target for out in outs]) if outs else bare)
     parts = list(parts_of(result))
+    if labels_results and call.new_dim is not None:
+        frame.choose_new([part.shape for part in parts])
     for number, part in enumerate(parts):
         if number < len(outs) and outs[number].given is not None:
             parts[number] = outs[number].delivered()
         elif labels_results:
             parts[number] = with_labels(part, frame.labels(number, part.shape))
-    return packed(parts, is_tuple=isinstance(result, tuple))
+    return packed(parts, bundle_of(result))
 
 
 def _has_deeper_bare(call: Call, mapped: dict[int, LabelledOperand]) -> bool:
@@ -95,6 +108,7 @@ class Frame:
         self.cores: dict[str, Axis] = {}
         self.axis_name = None if hasattr(axis, "__index__") else axis
         self._fibers = [i for i, it in operands.items() if call.cores[i] and it.labels.names != [None]]
+        self._new: list[int] = []  # The results whose own axes `new_dim` describes.
         if operands:
             self._merge(operands)
 
@@ -133,10 +147,31 @@ class Frame:
         symbols = declared[number] if number < len(declared) else ()
         return [self.cores.get(symbol, Axis(self.axis_name or symbol)) for symbol in symbols]
 
+    def choose_new(self, shapes: Sequence[Sequence[int]]) -> None:
+        """Those that do not lie along the fibers' axis, or else all that have axes of their own."""
+        cores = {i: core for i, shape in enumerate(shapes) if (core := self._core_of(shape))}
+        if not cores:
+            raise ValueError("`new_dim` names a new axis, but the function returns no array")
+        own = {i: fitted(self.own_axes(i, len(core)), core) for i, core in cores.items()}
+        self._new = [i for i, axes in own.items() if not all(it.picks for it in axes)] or list(cores)
+
+    def _core_of(self, shape: Sequence[int]) -> list[int]:
+        is_own = self.call.joined([False] * len(self.outer), [True] * (len(shape) - len(self.outer)))
+        return list(compress(shape, is_own))
+
     def labels(self, number: int, shape: Sequence[int]) -> Labels:
-        axes = self.call.joined(self.outer, self.own_axes(number, len(shape) - len(self.outer)))
+        if number in self._new:
+            own = new_axes(self.call.new_dim, self._core_of(shape), self._model, self.outer)
+        else:
+            own = self.own_axes(number, len(shape) - len(self.outer))
+        axes = self.call.joined(self.outer, own)
         axes = [Axis()] * (len(shape) - len(axes)) + axes  # A ufunc's `out` may have more.
-        return Labels(self.sources, fitted(axes, shape))
+        sources = dict.fromkeys([*self.sources, *(pick.source for axis in own for pick in axis.picks)])
+        return Labels(list(sources), fitted(axes, shape))
+
+    @property
+    def _model(self) -> LabelSource:
+        return Labels(self.sources, ()).model
 
 
 class Out:

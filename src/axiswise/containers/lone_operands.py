@@ -12,9 +12,10 @@ import numpy as np
 
 from axiswise.containers.detection import any_container
 from axiswise.containers.labelled import keeps_axis
+from axiswise.frontend.bundles import bundle_of, packed, parts_of
 from axiswise.interop.labels import Axis, Labels
 from axiswise.interop.sources import source_of
-from axiswise.runtime.call import FIBER, Call, packed, parts_of
+from axiswise.runtime.call import FIBER, Call
 from axiswise.runtime.operands import has_expression
 from axiswise.types import Array
 
@@ -22,7 +23,7 @@ from axiswise.types import Array
 def on_lone_operand(call: Call, then: Callable[[Call], Any]) -> Any:
     """The call's results, or `NotImplemented` if it is of another kind."""
     first, *others = call.arguments or [None]
-    if call.out is not None or call.cores[:1] != (FIBER,) or any(call.cores[1:]):
+    if call.out is not None or call.new_dim is not None or call.cores[:1] != (FIBER,) or any(call.cores[1:]):
         return NotImplemented
     if any_container(*others) or has_expression(*others):
         return NotImplemented
@@ -35,7 +36,7 @@ def on_lone_operand(call: Call, then: Callable[[Call], Any]) -> Any:
     call = call._replace(arguments=(source.data, *others), axis=axis, private=private, listed=set())
     value = then(call)
     parts = [_labelled(call, labels, *it) for it in enumerate(parts_of(value))]
-    return packed(parts, is_tuple=type(value) is tuple)
+    return packed(parts, bundle_of(value))
 
 
 def _labelled(call: Call, labels: Labels, number: int, result: Array) -> Any:

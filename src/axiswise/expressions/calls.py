@@ -7,6 +7,7 @@ from axiswise.errors import Unsupported
 from axiswise.expressions.expr import Expr
 from axiswise.expressions.formula_calls import evaluate_formula
 from axiswise.expressions.immediate import run_now
+from axiswise.frontend.bundles import packed
 from axiswise.graph.elementwise import mapped
 from axiswise.graph.handle import current_scope, read
 from axiswise.graph.nodes import Apply, Leaf, Node, Reshape, View, as_node, asked_for, whole
@@ -54,12 +55,12 @@ def _deferred(call: KernelCall, out: Any) -> Any:
         raise Unsupported("a function that reads variables, which inside `fuse` are not worth copying")
     if current_scope() and (trace.hides_effects or any(it.is_widened for it in trace.results)):
         raise Unsupported("a function whose effects or dtype would differ from those outside `fuse`")
-    if out is not None and (trace.returns_tuple or isinstance(out, tuple)):
+    if out is not None and (trace.bundle or isinstance(out, tuple)):
         raise Unsupported("several arrays in `out`")
     nodes = _results(call, types, inputs, may_repeat=not trace.hides_effects)
     if call.expectation.dtypes:
         nodes = list(map(asked_for, nodes))
-    return tuple(map(Expr, nodes)) if trace.returns_tuple else deliver(Expr, nodes[0], out)
+    return packed(list(map(Expr, nodes)), trace.bundle) if trace.bundle else deliver(Expr, nodes[0], out)
 
 
 def _is_view(node: Node) -> bool:

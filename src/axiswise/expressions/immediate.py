@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from axiswise.expressions.expr import Expr
+from axiswise.frontend.bundles import bundle_of, packed, parts_of
 from axiswise.graph.eager import call_on_arrays, map_nested
 from axiswise.graph.nodes import leaf
 from axiswise.graph.writing import writable
 from axiswise.interop.ndarrays import as_array, is_tensor
-from axiswise.runtime.call import packed, parts_of
 
 
 def run_now(function: Callable[..., Any], arguments: Sequence[Any], out: Any) -> Any:
@@ -23,7 +23,7 @@ def run_now(function: Callable[..., Any], arguments: Sequence[Any], out: Any) ->
     if out is None:
         return result
     given = [made if target is None else target for target, made in zip(outs, parts_of(result))]
-    return packed(given, is_tuple=isinstance(result, tuple))
+    return packed(given, bundle_of(result))
 
 
 def _as_expression(value: Any) -> Any:

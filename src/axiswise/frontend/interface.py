@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from axiswise.frontend.bundles import Bundle
 from axiswise.frontend.captures import CaptureSource
 from axiswise.frontend.sites import Line, Site
 from axiswise.frontend.values import Array
@@ -36,6 +37,7 @@ class Expectation:
     joins_all: whether the results' types are those of all `return`s, taken or not, as for a lazy result.
     stored_as: the dtypes of `out`.
     returns_writes: whether a fiber that is a private copy must be returned if it is written.
+    keeps_names: whether a dict is several results too, and a named tuple stays one.
     """
 
     tuples: Literal["array", "results"]
@@ -48,6 +50,7 @@ class Expectation:
     stored_as: tuple[DType | None, ...] = ()
     returns_writes: bool = False
     is_ragged: bool = False  # Each fiber's result has a length of its own, so `[]` has no say in the dtype.
+    keeps_names: bool = False
 
     @property
     def count(self) -> int | None:
@@ -60,7 +63,7 @@ class Expectation:
 
     def keeps_tuple_of(self, count: int) -> bool:
         """Whether a tuple of so many results is returned as one. `np.vectorize` unpacks a lone result."""
-        return count > 1 or bool(self.largest_rank)
+        return count > 1 or bool(self.largest_rank) or self.keeps_names
 
 
 class ResultForm(NamedTuple):
@@ -178,7 +181,7 @@ class Trace:
     returns: bool
     hides_results: bool  # For a lazy result: whether a fiber that exits may give some other type.
     hides_effects: bool
-    returns_tuple: bool
+    bundle: Bundle | None
     speculations: frozenset[str]
 
     def is_as_stored(self, notes: int) -> bool:

@@ -6,8 +6,9 @@ from functools import partial
 from typing import NoReturn, TypeVar, cast
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, holders, list_dtypes, lists, numbers
+from axiswise.frontend import arrays, dicts, holders, list_dtypes, lists, numbers
 from axiswise.frontend.builder import Misspeculation
+from axiswise.frontend.bundles import TUPLE, Bundle, of_tuples
 from axiswise.frontend.dtypes import storage_type
 from axiswise.frontend.interface import Expectation, Result, ResultForm
 from axiswise.frontend.result_types import Given, as_on_numpys, converted, forms_of, givens_of, stored_dtype
@@ -16,7 +17,9 @@ from axiswise.frontend.tracer import Edge, Label, Tracer
 from axiswise.frontend.values import (
     Array,
     Choice,
+    Dict,
     Items,
+    Keywords,
     Scalar,
     Tuple,
     Value,
@@ -35,8 +38,9 @@ _BESIDE_NONE = "results beside None"
 
 
 def holds_array(value: Value) -> bool:
-    parts = value.items if isinstance(value, Tuple) else value.options if isinstance(value, Choice) else ()
-    return isinstance(value, Array) or any(map(holds_array, parts))
+    """A `Dict` may."""
+    parts = value.items if isinstance(value, Tuple | Keywords) else getattr(value, "options", ())
+    return isinstance(value, Array | Dict) or any(map(holds_array, parts))
 
 
 def refuse_none(t: Tracer) -> NoReturn:
@@ -71,7 +75,7 @@ class Results:
 
     def __init__(self, t: Tracer, expectation: Expectation, models: Models = ()) -> None:
         self.t, self.expectation, self.models = t, expectation, models
-        self.is_tuple: bool | None = None
+        self.bundle: Bundle | None = None
         self.count: int | None = None
         self.results: list[Result] = []
         self.listed: set[int] = set()
@@ -89,8 +93,7 @@ class Results:
         allows_none = wanted.allows_none and _BESIDE_NONE not in t.refuted
         if is_none(value) and not allows_none:
             refuse_none(t)
-        is_tuple = isinstance(value, Tuple) and wanted.tuples == "results"
-        parts = () if is_none(value) and allows_none else cast(Tuple, value).items if is_tuple else (value,)
+        bundle, parts = (None, ()) if is_none(value) else self.unbundled(value)
         expected = wanted.count or len(self.models) or len(parts)
         if len(parts) != expected:
             t.exit(Cause.RESULT)
@@ -98,7 +101,11 @@ class Results:
             if 0 in (self.count, len(parts)) and allows_none:
                 raise Misspeculation(_BESIDE_NONE)
             raise Unsupported("`return`s with different numbers of values")
-        self.count, self.is_tuple = len(parts), is_tuple
+        if bundle and self.bundle:
+            if not (joined := self.bundle.joined(bundle)):
+                raise Unsupported("`return`s with different keys")
+            bundle, parts = joined, joined.ordered(parts, bundle)
+        self.count, self.bundle = len(parts), bundle or self.bundle
 
         def finish(*values: Value) -> Value:
             lists_among = [it for it in values if self.short_items(it) is None]
@@ -109,6 +116,15 @@ class Results:
             return t.dispatch(parts, lambda *options: then(Tuple(options)))
 
         return t.dispatch(parts, finish)
+
+    def unbundled(self, value: Value) -> tuple[Bundle | None, Sequence[Value]]:
+        wanted = self.expectation
+        if isinstance(value, Tuple) and wanted.tuples == "results":
+            return of_tuples(value.kind) if wanted.keeps_names else TUPLE, value.items
+        if dicts.is_dict(value) and wanted.keeps_names:
+            entries = dicts.entries(self.t, value)
+            return Bundle(dict, entries.names), entries.items
+        return None, (value,)
 
     def short_items(self, value: Value) -> tuple[Value, ...] | None:
         """Those of a tuple or a list of a constant count of numbers, each of which joins on its own."""

@@ -89,7 +89,7 @@ def _trace(request: TraceRequest, roots: Sequence[object], models: Models = ()) 
         returns=bool(label.edges),
         hides_results=bool(hiding),
         hides_effects=refusals.hides_effects(t),
-        returns_tuple=bool(results.is_tuple) and request.expectation.keeps_tuple_of(len(results.results)),
+        bundle=results.bundle if request.expectation.keeps_tuple_of(len(results.results)) else None,
         speculations=frozenset(t.speculations),
     )
     return traced, t.captures.objects

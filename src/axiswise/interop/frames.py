@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.interop.labels import Labels, LabelSource
+from axiswise.interop.labels import Axis, Labels, LabelSource
 from axiswise.interop.ndarrays import is_masked_array, is_plain
 
 _DIMS = ("index", "columns")
@@ -22,6 +22,13 @@ class FrameSource(LabelSource):
 
     def index(self, axis: int) -> Any:
         return self._indexes[axis]
+
+    def new_axis(self, name: Hashable, length: int, labels: Any) -> Axis:
+        pandas = sys.modules["pandas"]
+        is_index = isinstance(labels, pandas.Index)
+        index = labels if is_index else pandas.Index(range(length) if labels is None else labels)
+        named = index if name is None else index.rename(name)
+        return FrameSource(pandas.Series(np.zeros(length, bool), named)).labels().axes[0]
 
     def dim_called(self, name: Hashable) -> Hashable:
         if name in self.dims:

@@ -27,6 +27,10 @@ class LabelSource(ABC):
     def wrap(self, data: Any, labels: "Labels") -> Any:
         """`data` as an array of this library."""
 
+    @abstractmethod
+    def new_axis(self, name: Hashable, length: int, labels: Any) -> "Axis":
+        """One that no operand has. Its `labels` may be None."""
+
     def dim_called(self, name: Hashable) -> Hashable:
         return name
 

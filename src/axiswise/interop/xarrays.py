@@ -4,7 +4,10 @@ import sys
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from axiswise.interop.labels import Labels, LabelSource
+import numpy as np
+
+from axiswise.interop.containers import class_of
+from axiswise.interop.labels import Axis, Labels, LabelSource
 from axiswise.interop.ndarrays import is_masked_array
 
 Coordinates = tuple[dict[Hashable, Any], dict[Hashable, Any]]  # Their variables and their indexes.
@@ -18,6 +21,9 @@ class VariableSource(LabelSource):
 
     def index(self, axis: int) -> Any:
         return None
+
+    def new_axis(self, name: Hashable, length: int, labels: Any) -> Axis:
+        return Axis(name)
 
     def wrap(self, data: Any, labels: Labels) -> Any:
         xarray, is_ready = sys.modules["xarray"], data.ndim > 0 and not is_masked_array(data)
@@ -34,6 +40,18 @@ class DataArraySource(VariableSource):
     def index(self, axis: int) -> Any:
         index = self._indexes.get(self.dims[axis])
         return None if index is None else index.to_pandas_index()
+
+    def new_axis(self, name: Hashable, length: int, labels: Any) -> Axis:
+        if labels is None:
+            return Axis(name)
+        values = labels.data if class_of(labels) == "DataArray" else labels
+        coordinate = (
+            name,
+            list(values) if isinstance(values, tuple) else values,
+            getattr(labels, "attrs", None),
+        )
+        holder = sys.modules["xarray"].DataArray(np.zeros(length, bool), {name: coordinate}, [name])
+        return DataArraySource(holder).labels().axes[0]
 
     def wrap(self, data: Any, labels: Labels) -> Any:
         variable = super().wrap(data, labels)

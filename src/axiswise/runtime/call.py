@@ -37,7 +37,7 @@ class Call(NamedTuple):
 
     An argument whose core is None goes whole to every call. The others are the *operands*. The function's
     writes must not reach the arguments at the `private` positions. Python adds to `listed` the number of each
-    result that it sees as a tuple or a list.
+    result that it sees as a tuple or a list. `new_dim` names the results' own axes, where they have labels.
     """
 
     convention: Convention
@@ -49,6 +49,7 @@ class Call(NamedTuple):
     out: Any = None
     private: tuple[int, ...] = ()
     listed: set[int] | None = None
+    new_dim: Any = None
 
     @property
     def is_formula(self) -> bool:
@@ -99,13 +100,3 @@ class Call(NamedTuple):
 def _promising(convention: Convention) -> Convention:
     assert convention.expectation
     return replace(convention, expectation=replace(convention.expectation, joins_all=True))
-
-
-def parts_of(value: Any) -> tuple[Any, ...]:
-    """The results in what a call returns: none, one or a tuple of them."""
-    return value if isinstance(value, tuple) else () if value is None else (value,)
-
-
-def packed(parts: Sequence[Any], *, is_tuple: bool) -> Any:
-    """The reverse of `parts_of`."""
-    return tuple(parts) if is_tuple else parts[0] if parts else None

@@ -10,6 +10,7 @@ import numpy as np
 
 from axiswise.errors import Unsupported, UnsupportedError
 from axiswise.frontend.builder import Misspeculation
+from axiswise.frontend.bundles import Bundle
 from axiswise.frontend.interface import Expectation
 from axiswise.frontend.registry import Native
 from axiswise.frontend.sites import Cause
@@ -39,13 +40,13 @@ ITSELF = Native(lambda t, element: element)
 
 
 class RunResult(NamedTuple):
-    """`is_tuple` says whether the function returns its results as a tuple.
+    """`bundle` says how the function returns its results together.
 
     `prepared` does the same again on arrays of the same layouts, if that takes no more than one plain run.
     """
 
     arrays: list[Array]
-    is_tuple: bool
+    bundle: Bundle | None
     prepared: Prepared | None = None
     notes: int = 0
     has_exits: bool = False
@@ -75,7 +76,7 @@ def run_once(call: KernelCall, refuted: frozenset[str], traversal: Traversal | N
     inputs, roots = [source.array for source in call.inputs], call.roots
     for prepared in variants:
         if results := prepared.run(inputs, call.outs, roots):
-            return RunResult(results, prepared.returns_tuple, None if refuted else prepared)
+            return RunResult(results, prepared.bundle, None if refuted else prepared)
     binding = Binding(call, refuted)
     if binding.trace.writes and call.private:
         refuse_lost_writes(binding)
@@ -194,7 +195,7 @@ def _without_exits(binding: Binding, traversal: Traversal, cores: list[Shape], t
         columns = _columns(binding, traversal, cores, targets)
         results = [call.with_core_in_place(column.finish(), column.core) for column in columns]
     _deliver(targets.outs, results)
-    return RunResult(results, trace.returns_tuple, notes=notes)
+    return RunResult(results, trace.bundle, notes=notes)
 
 
 def _with_exits(
@@ -209,23 +210,24 @@ def _with_exits(
     admit(traversal, exited)
     count, watched = int(np.count_nonzero(exited.marks)), traversal.watched(binding)
     with advising(watched), Caller(traversal, count) as caller:
+        caller.bundle = watched.trace.bundle if count < len(exited.marks) else None
         may_redo = run_rest is not None or not targets.overwritten
         batches: Iterable[Batch] = exited_batches(watched, caller, exited, may_redo=may_redo)
         has_no_part = count == len(exited.marks) and not binding.call.expectation.joins_all
         if has_no_part or not binding.trace.returns:
-            results, is_tuple = caller.join(batches)
+            results, bundle = caller.join(batches)
             copy_into(traversal.call.outs, results)
-            return RunResult(results, is_tuple, has_exits=True)
+            return RunResult(results, bundle, has_exits=True)
         if run_rest:
             batches = list(batches)
             run_rest()
         assert binding.completed
         columns = _columns(binding, traversal, cores, targets)
-        results, is_tuple = caller.join(
+        results, bundle = caller.join(
             batches, traversal.kernels_columns(columns, binding.completed.report.notes)
         )
     _deliver(targets.outs, results)
-    return RunResult(results, is_tuple, has_exits=True)
+    return RunResult(results, bundle, has_exits=True)
 
 
 def _columns(binding: Binding, traversal: Traversal, cores: list[Shape], targets: Targets) -> list[Column]:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from axiswise.errors import Unsupported
+from axiswise.frontend.bundles import TUPLE
 from axiswise.interop.ndarrays import as_array, is_plain, is_tensor
 from axiswise.runtime import engine, masks, outputs
 from axiswise.runtime.call import Call
 from axiswise.runtime.engine import RunResult
 from axiswise.runtime.exporting import exported, library_among, returned
 from axiswise.runtime.fallback import fall_back
-from axiswise.runtime.in_python import Caller, in_python
+from axiswise.runtime.in_python import Caller, Results, in_python
 from axiswise.runtime.kernel_call import KernelCall
 from axiswise.runtime.lining_up import line_up
 from axiswise.runtime.operands import overrides_numpy
@@ -29,7 +30,7 @@ from axiswise.types import Array
 
 def on_arrays(call: Call) -> Any:
     """What the public call returns."""
-    convention, function, arguments, keywords, cores, axis, out, private, _ = call
+    convention, function, arguments, keywords, cores, axis, out, private = call[:8]
     arrays, roots = [], [function]
     for position, argument in enumerate(arguments):
         if cores[position] is None:
@@ -44,8 +45,8 @@ def on_arrays(call: Call) -> Any:
         shortcuts = shortcuts_for(values, arrays, out)
     if shortcuts and (taken := take(shortcuts, arrays, out, roots)):
         (prepared, library, _, _), results = taken
-        if prepared.returns_tuple:
-            return returned(out, results, library, is_tuple=True)
+        if prepared.bundle:
+            return returned(out, results, library, prepared.bundle)
         return exported(results[0], library) if out is None else out
     lined_up = _with_memory(call)
     if masks.masked_inputs(lined_up):
@@ -57,7 +58,7 @@ def on_arrays(call: Call) -> Any:
         masks.deliver_mask(given, array)
     if shortcuts is not None and result.prepared:
         remember(shortcuts, Shortcut(result.prepared, lined_up.library))
-    return returned(out, result.arrays, lined_up.library, is_tuple=result.is_tuple)
+    return returned(out, result.arrays, lined_up.library, result.bundle)
 
 
 def _with_memory(call: Call) -> KernelCall:
@@ -89,18 +90,18 @@ def _needs_numpy(call: Call, lined_up: KernelCall) -> bool:
     return bool(call.convention.numpys and not is_usual and prod(lined_up.shape))
 
 
-def _in_numpy(call: Call, traversal: Traversal) -> tuple[list[Array], bool]:
+def _in_numpy(call: Call, traversal: Traversal) -> Results:
     assert call.convention.numpys
     with Caller(traversal, prod(traversal.call.shape)) as caller:
         arguments = [it if core is None else for_python(it) for it, core in zip(call.arguments, call.cores)]
         value = call.convention.numpys(call._replace(function=caller.function, arguments=arguments))
-    return (list(value), True) if isinstance(value, tuple) else ([value], False)
+    return (list(value), TUPLE) if isinstance(value, tuple) else ([value], None)
 
 
 def execute(
     traversal: Traversal,
     compiled: Callable[[], RunResult] | None = None,
-    fallback: Callable[[Traversal], tuple[list[Array], bool]] = in_python,
+    fallback: Callable[[Traversal], Results] = in_python,
 ) -> RunResult:
     """Every call of a user's function ends here, dense or sparse. `compiled` defaults to the engine."""
     call = traversal.call
@@ -109,6 +110,6 @@ def execute(
             return compiled() if compiled else engine.run(call, traversal)
     except Unsupported as refusal:
         fall_back(call.function, refusal, call.library)
-    results, is_tuple = fallback(traversal)
+    results, bundle = fallback(traversal)
     engine.copy_into(call.outs, results)
-    return RunResult(results, is_tuple, has_exits=True)
+    return RunResult(results, bundle, has_exits=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from axiswise.frontend.bundles import Bundle, packed
 from axiswise.interop.ndarrays import is_masked_array
 from axiswise.interop.tensors.array_library import (
     NUMPY,
@@ -13,7 +14,6 @@ from axiswise.interop.tensors.array_library import (
     library_of,
 )
 from axiswise.runtime import engine
-from axiswise.runtime.call import packed
 from axiswise.runtime.operands import overrides_numpy
 from axiswise.types import Array
 
@@ -32,8 +32,8 @@ def exported(array: Array, library: ArrayLibrary | None) -> Any:
     return library.wrap(ready)
 
 
-def returned(out: Any, results: Sequence[Array], library: ArrayLibrary | None, *, is_tuple: bool) -> Any:
+def returned(out: Any, results: Sequence[Array], library: ArrayLibrary | None, bundle: Bundle | None) -> Any:
     """What a public call gives back: the caller's own objects where it passed any."""
     outs = out if isinstance(out, tuple) else (out,) * len(results)
     values = [exported(it, library) if own is None else own for own, it in zip(outs, results, strict=True)]
-    return packed(values, is_tuple=is_tuple)
+    return packed(values, bundle)

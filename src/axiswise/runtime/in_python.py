@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from axiswise.frontend.bundles import TUPLE, Bundle, bundle_of, parts_of
 from axiswise.frontend.interface import args_and_kwargs
-from axiswise.runtime.call import parts_of
 from axiswise.runtime.collectors import (
     CastCollector,
     Collector,
@@ -36,6 +36,9 @@ _BYTES_AT_ONCE = 1 << 20  # Or until their fibers take so much.
 _UNEQUAL_COUNTS = "the function returned different numbers of results for different fibers"
 
 
+Results = tuple[list[Array], Bundle | None]
+
+
 class Batch(NamedTuple):
     """For each result, its value at each of the `positions`."""
 
@@ -43,11 +46,11 @@ class Batch(NamedTuple):
     results: list[Sequence[Any]]
 
 
-def in_python(traversal: Traversal) -> tuple[list[Array], bool]:
-    """The results of all fibers, and whether the function returns them as a tuple."""
+def in_python(traversal: Traversal) -> Results:
+    """The results of all fibers, and how the function bundles them."""
     if not (count := prod(traversal.call.shape)):
         results = traversal.without_fibers()
-        return results, len(results) > 1
+        return results, TUPLE if len(results) > 1 else None
     with Caller(traversal, count) as caller:
         size = caller.batch_size
         batches = (caller.run(np.arange(start, min(start + size, count))) for start in range(0, count, size))
@@ -69,7 +72,7 @@ class Caller:
         ]
         self._may_probe = self._wanted.has_numpy_types and count == prod(call.shape)  # As in `np.vectorize`.
         self._first: list[Any] = []  # What the first element gave on NumPy's scalars.
-        self._is_tuple = False
+        self.bundle: Bundle | None = None
         self._has_parts = self._wanted.tuples == "results" or call.listed is not None
         size = sum(it.array.nbytes // prod(it.outer_shape) for it in self._call.inputs)
         self.batch_size = min(max(_BYTES_AT_ONCE // (size or 1), 1), _MOST_AT_ONCE)
@@ -139,10 +142,16 @@ class Caller:
 
     def _parts(self, value: Any) -> Sequence[Any]:
         wanted = self._wanted
-        self._is_tuple = (
-            isinstance(value, tuple) and wanted.tuples == "results" and wanted.dtypes != (OBJECT,)
-        )
-        return value if self._is_tuple else () if value is None and wanted.allows_none else (value,)
+        kinds = (tuple, dict) if wanted.keeps_names else tuple
+        if not isinstance(value, kinds) or wanted.tuples != "results" or wanted.dtypes == (OBJECT,):
+            return () if value is None and wanted.allows_none else (value,)
+        own = (bundle_of(value) if wanted.keeps_names else None) or TUPLE
+        if own == self.bundle:
+            return parts_of(value)
+        if not (joined := (self.bundle or own).joined(own)):
+            raise ValueError(f"the function returned different keys: {(self.bundle or own).keys}, {own.keys}")
+        self.bundle = joined
+        return joined.ordered(parts_of(value), own)
 
     def _snapshots(self, value: Any) -> list[Any]:
         parts = self._parts(value)
@@ -154,7 +163,7 @@ class Caller:
         if not self._has_parts:
             return [values]
         rows = None if self._wanted.has_scalar_results else values
-        if rows is None and any(issubclass(kind, tuple) for kind in set(map(type, values))):
+        if rows is None and any(issubclass(kind, tuple | dict) for kind in set(map(type, values))):
             rows = list(map(self._parts, values))
         count, *others = {1} if rows is None else set(map(len, rows))
         if others:
@@ -176,8 +185,8 @@ class Caller:
         for place in range(len(positions)):
             self._put(collector, positions[place : place + 1], values[place : place + 1])
 
-    def join(self, batches: Iterable[Batch], columns: list[Column] | None = None) -> tuple[list[Array], bool]:
-        """The results, and whether they are a tuple. `columns` have what a kernel gave for other fibers."""
+    def join(self, batches: Iterable[Batch], columns: list[Column] | None = None) -> Results:
+        """The results, and their bundle. `columns` have what a kernel gave for other fibers."""
         collectors = None if columns is None else list(map(self._collector, range(len(columns)), columns))
         for positions, results in batches:
             if collectors is None:
@@ -187,7 +196,7 @@ class Caller:
             for collector, values in zip(collectors, results):
                 self._put(collector, positions, values)
         arrays = [self.traversal.result(i, it.finish(), it.column) for i, it in enumerate(collectors or ())]
-        return arrays, self._is_tuple and self._wanted.keeps_tuple_of(len(arrays))
+        return arrays, self.bundle if self._wanted.keeps_tuple_of(len(arrays)) else None
 
     def _collector(self, number: int, column: Column) -> Collector:
         wanted = self._wanted

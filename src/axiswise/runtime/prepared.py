@@ -35,7 +35,7 @@ class Prepared:
 
     def __init__(self, binding: Binding, completed: Completed, results: Sequence[Array]) -> None:
         trace, (work, report), outs = binding.trace, completed, binding.call.outs or [None] * len(results)
-        self.returns_tuple, self._sources = trace.returns_tuple, trace.sources
+        self.bundle, self._sources = trace.bundle, trace.sources
         self._arguments = list(work.arguments)
         self._scalars = [
             (place, trace.scalars[argument], float if argument.type.is_float else int)

@@ -50,7 +50,8 @@ def load(request: TraceRequest, roots: Sequence[object]) -> tuple[Trace, list[An
 
 
 def store(request: TraceRequest, roots: Sequence[object], trace: Trace) -> None:
-    with suppress(_Indescribable, RecursionError):  # `pickle` gives up on deeply nested code.
+    # `pickle` gives up on deeply nested code, and on a class of results that has no name in a module.
+    with suppress(_Indescribable, RecursionError, pickle.PicklingError):
         key = _key(request, roots)
         _describe(tuple(source.key for source in trace.sources))
         variant = _Variant(

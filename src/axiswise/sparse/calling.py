@@ -35,7 +35,7 @@ T = TypeVar("T")
 def expectation(*, of_values: bool, dtype: DType | None = None) -> Expectation:
     """Of a function of single values, whose result may have been given a `dtype`, or else of fibers."""
     if not of_values:
-        return Expectation("results", is_ragged=True)
+        return Expectation("results", is_ragged=True, keeps_names=True)
     return Expectation("results", largest_rank=0, ranks=(0,), dtypes=None if dtype is None else (dtype,))
 
 

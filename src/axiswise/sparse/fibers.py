@@ -8,11 +8,11 @@ from typing import Any, SupportsIndex, cast
 import numpy as np
 
 from axiswise.errors import Unsupported
+from axiswise.frontend.bundles import packed
 from axiswise.frontend.values import INT
 from axiswise.interop.tensors.device_array import on_host
 from axiswise.runtime.axes import checked_axis, require_callable
 from axiswise.runtime.binding import Binding
-from axiswise.runtime.call import packed
 from axiswise.runtime.columns import Column
 from axiswise.runtime.description import describe, stand_in
 from axiswise.runtime.engine import RunResult, transfers_for
@@ -66,7 +66,7 @@ def apply_along_axis(
     call = plain_call(func1d, inputs, args, kwargs, 1, expectation(of_values=False))
     rows = _Rows(call, adapter, axis)
     result = execute(rows, rows.compiled)
-    return packed(result.arrays, is_tuple=result.is_tuple)
+    return packed(result.arrays, result.bundle)
 
 
 class _Rows(Traversal):
@@ -98,7 +98,7 @@ class _Rows(Traversal):
             return run
         self.transfers = transfers_for(self.call.library)
         tensors = [self.result(0, it.finish(), it) for it in self.kernels_columns([], run.notes)]
-        return RunResult(tensors, typing.trace.returns_tuple)
+        return RunResult(tensors, typing.trace.bundle)
 
     def pieces(self, number: int, source: Input, positions: Array) -> Iterable[Any]:
         pointers = on_host(self.fibers.pointers)

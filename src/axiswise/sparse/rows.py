@@ -54,7 +54,7 @@ def run_on_rows(
     with suppress(FibersExited):
         if memory.is_for_cuda(fibers.values):
             notes = reduce(or_, (run(fibers.count, None, *band).notes for band in _bands(fibers.pointers)), 0)
-            return RunResult([], is_tuple=False, notes=notes)
+            return RunResult([], None, notes=notes)
         size = pieces.LONGEST_PIECE
         return run(pieces.count_pieces(total + _ROW_COST * fibers.count, size), size, 0, total)
     return run(fibers.count, None, 0, total, rows)

@@ -21,7 +21,7 @@ from axiswise.runtime.description import stand_in
 from axiswise.runtime.engine import FibersExited, RunResult
 from axiswise.runtime.execution import execute
 from axiswise.runtime.exporting import library_among
-from axiswise.runtime.in_python import in_python
+from axiswise.runtime.in_python import Results, in_python
 from axiswise.runtime.kernel_call import Input, KernelCall, storable_dtype
 from axiswise.runtime.traversal import Traversal
 from axiswise.sparse import memory, pieces
@@ -123,11 +123,11 @@ class _StoredValues(Traversal):
             (out,) = self.call.outs or [None]
             with suppress(FibersExited):
                 attempt = partial(_in_pieces, self.pattern, self.operands, out)
-                return RunResult([in_pieces(self.call, attempt)], is_tuple=False)
+                return RunResult([in_pieces(self.call, attempt)], None)
             self.gather()
         return engine.run(self.call, self)
 
-    def in_python(self, _: Traversal) -> tuple[list[Array], bool]:
+    def in_python(self, _: Traversal) -> Results:
         self.gather()
         return in_python(self)
 
