@@ -165,7 +165,7 @@ def _ulps_apart(a, b):
 
 def _agree(actual, expected, ulps, rtol, atol):
     if not _is_float(expected.dtype):
-        return actual == expected
+        return (actual == expected) | ((actual != actual) & (expected != expected))
     a, e = actual.astype(np.float64), expected.astype(np.float64)
     agree = (np.isnan(a) & np.isnan(e)) | ((a == e) & (np.signbit(a) == np.signbit(e)))
     finite = np.isfinite(a) & np.isfinite(e)

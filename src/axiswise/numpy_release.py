@@ -29,10 +29,13 @@ COUNT_TYPE: type = type(np.count_nonzero(_BYTES))  # NumPy's integer from 2.3, a
 ROUND_COPIES_INTEGERS = np.round(_BYTES) is not _BYTES  # 2.4
 OUTER_KEEPS_SCALARS_WEAK = np.add.outer(_BYTES, 1).dtype == np.int8  # 2.6
 REPEAT_CHECKS_A_LONE_COUNT = _raises(lambda: _BYTES[:0].repeat(-1))  # 2.6
+TIME_OVERFLOW_RAISES = _raises(lambda: np.array([1 << 62], "m8[s]") * 4)  # 2.5
+SIGN_OF_TIME_IS_FLOAT = np.sign(np.zeros(1, "m8[s]")).dtype.kind == "f"  # 2.5
 # Asking about these would warn.
 EMPTY_TRUTH_RAISES = _RELEASE >= (2, 2)
 UFUNCS_WARN_OF_OUT = _RELEASE >= (2, 4)  # Of `where` without it, and of a third operand of `maximum`.
 FIX_WARNS = _RELEASE >= (2, 5)
+GENERIC_TIMES_WARN = _RELEASE >= (2, 5)  # Of those with no unit, such as the 1 in `date + 1`.
 
 
 @cache

@@ -30,10 +30,12 @@ class Kind(Flag):
     INTEGER = SIGNED | UNSIGNED
     REAL = BOOL | INTEGER | FLOAT
     TIME = DATETIME | TIMEDELTA
+    ORDERED = REAL | TIME
     NUMBER = REAL | COMPLEX | TIME  # For what only moves values.
 
 
-STORABLE = Kind.REAL
+STORABLE = Kind.REAL | Kind.TIME
+NAT = -(1 << 63)  # As the int64 that holds a date or a duration.
 _BY_LETTER = dict(zip("biufcMm", Kind, strict=False))
 
 
@@ -77,6 +79,16 @@ def is_numpy_float(dtype: DType) -> bool:
     return dtype.kind == "f"
 
 
+def is_time(dtype: DType) -> bool:
+    """Whether it is a datetime64 or a timedelta64."""
+    return dtype.kind in "Mm"
+
+
+def is_unitless(dtype: DType) -> bool:
+    """Whether it is a time of NumPy's generic unit. A cast to that keeps the unit that there is."""
+    return is_time(dtype) and np.datetime_data(dtype)[0] == "generic"
+
+
 @cache
 def is_bfloat16(dtype: DType) -> bool:
     return dtype.name == "bfloat16"
@@ -108,5 +120,5 @@ def _both(dtype: DType, other: DType | type) -> DType:
     try:
         return np.result_type(dtype, other() if isinstance(other, type) else other)
     except TypeError:  # bfloat16 meets some types only in a ufunc.
-        are_numbers = is_supported(dtype) and is_supported(np.dtype(other))
+        are_numbers = all(is_supported(it) and not is_time(it) for it in (dtype, np.dtype(other)))
         return np.add.resolve_dtypes((dtype, np.dtype(other), None))[2] if are_numbers else OBJECT

@@ -124,7 +124,7 @@ def test_side_effects_happen_once_for_each_fiber_in_order():
     assert seen == x[:, 0].ravel().tolist()
 
 
-@pytest.mark.parametrize("dtype", [complex, object, "U3", "datetime64[D]"])
+@pytest.mark.parametrize("dtype", [complex, object, "U3"])
 def test_arrays_of_other_types(dtype):
     x = np.arange(12).reshape(3, 4).astype(dtype)
     result, _ = fall_back(lambda: aw.apply_along_axis(lambda x: x[1:], 1, x))

@@ -1,9 +1,4 @@
-"""A new kind of number is refused by everything that has not said it takes it.
-
-Durations stand for the new kind. They are made storable here, as 64-bit integers.
-"""
-
-import operator
+"""A kind of number is refused by everything that has not said it takes it. Durations stand for any."""
 
 import numpy as np
 import pytest
@@ -11,7 +6,7 @@ from oracle import DTYPES, define
 
 from axiswise import library, types
 from axiswise.errors import Unsupported
-from axiswise.frontend import dtypes, lists, operators, registry, ufuncs
+from axiswise.frontend import lists, registry
 from axiswise.frontend.calls import Inliner
 from axiswise.frontend.interface import Expectation, MappedArgument, TraceRequest
 from axiswise.frontend.tracing import trace
@@ -24,19 +19,14 @@ SECONDS = np.dtype("m8[s]")
 
 
 @pytest.fixture
-def durations(monkeypatch):
+def durations():
     library.load_all()
-    monkeypatch.setattr(types, "STORABLE", Kind.REAL | Kind.TIMEDELTA)
-    monkeypatch.setitem(dtypes.REGISTER_TYPES, SECONDS, I64)
-    types.is_supported.cache_clear()
     tables = [registry.IMPLEMENTATIONS, registry.ELEMENTWISE, registry.KINDS]
     saved = [dict(table) for table in tables]
     yield
     for table, before in zip(tables, saved, strict=True):
         table.clear()
         table.update(before)
-    types.is_supported.cache_clear()
-    dtypes.register_type.cache_clear()
 
 
 def traced(expression, **names):
@@ -50,12 +40,12 @@ def test_every_dtype_is_of_one_kind():
     kinds = {"?": "BOOL", "i1": "SIGNED", ">u4": "UNSIGNED", "f2": "FLOAT", "c8": "COMPLEX"}
     kinds |= {"M8[D]": "DATETIME", "m8[s]": "TIMEDELTA", "U3": "OTHER", "O": "OTHER", "V2": "OTHER"}
     assert {code: types.kind_of(np.dtype(code)).name for code in kinds} == kinds
-    assert [code for code in kinds if types.is_supported(np.dtype(code))] == ["?", "i1", ">u4", "f2"]
+    assert [code for code in kinds if not types.is_supported(np.dtype(code))] == ["c8", "U3", "O", "V2"]
     assert all(types.kind_of(dtype) in Kind.REAL and types.is_supported(dtype) for dtype in DTYPES)
 
 
 @pytest.mark.parametrize("form", ["scalar", "array", "tuple", "list"])
-def test_everything_registered_refuses_a_new_kind(durations, form):
+def test_everything_registered_refuses_another_kind(durations, form):
     t = Inliner([], frozenset())
     number = Scalar(ir.Var(I64), SECONDS)
     value = {
@@ -64,8 +54,8 @@ def test_everything_registered_refuses_a_new_kind(durations, form):
         "tuple": Tuple((Static(None), Tuple((number,)))),
         "list": lists.new_list(t, Items((number,))),
     }[form]
-    keys = {*registry.IMPLEMENTATIONS, *registry.ELEMENTWISE, *ufuncs.PRIMITIVES}
-    assert {np.median, np.sin, np.add, np.ndarray.conj, np.ndarray.real, operator.add} <= keys
+    keys = set(registry.IMPLEMENTATIONS)
+    assert {np.std, np.ndarray.conj, np.ndarray.real} <= keys
     for key in (it for it in keys if Kind.TIMEDELTA not in registry.KINDS.get(it, Kind.REAL)):
         with pytest.raises(Unsupported, match="timedelta64"):
             t.invoke(key, *[value] * getattr(key, "nin", 1))
@@ -74,21 +64,18 @@ def test_everything_registered_refuses_a_new_kind(durations, form):
 @pytest.mark.parametrize(
     "statement",
     [
-        *(f"return {a} {symbol} {b}" for symbol in [*operators.BINARY, "@"] for a, b in ("xy", "1d")),
-        *(f"return {symbol}d" for symbol in [*operators.UNARY, "not "]),
-        *(f"return {a}.{name}" for a in "xd" for name in ("real", "conj()", "sum()")),
-        "return 1 if d else 0",
+        "return x @ y",
+        "return x + y",
+        "return d**2",
+        "return ~d",
+        "return np.sin(x)",
+        "return x.real",
         "return y[d]",
         "return y[x]",
-        "return np.zeros(3, 'm8[s]')",
-        "return y.astype('m8[s]')",
-        "return np.add(y, y, out=x)",
         "y[0] = d",
-        "x[0] = 1",
-        "y += d",
     ],
 )
-def test_syntax_refuses_a_new_kind(durations, statement):
+def test_syntax_refuses_another_kind(durations, statement):
     with pytest.raises(Unsupported, match="timedelta64"):
         traced(statement)
 
@@ -104,13 +91,3 @@ def test_a_function_that_opts_in_gets_the_new_kind(durations):
     assert traced("return np.busday_offset(x)").results[0].dtype == SECONDS
     with pytest.raises(Unsupported, match="float64"):
         traced("return np.busday_offset(y)")
-
-
-def test_a_ufunc_that_opts_in_gets_the_new_kind(durations):
-    @registry.elementwise(np.positive, kinds=Kind.REAL | Kind.TIMEDELTA)
-    @registry.unchecked
-    def positive(duration):
-        return duration
-
-    results = traced("return np.positive(x), np.positive(d), np.positive(y)").results
-    assert [result.dtype for result in results] == [SECONDS, SECONDS, np.float64]

@@ -24,6 +24,11 @@ LENGTHS = (0, 1, 2, 3, 5, 8, 9, 16, 21)
 def fibers(length, dtype, special=True, seed=0):
     """Rows of plain, tied and constant values and, if `special`, of NaNs, infinities and extreme integers."""
     dtype, rng = np.dtype(dtype), np.random.default_rng([seed, length])
+    if dtype.kind in "Mm":
+        rows = rng.integers(-40_000, 40_000, (8, length))
+        rows[2], rows[3], rows[4] = rows[2] % 3, 1, 0
+        is_nat = rng.random(rows.shape) < np.array([0, 0, 0, 0, 0, 0.1, 0.5, 1])[:, None] * special
+        return np.where(is_nat, np.iinfo(np.int64).min, rows).view(dtype)
     plain = sample((8, length), dtype, seed=rng)
     tied = rng.integers(0, 3, length).astype(dtype)
     rows = [*plain[:2], tied, np.ones(length, dtype), np.zeros(length, dtype)]

@@ -131,7 +131,7 @@ class _Recipe:
 
 def _along_last(function: Any, node: Node, dtype: Any) -> Node:
     if isinstance(function, np.ufunc):
-        return reduce(function, node, -1, dtype)
+        return reduce(function, node, -1, dtype.type)
     return place_of_extreme(function, node, -1, keepdims=False)
 
 
@@ -187,7 +187,7 @@ def _joined(partials: Any, root: Reduce) -> Any:
 
 def _reduced(function: Any, array: Any, axis: Any, keepdims: bool) -> Any:
     with np.errstate(all="ignore"):
-        return function.reduce(array, axis, array.dtype, keepdims=keepdims)
+        return function.reduce(array, axis, array.dtype.type, keepdims=keepdims)
 
 
 def _without_kernel(node: Node, arrays: dict[Node, Any]) -> Any:

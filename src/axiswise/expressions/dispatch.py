@@ -24,6 +24,7 @@ from axiswise.graph.functions import (
     IMMEDIATE,
     LIKE,
     TAKE_LISTS,
+    TAKE_TIMES,
     UFUNC_METHODS,
     VERDICTS,
     VIEWS,
@@ -36,6 +37,7 @@ from axiswise.interop.tensors.array_library import NUMPY, ArrayLibrary
 from axiswise.numpy_release import COUNT_TYPE
 from axiswise.runtime.fallback import fall_back
 from axiswise.runtime.operands import StandIn
+from axiswise.types import is_time
 
 Keywords = dict[str, Any]
 _Expr = TypeVar("_Expr", bound=Handle)
@@ -149,7 +151,7 @@ class Dispatching(Concrete):
         operands = list(map(read, inputs))
         if where is not True and trapped_flags():  # What it skips must raise no flag.
             operands = [
-                elementwise.where(read(where), it, it.dtype.type(1)) if isinstance(it, Node) else it
+                elementwise.where(read(where), it, np.ones((), it.dtype)[()]) if isinstance(it, Node) else it
                 for it in operands
             ]
         (node,) = elementwise.ufunc_results(ufunc, operands, dtype)
@@ -195,7 +197,10 @@ class Dispatching(Concrete):
     ) -> Any:
         out, reader = kwargs.get("out"), _read_items if function in TAKE_LISTS else read
         named = {name: reader(value) for name, value in kwargs.items() if name != "out"}
-        node = _build(builder, function, list(map(reader, args)), named)
+        args = list(map(reader, args))
+        if function not in TAKE_TIMES and _has_times(function, [*args, *named.values()]):
+            raise Unsupported(f"`{function.__name__}` on an expression of dates or durations")
+        node = _build(builder, function, args, named)
         if getattr(out, "dtype", node.dtype) != node.dtype:  # NumPy would accumulate in that dtype.
             raise Unsupported("an `out` of another dtype than the result's", "pass `dtype` too")
         return deliver(type(self), node if kwargs.get("dtype") is None else asked_for(node), out)
@@ -227,6 +232,12 @@ def snapshot(expr: Any) -> Any:
     copy = type(expr)(provenance.with_labels_of(node, now))
     copy._is_scalar = is_scalar(expr)
     return copy
+
+
+def _has_times(function: Any, operands: Sequence[Any]) -> bool:
+    """For a ufunc's methods that is no matter, since NumPy says which loops it has."""
+    dtypes = (it.dtype for it in operands if isinstance(it, (Node, np.ndarray, np.generic)))
+    return getattr(function, "signature", True) is not None and any(map(is_time, dtypes))
 
 
 def _counts_all(function: Any, args: Sequence[Any], kwargs: Keywords) -> bool:

@@ -68,6 +68,8 @@ def _operator(name: str, plain: Callable[..., Any], *, is_reflected: bool = Fals
 
     def method(self: "Expr", other: Any) -> Any:
         operands = (other, self) if is_reflected else (self, other)
+        if name in ("eq", "ne") and self.dtype.kind == "M" and isinstance(other, (int, float, str)):
+            return self._in_numpy(plain, operands, {}, Unsupported("a comparison of a date with no date"))
         if type(other) not in (Expr, int, float):
             if (result := self._with_others(plain, operands, {})) is not NotImplemented:
                 return result

@@ -36,6 +36,7 @@ from axiswise.frontend.values import (
     options_of,
 )
 from axiswise.frontend.weak_numbers import is_weak
+from axiswise.types import is_time
 
 _PLAIN_GETTERS: list[object] = [
     owner.__getattribute__ for owner in (object, type, types.ModuleType, types.SimpleNamespace)
@@ -101,6 +102,8 @@ def get_attribute(t: Tracer, value: Value, name: str) -> Value:
             return t.invoke(member, value)
         return Partial(Static(member), (value,))
     if isinstance(value, Static):
+        if name == "type" and t.in_library and isinstance(value.object, np.dtype) and is_time(value.object):
+            return Partial(Static("scalar type"), (value,))  # NumPy's own class would lose the unit.
         if isinstance(value.object, types.ModuleType) and not t.in_library:
             if (found := t.captures.module_attribute(value.object, name)) is not UNBOUND:
                 return found

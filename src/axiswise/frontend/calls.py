@@ -53,7 +53,7 @@ from axiswise.frontend.values import (
 )
 from axiswise.frontend.weak_numbers import sole_host
 from axiswise.numpy_release import UFUNCS_WARN_OF_OUT
-from axiswise.types import is_supported
+from axiswise.types import is_supported, is_time
 
 RUNS_LATER = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _MOST_ACTIVATIONS = 4  # A decorator's wrapper may be on the stack a few times without being recursive.
@@ -129,7 +129,8 @@ class Inliner(Tracer):
         implementation = IMPLEMENTATIONS.get(thing, thing) if isinstance(thing, Hashable) else None
         if isinstance(implementation, Native):
             run = partial(self.call_native, implementation.function, thing)
-            return self.call_registered(thing, run, args, keywords)
+            is_registered = implementation is not thing  # An expression's steps check their own kinds.
+            return self.call_registered(thing, run, args, keywords) if is_registered else run(args, keywords)
         if traced := self.library_code(implementation):
             if thing in IMPLEMENTATIONS:
                 return self.call_registered(thing, traced, args, keywords)
@@ -138,7 +139,7 @@ class Inliner(Tracer):
             return self.call_ufunc(thing, args, keywords)
         if wrappers.is_vectorize(thing):
             return self.call_native(wrappers.vectorize, thing, args, keywords)
-        if isinstance(thing, type) and issubclass(thing, np.generic) and is_supported(np.dtype(thing)):
+        if isinstance(thing, type) and issubclass(thing, np.generic) and _is_plain_scalar_type(thing):
             return self.invoke("scalar type", Static(np.dtype(thing)), *args, **keywords)
         is_exception = isinstance(thing, type) and issubclass(thing, _PLAIN_EXCEPTIONS)
         if is_exception and not (keywords or inspect.isfunction(thing.__init__)):
@@ -264,6 +265,10 @@ class Inliner(Tracer):
         message = _mismatch(function, args, keywords)
         name = describe(Static(self._called)) if callable(self._called) else "a library function"
         raise Unsupported(f"this call to {name}, which {message.partition('() ')[2]}")
+
+
+def _is_plain_scalar_type(kind: type) -> bool:
+    return is_supported(np.dtype(kind)) and not is_time(np.dtype(kind))
 
 
 def _is_numpys(thing: Any) -> bool:

@@ -44,6 +44,7 @@ _CONSTANT_FAMILIES = (
 )
 _PLAIN_DESCRIPTORS = (types.FunctionType, staticmethod, classmethod, types.MemberDescriptorType)
 _FLOATS = frozenset({float, np.float32, np.float64})
+_TIMES = frozenset({np.datetime64, np.timedelta64})  # Their class does not give their unit.
 _STANDARD = sys.stdlib_module_names - {"colorsys"}  # That one is plain arithmetic.
 _LIBRARY = "axiswise.library"
 _NOT_TRACED = frozenset({"numpy", "scipy", "axiswise"})
@@ -175,7 +176,7 @@ def number_type(sequence: Sequence[Any]) -> type | None:
     if kind is bool:  # A few flags stay constants, as a single one does.
         return kind if len(sequence) > _LONGEST_TUPLE else None
     is_number = kind in (int, float) or (issubclass(kind, np.generic) and is_supported(np.dtype(kind)))
-    return kind if is_number else None
+    return kind if is_number and kind not in _TIMES else None
 
 
 def form_of(thing: Any) -> object:
@@ -183,6 +184,8 @@ def form_of(thing: Any) -> object:
     kind = type(thing)
     if kind in _FLOATS or (kind is int and -(1 << 63) <= thing < 1 << 63):
         return kind
+    if kind in _TIMES:
+        return (kind, thing.dtype)
     if kind is types.FunctionType and is_traced(thing):
         code = thing.__code__
         return (code, code.co_filename, len(thing.__defaults__ or ()), *(thing.__kwdefaults__ or ()))

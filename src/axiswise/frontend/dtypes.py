@@ -9,7 +9,18 @@ from axiswise.errors import Unsupported
 from axiswise.frontend.values import BOOL, FLOAT, INT, UINT, UNBOUND, Scalar, Slice, Static, Tuple, Value
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import F32, I64, PTR, U8, U16, U64, Type
-from axiswise.types import DType, Kind, is_bfloat16, is_bool, is_float, is_half, is_supported, kind_of, native
+from axiswise.types import (
+    DType,
+    Kind,
+    is_bfloat16,
+    is_bool,
+    is_float,
+    is_half,
+    is_supported,
+    is_time,
+    kind_of,
+    native,
+)
 
 REGISTER_TYPES = {type.dtype: type for type in Type if type is not PTR}
 
@@ -18,7 +29,7 @@ REGISTER_TYPES = {type.dtype: type for type in Type if type is not PTR}
 def register_type(dtype: DType) -> Type:
     if not is_supported(dtype):
         raise Unsupported(f"values of dtype {dtype}")
-    return F32 if is_half(dtype) else REGISTER_TYPES[native(dtype)]
+    return F32 if is_half(dtype) else I64 if is_time(dtype) else REGISTER_TYPES[native(dtype)]
 
 
 def storage_type(dtype: DType) -> Type:
@@ -34,7 +45,8 @@ def constant(thing: Any) -> Value:
         dtype = BOOL if kind is bool else FLOAT if kind is float else UINT
         return Scalar(ir.Const(register_type(dtype), thing), dtype, python=True)
     if isinstance(thing, np.generic) and is_supported(thing.dtype):
-        return Scalar(ir.Const(register_type(thing.dtype), thing.item()), thing.dtype)
+        number = thing.view(INT) if is_time(thing.dtype) else thing
+        return Scalar(ir.Const(register_type(thing.dtype), number.item()), thing.dtype)
     if kind is tuple:
         return Tuple(tuple(map(constant, thing)))
     if kind is slice:
@@ -58,6 +70,8 @@ def known(value: Value) -> Any:
 
 
 def as_object(like: Scalar, number: Any) -> Any:
+    if is_time(like.dtype):
+        return np.int64(number).view(like.dtype)
     return python_type(like.dtype)(number) if like.python else like.dtype.type(number)
 
 
@@ -79,6 +93,8 @@ def float_limits(dtype: DType) -> tuple[float, float]:
 
 def holds(dtype: DType, number: Any) -> bool:
     """Whether a Python scalar can take `dtype` without wrapping, overflowing or underflowing."""
+    if is_time(dtype):
+        return False
     if is_float(dtype):
         tiny, largest = float_limits(dtype)
         return dtype == FLOAT or not (0 < abs(number) < tiny or largest < abs(number) < float("inf"))

@@ -32,6 +32,7 @@ from axiswise.types import (
     is_half,
     is_integer,
     is_signed,
+    is_time,
     is_unsigned,
 )
 
@@ -58,6 +59,8 @@ def cast_to(t: "Tracer", value: Scalar, dtype: DType) -> Scalar:
     """As `astype`: integers wrap."""
     if value.dtype == dtype:
         return Scalar(value.value, dtype)
+    if is_time(value.dtype) or is_time(dtype):
+        return scalar(t, t.invoke("cast of time", value, Static(dtype)))
     t.require_kinds("a conversion", (value, Scalar(value.value, dtype)))
     if is_bool(dtype):
         return Scalar(t.op("ne", value.value, 0), BOOL)
@@ -114,6 +117,8 @@ def to_int64(t: "Tracer", value: Scalar) -> ir.Value:
 
 def to_python(t: "Tracer", value: Scalar) -> Scalar:
     """As `item`. A uint64 that is too large for an int64 keeps its type until arithmetic needs one."""
+    if is_time(value.dtype):
+        return scalar(t, t.invoke("item of time", value))
     dtype = np.dtype(python_type(value.dtype))
     if value.value.type is U64 and t.rarely("large int", outside(t, value.value, I64)) != ir.FALSE:
         dtype = value.dtype
@@ -122,6 +127,8 @@ def to_python(t: "Tracer", value: Scalar) -> Scalar:
 
 def truncate(t: "Tracer", value: Scalar) -> Scalar:
     """As `int`."""
+    if is_time(value.dtype):
+        return to_python(t, value)
     number = value.value
 
     def leave() -> None:
@@ -152,6 +159,8 @@ def as_index(t: "Tracer", value: Value) -> ir.Value:
 
 def adopt(t: "Tracer", value: Value, dtype: DType) -> Scalar:
     """As an operand of a ufunc's loop, or `np.int8(value)`: a Python number must fit an integer type."""
+    if is_time(dtype):
+        return scalar(t, t.invoke("element of time", value, Static(dtype)))
     if is_none(value) and not is_integer(dtype):
         value = constant(False if is_bool(dtype) else np.nan)
     if is_huge(value):
@@ -171,9 +180,11 @@ def assign(t: "Tracer", value: Value, dtype: DType) -> Scalar:
         value = host
     if isinstance(value, Choice):
         return scalar(t, t.dispatch([value], lambda option: assign(t, option, dtype)))
-    if is_huge(value) or is_none(value):
+    if is_huge(value) or is_none(value) or is_time(dtype):
         return adopt(t, value, dtype)
     number = scalar(t, value)
+    if is_time(number.dtype):
+        raise Unsupported(f"{number.dtype} in place of {dtype}", "use astype")
     if (is_signed(dtype) or (is_unsigned(dtype) and number.python)) and not t.unchecked:
         target = register_type(dtype)
         if is_float(number.dtype):

@@ -100,7 +100,6 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     if in_place and isinstance(a, Scalar) and a.zero_dimensional and not t.in_library:
         raise Unsupported("an in-place operation on a 0-d array", "use a plain number")
     function, ufunc, primitive = BINARY[symbol]
-    t.require_kinds(function, (a, b))
     if primitive in ("eq", "ne"):
         a, b = _pinned(t, a), _pinned(t, b)
     x, y = known(a), known(b)
@@ -242,7 +241,6 @@ def unary(t: Tracer, symbol: str, value: Value) -> Value:
     if isinstance(value, Choice):
         return t.dispatch([value], lambda option: unary(t, symbol, option))
     function, ufunc = UNARY[symbol]
-    t.require_kinds(function, (value,))
     if symbol == "~" and is_weak(value) and is_bool(value.dtype) and sys.version_info >= (3, 12):
         t.warn()  # It is deprecated.
         value = numbers.truncate(t, value)

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
+from axiswise.errors import Unsupported
 from axiswise.frontend import numbers
 from axiswise.frontend.dtypes import python_type, register_type
 from axiswise.frontend.interface import ResultForm, types_of
@@ -17,7 +20,7 @@ from axiswise.frontend.values import FLOAT, Array, Choice, Scalar, Tuple, Value
 from axiswise.frontend.weak_numbers import is_exact_in
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import U64
-from axiswise.types import DType, is_bool, is_float, is_integer, promoted
+from axiswise.types import DType, is_bool, is_float, is_integer, is_time, promoted
 
 _WIDTH = "width"  # That each Python number fits the type of its NumPy neighbours.
 _DIGITS = "digits"  # That float64 holds each integer.
@@ -116,6 +119,8 @@ def converted(t: Tracer, value: Value, dtype: DType, *, joins_all: bool) -> Scal
         size = t.op("abs", number.value)
         is_large = t.op("gt", t.emit("cast", U64, size), _LARGEST_EXACT)
         unless(_DIGITS, is_large if not joins_all else t.op("and", is_large, is_cut(t, number, dtype)))
+    elif is_time(number.dtype) and np.datetime_data(dtype)[0] == "W" and number.dtype != dtype:
+        raise Unsupported("results in weeks beside others")  # NumPy joins months in weeks, which cuts them.
     elif number.python and not is_exact_in(dtype, number) and not is_bool(number.dtype):
         unless(_WIDTH, is_cut(t, number, dtype))
     return numbers.cast_to(t, number, dtype)
@@ -146,6 +151,8 @@ def as_on_numpys(t: Tracer, number: Scalar, models: Sequence[ResultForm]) -> Val
     `models` are the forms that the function gives on those. One of its constants stays Python's where it is
     Python's there too, and does not fit.
     """
+    if is_time(number.dtype):
+        return number
     kind = python_type(number.dtype)
     alike = [it for it in models if (it.type if isinstance(it.type, type) else python_type(it.type)) is kind]
     strong = [form.type for form in alike or models if not isinstance(form.type, type)]

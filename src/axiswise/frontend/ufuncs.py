@@ -29,6 +29,7 @@ from axiswise.types import (
     is_half,
     is_integer,
     is_supported,
+    is_time,
     kind_of,
 )
 
@@ -108,7 +109,7 @@ def _promoted_as(value: Any) -> DType | type:
     return python_type(value.dtype) if is_weak(value) and not is_bool(value.dtype) else value.dtype
 
 
-def _resolve(ufunc: np.ufunc, operands: Sequence[Value], dtype: DType | None = None) -> tuple[DType, ...]:
+def resolve(ufunc: np.ufunc, operands: Sequence[Value], dtype: DType | None = None) -> tuple[DType, ...]:
     """The dtypes of the inputs, and then of the outputs."""
     kinds = tuple(map(_promoted_as, operands))
     if all(isinstance(kind, type) for kind in kinds):
@@ -121,7 +122,7 @@ def _resolve(ufunc: np.ufunc, operands: Sequence[Value], dtype: DType | None = N
 
 def _loop(t: Tracer, ufunc: np.ufunc, operands: list[Value], dtype: DType | None) -> tuple[DType, ...]:
     try:
-        loop = _resolve(ufunc, operands, dtype)
+        loop = resolve(ufunc, operands, dtype)
     except TypeError:
         t.fail()
     if not all(map(is_supported, loop)) or (ufunc in _DEPEND_ON_FORMAT and is_half(loop[0])):
@@ -145,7 +146,7 @@ def absorbed(
         return None
     cases = [case for case in product(*options) if not (is_operator and all(map(is_weak, case)))]
     try:
-        (loop,) = {_resolve(ufunc, case) for case in cases}
+        (loop,) = {resolve(ufunc, case) for case in cases}
     except (TypeError, ValueError):
         return None
     hosts = [(sole_host(arg) or arg, dtype) for arg, dtype in zip(args, loop)]
@@ -169,6 +170,8 @@ def apply(
     *,
     is_operator: bool = False,
 ) -> Value:
+    if dtype is None and any(isinstance(arg, (Scalar, Array)) and is_time(arg.dtype) for arg in args):
+        return t.invoke("ufunc of times", Static(ufunc), *args)
     if ufunc.signature:
         raise Unsupported(f"a call to the ufunc `{ufunc.__name__}`")
     is_foreign = ufunc not in PRIMITIVES and not is_implemented(ufunc, ELEMENTWISE)
@@ -223,7 +226,6 @@ def apply_into(
     *,
     is_operator: bool = False,
 ) -> Array:
-    t.require_kinds(ufunc, (out,))
     result = apply(t, ufunc, args, dtype, is_operator=is_operator)
     if not isinstance(result, (Array, Scalar)):
         raise Unsupported(f"`out` with the two results of `{ufunc.__name__}`")

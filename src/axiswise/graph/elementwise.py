@@ -30,7 +30,7 @@ from axiswise.graph.nodes import (
 )
 from axiswise.graph.operations import Cast, Elementwise, Function, Where, interned
 from axiswise.numpy_release import CLIP_TAKES_OPEN_BOUNDS, POWER_TAKES_ROOTS
-from axiswise.types import DType, Shape, is_half, is_integer, is_numpy_float, native
+from axiswise.types import DType, Shape, is_half, is_integer, is_numpy_float, is_unitless, native
 
 Operand = Node | int | float  # The dtype of a Python number is still open.
 Kind = DType | type  # A node's dtype, or a Python number's type.
@@ -75,7 +75,8 @@ def cast(operand: Operand, dtype: DType) -> Node:
         if not isinstance(operand, Whole):
             return Map(operand.shape, dtype := native(dtype), (operand,), _cast(dtype))
         operand = operand.value
-    convert = _converted if operand else _converted.__wrapped__  # A cache would take -0.0 for 0.0.
+    # A cache would take -0.0 for 0.0, and a duration with no unit has no hash.
+    convert = _converted if operand and type(operand) is not np.timedelta64 else _converted.__wrapped__
     try:
         return whole(convert(operand, dtype))
     except FloatingPointError:
@@ -95,6 +96,8 @@ def astype(x: Node, dtype: Any, *, order: str = "K", casting: Any = "unsafe") ->
         raise TypeError(
             f"Cannot cast array data from {x.dtype!r} to {dtype!r} according to the rule {casting!r}"
         )
+    if is_unitless(dtype):
+        raise Unsupported(f"a cast to {dtype} with no unit")
     if not dtype.isnative:
         raise Unsupported(f"a cast to the byte-swapped dtype {dtype}")
     return asked_for(copy(cast(x, dtype), order))

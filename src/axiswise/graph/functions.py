@@ -137,6 +137,12 @@ TAKE_LISTS: frozenset[Any] = frozenset(
     {np.column_stack, np.concatenate, np.hstack, np.select, np.stack, np.vstack}
 )
 
+_TAKE_TIMES = """
+    all amax amin any argmax argmin array_equal astype clip copy count_nonzero cumsum diff max mean median min
+    nancumsum nanmax nanmean nanmedian nanmin nansum ptp roll sum tril triu where
+"""
+TAKE_TIMES = TAKE_LISTS | {getattr(np, name) for name in _TAKE_TIMES.split()}  # Dates and durations.
+
 # Each gets the ufunc first.
 UFUNC_METHODS: dict[str, Builder] = {
     "accumulate": scans.accumulate,

@@ -220,7 +220,9 @@ class Reduction(Operation):
             return Fold(self.function).on_scalars(t, *fiber.items)
         if self.in_turn and self.function is np.add:
             return t.invoke("running sum", fiber)
-        return t.invoke(np.ufunc.reduce, Static(self.function), fiber, dtype=Static(cast(Array, fiber).dtype))
+        return t.invoke(
+            np.ufunc.reduce, Static(self.function), fiber, dtype=Static(cast(Array, fiber).dtype.type)
+        )
 
     def in_python(self, *values: Any) -> Any:
         function, (fiber,) = self.function, values
@@ -239,7 +241,7 @@ class Fold(Elementwise):
 
     def on_scalars(self, t: Tracer, *values: Value) -> Value:
         if self.ufunc is np.add:  # NumPy starts from 0, so no sum is -0.0.
-            zero = constant(cast(Scalar, values[0]).dtype.type(0))
+            zero = constant(np.zeros((), cast(Scalar, values[0]).dtype)[()])
             values = (zero, *values)
         return reduce(lambda total, value: t.invoke(self.ufunc, total, value), values)
 

@@ -11,7 +11,7 @@ from axiswise.graph import elementwise, views
 from axiswise.graph.elementwise import cast, mask_for, ufunc
 from axiswise.graph.nodes import Node, as_node, whole
 from axiswise.graph.reductions import count_along, reduce
-from axiswise.types import DType, is_float, is_half, is_numpy_float, native
+from axiswise.types import DType, is_float, is_half, is_numpy_float, is_time, native
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _IDEMPOTENT = (np.maximum, np.minimum, np.fmax, np.fmin)
@@ -39,14 +39,14 @@ def total(
     if where is not True:
         neutral = whole(start) if function in _IDEMPOTENT else _identity(function, start.dtype)
         a = elementwise.where(mask_for(where, a.shape), cast(a, start.dtype), neutral)
-    result = reduce(function, a, axis, start.dtype, keepdims=keepdims)
+    result = reduce(function, a, axis, start.dtype.type, keepdims=keepdims)
     return result if initial is None else ufunc(function, whole(start), result)
 
 
 @cache
 def _identity(function: np.ufunc, dtype: DType) -> Node:
     """Always the same node, so that a plan can tell that two sums are one."""
-    return whole(function.reduce(np.empty(0, dtype), 0, dtype))
+    return whole(function.reduce(np.empty(0, dtype), 0, dtype.type))
 
 
 def _float_dtype(a: Node, dtype: Any) -> DType:
@@ -76,7 +76,12 @@ def _average(
 
 
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Any = True) -> Node:
-    result = _float_dtype(a := as_node(a), dtype)
+    if is_time((a := as_node(a)).dtype):
+        if where is not True or dtype is not None:
+            raise Unsupported("a mean of times with `where` or `dtype`")
+        count = count_along(a, views.checked_axes(a, axis))
+        return ufunc(np.divide, reduce(np.add, a, axis, keepdims=keepdims), count)
+    result = _float_dtype(a, dtype)
     return cast(_average(a, axis, _widened(result), keepdims, where), result)
 
 
@@ -111,6 +116,8 @@ def skipping_nan(
 
 def nanmean(a: Node, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Node:
     """Unlike `mean`, it raises no floating-point flag where there are no values."""
+    if is_time(a.dtype):
+        return mean(a, axis, dtype, keepdims=keepdims)
     result = _float_dtype(a, dtype)
     return cast(_average(a, axis, _widened(result), keepdims, _known(a), none=np.nan), result)
 

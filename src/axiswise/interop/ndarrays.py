@@ -13,6 +13,7 @@ from axiswise.interop.tensors.array_library import ForeignView
 from axiswise.interop.tensors.device_array import DeviceArray, on_host
 from axiswise.interop.versions import require_supported
 from axiswise.system import LOCK
+from axiswise.types import is_time
 
 ARRAYS: Any = (np.ndarray, DeviceArray)
 # Their attributes would be slow to search.
@@ -31,8 +32,11 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
 
 
 def as_number(thing: Any) -> Any:
-    """A scalar, or a 0-d array on the host."""
-    return thing if isinstance(thing, (int, float, np.generic)) else on_host(as_array(thing, "argument"))
+    """A scalar, or a 0-d array on the host. A date or a duration gives its count of units."""
+    if isinstance(thing, (int, float)):
+        return thing
+    number = thing if isinstance(thing, np.generic) else on_host(as_array(thing, "argument"))
+    return number.astype(np.int64) if is_time(number.dtype) else number
 
 
 def is_tensor(data: Any) -> bool:

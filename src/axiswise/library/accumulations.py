@@ -9,6 +9,7 @@ from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import checked_axis, map_along
 from axiswise.library.arguments import replaced
 from axiswise.library.reductions import result_dtype
+from axiswise.types import Kind
 
 
 @unchecked
@@ -34,14 +35,14 @@ def _accumulate(ufunc: np.ufunc, a: Vector, axis: Any, dtype: Any, out: Any) -> 
     return out
 
 
-@implements(np.ufunc.accumulate)
+@implements(np.ufunc.accumulate, kinds=Kind.ORDERED)
 def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Vector:
     a = np.asarray(array)
     result_dtype("accumulate", ufunc, a.dtype, dtype, a.ndim, axis)  # Refuses a scalar, and several axes.
     return _accumulate(ufunc, a, axis, dtype, out)
 
 
-@implements(np.cumsum, np.ndarray.cumsum)
+@implements(np.cumsum, np.ndarray.cumsum, kinds=Kind.ORDERED)
 def cumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Vector:
     return _accumulate(np.add, np.asarray(a), axis, dtype, out)
 
@@ -64,7 +65,7 @@ def _cumulative(ufunc: np.ufunc, x: Any, axis: Any, dtype: Any, include_initial:
 
 if hasattr(np, "cumulative_sum"):  # From NumPy 2.1.
 
-    @implements(np.cumulative_sum)
+    @implements(np.cumulative_sum, kinds=Kind.ORDERED)
     def cumulative_sum(
         x: Any, /, *, axis: Any = None, dtype: Any = None, include_initial: bool = False
     ) -> Vector:

@@ -7,6 +7,7 @@ import numpy as np
 from axiswise.frontend.registry import implements
 from axiswise.library.along import flattened
 from axiswise.library.arguments import as_operand
+from axiswise.types import Kind
 
 
 @implements(np.isclose)
@@ -23,7 +24,7 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bo
     return all(flattened(isclose(a, b, rtol, atol, equal_nan)))
 
 
-@implements(np.array_equal)
+@implements(np.array_equal, kinds=Kind.ORDERED)
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     a, b = np.asarray(a1), np.asarray(a2)
     if a.ndim != b.ndim:

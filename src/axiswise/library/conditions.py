@@ -87,7 +87,7 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> An
     return result if np.ndim(x) else result[0]
 
 
-@implements(np.clip)
+@implements(np.clip, kinds=Kind.ORDERED)
 def clip(
     a: Any,
     a_min: Any = ABSENT,
@@ -104,7 +104,7 @@ def clip(
     return clip_method(a, a_min, a_max, out)
 
 
-@implements(np.ndarray.clip)
+@implements(np.ndarray.clip, kinds=Kind.ORDERED)
 def clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
     a = np.asarray(a)
     if min is None and max is None:

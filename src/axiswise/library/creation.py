@@ -64,7 +64,7 @@ def empty(t: Tracer, shape: Value, dtype: Value = NONE, order: Value = NONE) -> 
 
 @unchecked
 def _filled(shape: tuple[int, ...], value: Any, dtype: Any) -> Vector:
-    if np.ndim(value):
+    if not isinstance(value, str) and np.ndim(value):
         result = np.empty(shape, dtype)
         result[...] = value
         return result

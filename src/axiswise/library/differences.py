@@ -8,7 +8,7 @@ from axiswise.frontend.primitives import Number, Vector, map_elements, pinned, s
 from axiswise.frontend.registry import implements
 from axiswise.library.along import checked_axis
 from axiswise.library.arguments import ABSENT
-from axiswise.types import is_bool, is_integer, is_numpy_float, is_unsigned
+from axiswise.types import Kind, is_bool, is_integer, is_numpy_float, is_unsigned
 
 _MOST_FUSED_ORDERS = 3  # Each doubles the loads of a fused difference.
 
@@ -37,7 +37,7 @@ def _as_end(values: Any, a: Vector, axis: int) -> Vector:
     return _turned(end, axis) if end.ndim else np.full((*a.shape[:-1], 1), end)
 
 
-@implements(np.diff)
+@implements(np.diff, kinds=Kind.ORDERED)
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = ABSENT, append: Any = ABSENT) -> Any:
     order = pinned(n, "an order of differences")
     if order == 0:
@@ -63,7 +63,7 @@ def _flat_end(values: Any, dtype: Any) -> tuple[Vector, ...]:
     return (end.astype(dtype),)
 
 
-@implements(np.ediff1d)
+@implements(np.ediff1d, kinds=Kind.ORDERED)
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Vector:
     values = np.reshape(ary, -1)
     before, after = _flat_end(to_begin, values.dtype), _flat_end(to_end, values.dtype)

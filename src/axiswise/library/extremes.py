@@ -11,7 +11,7 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, once, primitive, select, side_by_side
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import checked_axis, count_along, reduce_along
-from axiswise.types import is_integer_or_bool
+from axiswise.types import Kind, is_integer_or_bool, is_time
 
 _STRETCH = 1024
 
@@ -47,6 +47,8 @@ def float_extreme(ufunc: np.ufunc, x: Vector, start: Number | None) -> Number:
 
 def _rank(value: Number, greatest: bool) -> Number:
     """NaNs beat everything. Adding 0 makes the two zeros tie."""
+    if is_time(value.dtype):
+        return np.int64(value) - int(greatest)  # NaT is the least int64, and wraps round to the greatest.
     return value if is_integer_or_bool(value.dtype) else _key(value + 0, _last_key(value.dtype, greatest))
 
 
@@ -84,11 +86,11 @@ def _place_of_extreme(a: Any, axis: Any, keepdims: Any, greatest: bool) -> Any:
     return reduce_along(lambda x: _first_extreme(x, greatest), a, axis, keepdims)
 
 
-@implements(np.argmax, np.ndarray.argmax)
+@implements(np.argmax, np.ndarray.argmax, kinds=Kind.ORDERED)
 def argmax(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return _place_of_extreme(a, axis, keepdims, True)
 
 
-@implements(np.argmin, np.ndarray.argmin)
+@implements(np.argmin, np.ndarray.argmin, kinds=Kind.ORDERED)
 def argmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return _place_of_extreme(a, axis, keepdims, False)

@@ -16,7 +16,7 @@ from axiswise.ir import nodes as ir
 from axiswise.library.along import checked_axis, flattened
 from axiswise.library.arguments import as_operand, counting, replaced, unrolled
 from axiswise.library.views import section
-from axiswise.types import Kind
+from axiswise.types import Kind, is_time
 
 _MOST_PIECES = 64  # Each is a value of its own, and a loop over them is unrolled.
 
@@ -80,8 +80,8 @@ def _require_fit(first: Vector, part: Vector, axis: int) -> None:
 
 
 def _joined_dtype(parts: Any, dtype: Any) -> Any:
-    if dtype is None:
-        return np.result_type(*parts)
+    if dtype is None and not is_time(dtype := np.result_type(*parts)):
+        return dtype
     for part in parts:
         if not np.can_cast(np.asarray(part).dtype, dtype, "same_kind"):
             unsupported("joining arrays as another kind of number", "use astype")

@@ -7,6 +7,7 @@ import numpy as np
 from axiswise.frontend.primitives import Vector, map_elements, primitive, select, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
+from axiswise.types import Kind
 
 
 @unchecked
@@ -43,14 +44,14 @@ def unpack(target: Vector, mask: Vector, values: Vector) -> None:
         raise ValueError
 
 
-@implements(np.flatnonzero)
+@implements(np.flatnonzero, kinds=Kind.ORDERED)
 @unchecked
 def flatnonzero(a: Any) -> Vector:
     flat = flattened(a)
     return pack(tabulate(len(flat), lambda i: np.intp(i)), np.asarray(flat, bool))
 
 
-@implements(np.nonzero, np.ndarray.nonzero)
+@implements(np.nonzero, np.ndarray.nonzero, kinds=Kind.ORDERED)
 def nonzero(a: Any) -> tuple[Vector, ...]:
     array = np.asarray(a)
     if array.ndim == 0:
@@ -67,7 +68,7 @@ def _divided(operation: str, positions: Vector, length: int) -> Vector:
     return map_elements(lambda position: primitive(operation, position, length), positions)
 
 
-@implements(np.argwhere)
+@implements(np.argwhere, kinds=Kind.ORDERED)
 def argwhere(a: Any) -> Vector:
     indices = nonzero(a)
     return indices[0][:, None] if len(indices) == 1 else np.stack(indices, axis=1)

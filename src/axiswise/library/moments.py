@@ -8,7 +8,7 @@ from axiswise.frontend.primitives import Number, Vector, map_elements, unsupport
 from axiswise.frontend.registry import implements, static
 from axiswise.library.along import checked_axis, count_along, reduce_along, with_last_axis_at
 from axiswise.library.reductions import mask_for
-from axiswise.types import is_integer_or_bool, is_numpy_float
+from axiswise.types import Kind, is_integer_or_bool, is_numpy_float, is_time
 
 
 @static
@@ -36,9 +36,11 @@ def _count(a: Vector, axis: Any, keepdims: Any, where: Any) -> Any:
     return np.sum(mask_for(a, where), axis, keepdims=keepdims)
 
 
-@implements(np.mean, np.ndarray.mean)
+@implements(np.mean, np.ndarray.mean, kinds=Kind.ORDERED)
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
     a = np.asarray(a)
+    if is_time(a.dtype) and dtype is None:
+        return np.sum(a, axis, keepdims=keepdims, where=where) / _count(a, axis, keepdims, where)
     result = working = float_dtype(a, dtype)
     if dtype is None and a.itemsize <= 2:
         # Integers add up exactly.

@@ -10,7 +10,7 @@ from axiswise.library.along import reduce_along
 from axiswise.library.arguments import ABSENT
 from axiswise.library.moments import divided, float_dtype
 from axiswise.library.reductions import mask_for, reduce
-from axiswise.types import is_bfloat16, is_numpy_float
+from axiswise.types import Kind, is_bfloat16, is_numpy_float
 
 
 def _replaced(a: Any, filler: float) -> Vector:
@@ -20,7 +20,7 @@ def _replaced(a: Any, filler: float) -> Vector:
     )
 
 
-@implements(np.nansum)
+@implements(np.nansum, kinds=Kind.ORDERED)
 def nansum(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     return np.sum(_replaced(a, 0.0), axis, dtype, **options)
 
@@ -30,7 +30,7 @@ def nanprod(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     return np.prod(_replaced(a, 1.0), axis, dtype, **options)
 
 
-@implements(np.nancumsum)
+@implements(np.nancumsum, kinds=Kind.ORDERED)
 def nancumsum(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
     return np.cumsum(_replaced(a, 0.0), axis, dtype)
 
@@ -47,12 +47,12 @@ def _nan_extreme(ufunc: np.ufunc, a: Any, axis: Any, keepdims: Any, initial: Any
     return reduce(ufunc, a, axis, keepdims=keepdims, initial=initial)
 
 
-@implements(np.nanmax)
+@implements(np.nanmax, kinds=Kind.ORDERED)
 def nanmax(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = ABSENT) -> Any:
     return _nan_extreme(np.fmax, a, axis, keepdims, initial)
 
 
-@implements(np.nanmin)
+@implements(np.nanmin, kinds=Kind.ORDERED)
 def nanmin(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = ABSENT) -> Any:
     return _nan_extreme(np.fmin, a, axis, keepdims, initial)
 
@@ -64,12 +64,12 @@ def _without_nans(a: Any, axis: Any, filler: float) -> Vector:
     return _replaced(a, filler)
 
 
-@implements(np.nanargmax)
+@implements(np.nanargmax, kinds=Kind.ORDERED)
 def nanargmax(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return np.argmax(_without_nans(a, axis, -np.inf), axis, keepdims=keepdims)
 
 
-@implements(np.nanargmin)
+@implements(np.nanargmin, kinds=Kind.ORDERED)
 def nanargmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     return np.argmin(_without_nans(a, axis, np.inf), axis, keepdims=keepdims)
 
@@ -79,7 +79,7 @@ def _over(total: Number, count: Number, dtype: Any) -> Number:
     return divided(total, select(count > 0, np.float64(count), np.nan), dtype)
 
 
-@implements(np.nanmean)
+@implements(np.nanmean, kinds=Kind.ORDERED)
 def nanmean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
     a = np.asarray(a)
     if not is_numpy_float(a.dtype):

@@ -23,9 +23,9 @@ def _unary(symbol: str, t: Tracer, value: Value) -> Value:
 
 
 for _symbol, _binary_row in operators.BINARY.items():
-    native(_binary_row[0])(partial(_binary, _symbol))
+    native(_binary_row[0], kinds=Kind.NUMBER)(partial(_binary, _symbol))
 for _symbol, _unary_row in operators.UNARY.items():
-    native(_unary_row[0])(partial(_unary, _symbol))
+    native(_unary_row[0], kinds=Kind.NUMBER)(partial(_unary, _symbol))
 native(operator.getitem, kinds=Kind.NUMBER)(indexing.get_item)
 
 
@@ -34,7 +34,7 @@ def power(base: Number, exp: Number) -> Number:
     return base**exp
 
 
-@implements(divmod)
+@implements(divmod, kinds=Kind.ORDERED)
 def divide_with_remainder(a: Number, b: Number) -> tuple[Number, Number]:
     if isinstance(a, (np.generic, np.ndarray)) or isinstance(b, (np.generic, np.ndarray)):
         return np.divmod(a, b)

@@ -9,6 +9,7 @@ import numpy as np
 
 from axiswise.frontend.primitives import Vector, select
 from axiswise.frontend.registry import implements, unchecked
+from axiswise.types import Kind
 
 _COMPENSATES_FLOATS = sys.version_info >= (3, 12)
 _COMPENSATES_INTS = sys.version_info >= (3, 14)
@@ -25,7 +26,7 @@ def _corrected(total: float, lost: float) -> float:
     return float(select((lost != 0) & math.isfinite(lost), total + lost, total))
 
 
-@implements(sum)
+@implements(sum, kinds=Kind.ORDERED)
 def sum_(iterable: Iterable[Any], /, start: Any = 0) -> Any:
     """From 3.12, CPython keeps what rounding loses, while the total and the items are Python's own."""
     total, lost = start, 0.0

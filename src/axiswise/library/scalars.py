@@ -1,6 +1,7 @@
 """Conversions between numbers, and questions about types."""
 
 import operator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,7 +25,8 @@ from axiswise.frontend.values import (
     Value,
     python_bool,
 )
-from axiswise.types import DType, Kind, is_bool, is_half, is_integer_or_bool, is_signed
+from axiswise.ir.types import I64
+from axiswise.types import DType, Kind, is_bool, is_half, is_integer_or_bool, is_signed, is_unitless
 
 STATIC.update([np.dtype, np.finfo, np.iinfo, np.issubdtype, np.can_cast, np.promote_types])
 _ZERO = constant(0)
@@ -43,7 +45,7 @@ def dtype_argument(value: Value) -> DType:
     return dtype
 
 
-@native(int)
+@native(int, kinds=Kind.ORDERED)
 def to_int(t: Tracer, value: Value = _ZERO) -> Value:
     if known(value) is not VARIABLE:
         return operators.evaluate(t, int, [known(value)])
@@ -57,19 +59,19 @@ def to_float(t: Tracer, value: Value = _ZERO) -> Value:
     return Scalar(numbers.cast_to(t, numbers.scalar(t, value), FLOAT).value, FLOAT, python=True)
 
 
-@native(bool)
+@native(bool, kinds=Kind.ORDERED)
 def to_bool(t: Tracer, value: Value = _ZERO) -> Value:
     return python_bool(operators.truth(t, value))
 
 
-@native("scalar type")
+@native("scalar type", kinds=Kind.ORDERED)
 def to_numpy_scalar(t: Tracer, dtype: Value, value: Value = _ZERO) -> Value:
     if isinstance(known(value), str):
         return operators.evaluate(t, known(dtype).type, [known(value)])
     return lists.as_array(t, value, known(dtype))
 
 
-@native(abs, operator.abs)
+@native(abs, operator.abs, kinds=Kind.ORDERED)
 def absolute(t: Tracer, value: Value) -> Value:
     if known(value) is not VARIABLE:
         return operators.evaluate(t, abs, [known(value)])
@@ -84,9 +86,17 @@ def absolute(t: Tracer, value: Value) -> Value:
     return Scalar(t.op("abs", value.value), value.dtype, python=True)
 
 
-@native(np.ndarray.view)
+@native(np.ndarray.view, kinds=Kind.ORDERED)
 def view(t: Tracer, value: Value, dtype: Value) -> Value:
     target = dtype_argument(dtype)
+    if is_unitless(target):
+        raise Unsupported(f"a view as {target} with no unit")
+    if (
+        isinstance(value, Array)
+        and storage_type(value.dtype) is storage_type(target) is I64
+        and not value.swapped
+    ):
+        return replace(value, dtype=target)
     if not isinstance(value, Scalar) or value.dtype.itemsize != target.itemsize:
         raise Unsupported("`.view` of an array, or as a type of another size")
     stored = numbers.encode(t, value)

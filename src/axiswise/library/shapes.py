@@ -120,7 +120,7 @@ def atleast_1d(a: Any) -> Vector:
     return np.asarray(a) if np.ndim(a) else np.reshape(a, 1)
 
 
-@native(np.ndarray.item)
+@native(np.ndarray.item, kinds=Kind.ORDERED)
 def item(t: Tracer, a: Value) -> Value:
     if isinstance(a, Array):
         t.fail_if(t.op("ne", arrays.size(t, a.shape), 1))
@@ -128,7 +128,7 @@ def item(t: Tracer, a: Value) -> Value:
     return numbers.to_python(t, numbers.scalar(t, a))
 
 
-@native(np.ndarray.tolist)
+@native(np.ndarray.tolist, kinds=Kind.ORDERED)
 def tolist(t: Tracer, a: Value) -> Value:
     if not isinstance(a, Array):
         return item(t, a)

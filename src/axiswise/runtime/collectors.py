@@ -16,7 +16,7 @@ from axiswise.runtime.aliases import reach_of
 from axiswise.runtime.columns import Column, FixedColumn, cannot_hold
 from axiswise.runtime.joining import WEAK
 from axiswise.runtime.operands import overrides_numpy
-from axiswise.types import Array, DType, is_supported, promoted
+from axiswise.types import Array, DType, is_supported, is_time, promoted
 
 _SEQUENCES = (np.ndarray, list, tuple)
 
@@ -138,6 +138,9 @@ class ElementCollector(Collector):
 
     def put(self, positions: Array, values: Sequence[Any]) -> None:
         values = _as_elements(values)
+        if self.model is not None and is_time(self.model):  # As in NumPy, Python's objects give the unit.
+            self.column.put(positions, _objects(values).astype(self.model.char))
+            return
         if self.model is not None and self.model in WEAK.values():
             super().put(positions, values)
             return

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from axiswise.types import OBJECT, Array, DType, is_integer_or_bool, promoted
+from axiswise.types import OBJECT, Array, DType, is_integer_or_bool, is_unitless, promoted
 
 WEAK: dict[type, DType] = {kind: np.dtype(kind) for kind in (bool, int, float, complex)}
 
@@ -41,7 +41,7 @@ def settled(array: Array, given: Iterable[DType | type]) -> Array:
     """`array` holds values of the `given` types without loss. This casts it to the type that they join in."""
     dtype = promoted(given := list(given))
     if not any(isinstance(it, type) for it in given):
-        return array.astype(dtype, copy=False)
+        return array.view(dtype) if is_unitless(dtype) else array.astype(dtype, copy=False)
     wider = [WEAK[int], np.dtype(np.uint64)] if is_integer_or_bool(dtype) else [WEAK[float]]
     candidates = dtype, promoted([dtype, wider[0]]), wider[-1]
     if (exact := next((it for it in candidates if holds(it, array)), None)) is not None:

@@ -10,12 +10,12 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, gang_max, primitive, tabulate
 from axiswise.frontend.registry import static, unchecked
 from axiswise.library.extremes import flip_negatives
-from axiswise.types import is_bool, is_float, is_integer_or_bool
+from axiswise.types import is_bool, is_float, is_integer_or_bool, is_time
 
 
 @static
 def key_type(dtype: Any) -> Any:
-    if is_float(dtype):
+    if is_float(dtype) or is_time(dtype):
         return np.dtype(f"i{dtype.itemsize}")
     return np.dtype(np.uint8) if is_bool(dtype) else dtype
 
@@ -47,6 +47,8 @@ def power_of_two(exponent: int) -> Number:
 
 
 def to_key(value: Number) -> Number:
+    if is_time(value.dtype):
+        return np.int64(value) - 1  # NaT is the least int64, and wraps round to the greatest.
     if is_integer_or_bool(value.dtype):
         return key_type(value.dtype).type(value)
     # NaNs with the sign bit lie below -inf, until this subtraction wraps them round to the top.
@@ -54,6 +56,8 @@ def to_key(value: Number) -> Number:
 
 
 def from_key(key: Number, dtype: Any) -> Number:
+    if is_time(dtype):
+        return dtype.type(key + 1)
     if is_integer_or_bool(dtype):
         return dtype.type(key)
     return flip_negatives(key + _count_of_negative_nans(dtype)).view(dtype)
@@ -61,7 +65,7 @@ def from_key(key: Number, dtype: Any) -> Number:
 
 def to_tying_key(value: Number) -> Number:
     """The same for both zeros, and for all NaNs."""
-    if is_integer_or_bool(value.dtype):
+    if not is_float(value.dtype):
         return to_key(value)
     key, zero = to_key(value), to_key(value.dtype.type(0))
     return greatest(key.dtype) if value != value else zero if value == 0 else key

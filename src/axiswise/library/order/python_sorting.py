@@ -19,7 +19,7 @@ from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Scalar, Value
 from axiswise.library.order.sorting import sorting_order, stably_sorted_values, taken
 from axiswise.library.sequences import become
-from axiswise.types import is_float
+from axiswise.types import Kind, is_float
 
 
 @as_primitive
@@ -60,7 +60,7 @@ def _comparable(items: list[Any], reverse: bool) -> Vector:
     return values[::-1] if reverse else values
 
 
-@implements(sorted)
+@implements(sorted, kinds=Kind.ORDERED)
 def sorted_(
     iterable: Iterable[Any], /, *, key: Callable[[Any], Any] | None = None, reverse: bool = False
 ) -> Any:
@@ -79,16 +79,16 @@ def sorted_(
     return result.tolist() if types[0][1] else list(result)
 
 
-@implements(list.sort)
+@implements(list.sort, kinds=Kind.ORDERED)
 def sort_list(items: list[Any], /, *, key: Callable[[Any], Any] | None = None, reverse: bool = False) -> None:
     become(items, sorted(items, key=key, reverse=reverse))
 
 
-@implements(heapq.nsmallest)
+@implements(heapq.nsmallest, kinds=Kind.ORDERED)
 def nsmallest(n: int, iterable: Iterable[Any], key: Callable[[Any], Any] | None = None) -> Any:
     return sorted(iterable, key=key)[: max(operator.index(n), 0)]
 
 
-@implements(heapq.nlargest)
+@implements(heapq.nlargest, kinds=Kind.ORDERED)
 def nlargest(n: int, iterable: Iterable[Any], key: Callable[[Any], Any] | None = None) -> Any:
     return sorted(iterable, key=key, reverse=True)[: max(operator.index(n), 0)]

@@ -9,7 +9,7 @@ from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.along import checked_axis, count_along, flattened, map_along, reduce_along
 from axiswise.library.moments import float_dtype
 from axiswise.library.order.ranking import Ranking, ranking_of, values_at_rank
-from axiswise.types import is_bool, is_float, is_integer_or_bool, is_numpy_float
+from axiswise.types import NAT, Kind, is_bool, is_float, is_integer_or_bool, is_numpy_float, is_time
 
 # Before 2.4 NumPy rounded a Python `q` to the data's type. Now it rounds only the interpolation's weights.
 _Q_TAKES_DATA_TYPE = np.lib.NumpyVersion(np.__version__) < "2.4.0"
@@ -28,6 +28,9 @@ def _median(x: Vector, skip_nan: bool) -> Number:
     ranking, nans = ranking_of(x, None)
     count, dtype = len(x) - nans, float_dtype(x, None)
     low, high = values_at_rank(ranking, (count - 1) >> 1)
+    if is_time(dtype):
+        middle = (low + select(count & 1, dtype.type(0), high)) / (2 - (count & 1))
+        return select((count == 0) | (nans > 0 and not skip_nan), dtype.type(NAT), middle)
     wide = np.float64 if dtype == np.float64 else np.float32
     total = 0 + wide(low)  # A sum starts from 0, which turns -0.0 into 0.0.
     middle = select(count & 1, total, (total + wide(high)) / 2)
@@ -100,7 +103,7 @@ def _interpolated(ranking: Ranking, count: int, q: Number, method: str, is_weak:
 
 @static
 def _quantile_type(dtype: Any, q_type: Any, method: str, is_weak: bool) -> Any:
-    if _picks_a_value(method, q_type):
+    if _picks_a_value(method, q_type) or is_time(dtype):
         return dtype
     return (np.zeros(1, dtype) * (0.0 if is_weak else q_type.type(0))).dtype
 
@@ -110,6 +113,8 @@ def _quantiles(x: Vector, q: Any, method: str, is_weak: bool, skip_nan: bool) ->
     """For a `q` that is in range, and a scalar or 1-D."""
     ranking, nans = ranking_of(x, len(q) if q.ndim else None)
     count, dtype = len(x) - nans, _quantile_type(x.dtype, q.dtype, method, is_weak)
+    if is_time(dtype) and ((count == 0) | (nans > 0 and not skip_nan)):
+        unsupported("a quantile of NaT")  # Its unit differs between NumPy's releases.
 
     def at(share: Number) -> Number:
         if _picks_a_value(method, q.dtype):
@@ -181,31 +186,31 @@ def _quantile(
 # `overwrite_input` only permits what these never need.
 
 
-@implements(np.median)
+@implements(np.median, kinds=Kind.ORDERED)
 def median(a: Any, axis: Any = None, *, overwrite_input: bool = False, keepdims: Any = False) -> Any:
     return reduce_along(lambda x: _median(x, skip_nan=False), a, axis, keepdims)
 
 
-@implements(np.nanmedian)
+@implements(np.nanmedian, kinds=Kind.ORDERED)
 def nanmedian(a: Any, axis: Any = None, *, overwrite_input: bool = False, keepdims: Any = False) -> Any:
     return reduce_along(lambda x: _median(x, skip_nan=True), a, axis, keepdims)
 
 
-@implements(np.quantile)
+@implements(np.quantile, kinds=Kind.ORDERED)
 def quantile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
     return _quantile(a, q, axis, is_percent=False, skip_nan=False, **options)
 
 
-@implements(np.percentile)
+@implements(np.percentile, kinds=Kind.ORDERED)
 def percentile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
     return _quantile(a, q, axis, is_percent=True, skip_nan=False, **options)
 
 
-@implements(np.nanquantile)
+@implements(np.nanquantile, kinds=Kind.ORDERED)
 def nanquantile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
     return _quantile(a, q, axis, is_percent=False, skip_nan=True, **options)
 
 
-@implements(np.nanpercentile)
+@implements(np.nanpercentile, kinds=Kind.ORDERED)
 def nanpercentile(a: Any, q: Any, axis: Any = None, **options: Any) -> Any:
     return _quantile(a, q, axis, is_percent=True, skip_nan=True, **options)

@@ -21,6 +21,7 @@ from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import flattened
 from axiswise.library.order.keys import bit_length, power_of_two
 from axiswise.library.order.sorting import sorted_values
+from axiswise.types import Kind
 
 # Up to these lengths, comparing with every entry is quicker than halving, which gathers in lanes.
 _SCANNED_IN_LANES = 48
@@ -64,7 +65,7 @@ def _row(values: Any) -> Vector:
     return np.asarray(values)
 
 
-@implements(np.searchsorted, np.ndarray.searchsorted)
+@implements(np.searchsorted, np.ndarray.searchsorted, kinds=Kind.ORDERED)
 def searchsorted(a: Any, v: Any, side: str = "left") -> Any:
     if side not in ("left", "right"):
         unsupported("this `side`")
@@ -118,7 +119,7 @@ def _is_member(value: Number, members: Vector, is_sorted: bool) -> Number:
     return found
 
 
-@implements(np.isin)
+@implements(np.isin, kinds=Kind.ORDERED)
 def isin(element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False) -> Any:
     values, members = np.asarray(element), flattened(test_elements)
     is_sorted = values.ndim > 0 and gang_max(len(members)) > _MOST_UNSORTED_MEMBERS
@@ -141,16 +142,16 @@ def _bisect(a: Any, lo: int, hi: int | None, is_before: Callable[[Any], Any]) ->
     return low
 
 
-@implements(bisect.bisect_left)
+@implements(bisect.bisect_left, kinds=Kind.ORDERED)
 def bisect_left(a: Any, x: Any, lo: int = 0, hi: int | None = None, *, key: Any = None) -> int:
     return _bisect(a, lo, hi, lambda item: (item if key is None else key(item)) < x)
 
 
-@implements(bisect.bisect_right)
+@implements(bisect.bisect_right, kinds=Kind.ORDERED)
 def bisect_right(a: Any, x: Any, lo: int = 0, hi: int | None = None, *, key: Any = None) -> int:
     return _bisect(a, lo, hi, lambda item: not x < (item if key is None else key(item)))
 
 
-@implements(bisect.insort_right)
+@implements(bisect.insort_right, kinds=Kind.ORDERED)
 def insort_right(a: list[Any], x: Any) -> None:
     a.insert(bisect_right(a, x), x)

@@ -15,7 +15,7 @@ from axiswise.library.along import checked_axis, flattened, map_along
 from axiswise.library.order.keys import from_key, key_type, keys_of, leading, padded, to_tying_key
 from axiswise.library.order.network import Columns, sort_by_network
 from axiswise.library.order.radix import sort_by_radix
-from axiswise.types import is_float, is_integer
+from axiswise.types import Kind, is_float, is_integer
 
 _POSITION_BITS = 32
 _NETWORK_ROWS_PER_BYTE = 32  # In one lane, a network beats a radix sort up to this many keys for each byte.
@@ -85,19 +85,19 @@ def _wants_stability(kind: Any, stable: Any) -> Any:
     return _is_stable(kind) or stable
 
 
-@implements(np.sort)
+@implements(np.sort, kinds=Kind.ORDERED)
 def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Vector:
     if _wants_stability(kind, stable):
         return map_along(stably_sorted_values, a, axis)
     return map_along(sorted_values, a, axis)
 
 
-@implements(np.ndarray.sort)
+@implements(np.ndarray.sort, kinds=Kind.ORDERED)
 def sort_in_place(a: Vector, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
     a[...] = sort(a, checked_axis(axis, a.ndim), kind, stable=stable)
 
 
-@implements(np.argsort, np.ndarray.argsort)
+@implements(np.argsort, np.ndarray.argsort, kinds=Kind.ORDERED)
 def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Vector:
     _wants_stability(kind, stable)
     return map_along(sorting_order, a, axis, np.dtype(np.int64))
@@ -115,22 +115,22 @@ def _checked_for(kth: Any, x: Vector) -> Vector:
     return x
 
 
-@implements(np.partition)
+@implements(np.partition, kinds=Kind.ORDERED)
 def partition(a: Any, kth: Any, axis: Any = -1) -> Vector:
     return map_along(lambda x: sorted_values(_checked_for(kth, x)), a, axis)
 
 
-@implements(np.ndarray.partition)
+@implements(np.ndarray.partition, kinds=Kind.ORDERED)
 def partition_in_place(a: Vector, kth: Any, axis: Any = -1) -> None:
     a[...] = partition(a, kth, checked_axis(axis, a.ndim))
 
 
-@implements(np.argpartition, np.ndarray.argpartition)
+@implements(np.argpartition, np.ndarray.argpartition, kinds=Kind.ORDERED)
 def argpartition(a: Any, kth: Any, axis: Any = -1) -> Vector:
     return map_along(lambda x: sorting_order(_checked_for(kth, x)), a, axis, np.dtype(np.int64))
 
 
-@implements(np.lexsort)
+@implements(np.lexsort, kinds=Kind.ORDERED)
 def lexsort(keys: Any) -> Vector:
     """Stable sorts, from the least significant key to the most."""
     if not isinstance(keys, (tuple, list)) or not keys or any(np.ndim(key) != 1 for key in keys):

@@ -8,9 +8,10 @@ from axiswise.frontend.primitives import Vector, pinned, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import checked_axis, flattened
 from axiswise.library.order.sorting import sorted_values, sorting_order, taken
+from axiswise.types import Kind
 
 
-@implements(np.unique)
+@implements(np.unique, kinds=Kind.ORDERED)
 def unique(
     ar: Any,
     return_index: bool = False,
@@ -58,24 +59,24 @@ def _runs(x: Vector, equal_nan: bool, order: Any) -> tuple[Vector, Vector, Any]:
     return values[:count], starts[: count + 1], groups
 
 
-@implements(np.union1d)
+@implements(np.union1d, kinds=Kind.ORDERED)
 def union1d(ar1: Any, ar2: Any) -> Any:
     return unique(np.concatenate((ar1, ar2), axis=None))
 
 
-@implements(np.intersect1d)
+@implements(np.intersect1d, kinds=Kind.ORDERED)
 def intersect1d(ar1: Any, ar2: Any) -> Any:
     both = sorted_values(np.concatenate((unique(ar1), unique(ar2))))
     return both[:-1][both[1:] == both[:-1]]
 
 
-@implements(np.setxor1d)
+@implements(np.setxor1d, kinds=Kind.ORDERED)
 def setxor1d(ar1: Any, ar2: Any) -> Any:
     values, counts = unique(np.concatenate((unique(ar1), unique(ar2))), return_counts=True, equal_nan=False)
     return values[counts == 1]
 
 
-@implements(np.setdiff1d)
+@implements(np.setdiff1d, kinds=Kind.ORDERED)
 def setdiff1d(ar1: Any, ar2: Any) -> Any:
     values = unique(ar1)
     return values[np.isin(values, ar2, invert=True)]
