@@ -73,7 +73,8 @@ def type_of(t: Tracer, value: Value) -> Any:
 
 
 def get_attribute(t: Tracer, value: Value, name: str) -> Value:
-    value = t.captures.unpin(value)
+    if answer := t.dialect("attribute", value := t.captures.unpin(value), Static(name)):
+        return answer
     if holder := holders.held(t, value):
         return holders.attribute(t, holder, name, lambda data: get_attribute(t, data, name))
     if isinstance(value, Super):

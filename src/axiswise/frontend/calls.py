@@ -71,6 +71,8 @@ class Inliner(Tracer):
     _called: object = None  # What the user's code last called in the library, for messages.
 
     def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+        if own := self.dialect("call", callee, args, keywords):
+            return own
         match callee:
             case Closure():
                 return self.inline(callee, args, keywords)

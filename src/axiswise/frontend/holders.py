@@ -35,9 +35,9 @@ from axiswise.types import is_bool, is_float, is_integer
 
 BUILT_INS = (len, abs, float, int, isinstance, type, hasattr, getattr)  # Like NumPy's, they go to `operate`.
 # These convert their arguments to ndarrays before anything else.
-_CONVERTING = {"array", "asarray", "convolve", "corrcoef", "correlate", "cov", "dot", "inner", "interp"}
-_CONVERTING |= {"digitize", "isin", "len", "outer", "polyfit", "polyval", "searchsorted", "vdot", "where"}
-_KEEPING = {"average", "diff", "median", "percentile", "quantile", "sort"}  # Likewise, but for subclasses.
+CONVERTING = {"array", "asarray", "convolve", "corrcoef", "correlate", "cov", "dot", "inner", "interp"}
+CONVERTING |= {"digitize", "isin", "len", "outer", "polyfit", "polyval", "searchsorted", "vdot", "where"}
+KEEPING = {"average", "diff", "median", "percentile", "quantile", "sort"}  # Likewise, but for subclasses.
 _OPERATORS = {"+", "-", "*", "/", "**", "<", "<=", ">", ">=", "==", "!="}
 _UFUNCS = {"add", "subtract", "multiply", "divide", "absolute", "negative", "square", "sqrt", "exp", "log"}
 _UFUNCS |= {"cos", "sin", "radians", "deg2rad", "minimum", "maximum", "abs"}
@@ -69,7 +69,7 @@ def operate(t: Tracer, name: str, run: Callable[..., Value], *args: Value) -> Va
     if not (holders := list(filter(None, found))) or name in masked.TYPE_TESTS:
         return masked.operate(t, name, args, run)
     first, bare = holders[0], [it.data if it else arg for it, arg in zip(found, args)]
-    if name in _CONVERTING or (name in _KEEPING and first.library != "masked"):
+    if name in CONVERTING or (name in KEEPING and first.library != "masked"):
         return run(*bare)
     are_vectors = all(isinstance(it, Array) and len(it.shape) == 1 for it in bare)
     if name == "@" and first.library == "pandas" and len(holders) == 1 and are_vectors:

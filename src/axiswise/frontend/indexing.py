@@ -171,6 +171,8 @@ def set_item(t: Tracer, container: Value, key: Value, value: Value) -> Value:
 
 
 def _get_item(t: Tracer, container: Value, key: Value) -> Value:
+    if own := t.dialect("item", container, key):
+        return own
     if holder := holders.held(t, container):
         return holders.item(t, holder, key, lambda data: _get_item(t, data, key))
     match container:
@@ -233,6 +235,8 @@ def _slice_of(t: Tracer, sequence: Value, contents: lists.Contents, key: Slice) 
 
 
 def _set_item(t: Tracer, container: Value, key: Value, value: Value) -> Value:
+    if t.dialect("assign", container, key, Tuple((value,))):
+        return NONE
     if isinstance(container, lists.SEQUENCES) and not isinstance(key, Slice):
         length = lists.length_of(lists.contents_of(t, container))
         lists.set_item(t, container, checked(t, numbers.as_index(t, key), length), value)

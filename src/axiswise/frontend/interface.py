@@ -1,6 +1,6 @@
 """What the front end is asked for, and what it gives back. A call needs no more of it once it is traced."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Literal, NamedTuple, TypeVar
@@ -10,7 +10,7 @@ import numpy as np
 from axiswise.frontend.bundles import Bundle
 from axiswise.frontend.captures import CaptureSource
 from axiswise.frontend.sites import Line, Site
-from axiswise.frontend.values import Array
+from axiswise.frontend.values import Array, Value
 from axiswise.ir import nodes as ir
 from axiswise.types import DType, promoted
 
@@ -38,6 +38,7 @@ class Expectation:
     stored_as: the dtypes of `out`.
     returns_writes: whether a fiber that is a private copy must be returned if it is written.
     keeps_names: whether a dict is several results too, and a named tuple stays one.
+    enter: traces the call in the function's place, as `enter(tracer, function, args, keywords)`.
     """
 
     tuples: Literal["array", "results"]
@@ -51,6 +52,7 @@ class Expectation:
     returns_writes: bool = False
     is_ragged: bool = False  # Each fiber's result has a length of its own, so `[]` has no say in the dtype.
     keeps_names: bool = False
+    enter: Callable[..., Value] | None = None
 
     @property
     def count(self) -> int | None:

@@ -259,11 +259,12 @@ class Interpreter(CallFrame):
         def field(value: object, specification: str) -> str:
             return format(conversion(value) if conversion else value, specification)
 
-        self.stack.append(texts.make(self.t, field, self.pop(2)))
+        parts = self.pop(2)
+        own = self.t.dialect("format", *parts, constant(conversion))
+        self.stack.append(own or texts.make(self.t, field, parts))
 
     def do_join_text(self, count: int) -> None:
-        self.pop(count)
-        self.stack.append(Opaque(str))
+        self.stack.append(self.t.dialect("join", *self.pop(count)) or Opaque(str))
 
     # Functions.
 

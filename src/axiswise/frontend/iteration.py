@@ -62,6 +62,7 @@ def _consume(t: Tracer, iterator: Iterator) -> None:
 
 
 def indexed(t: Tracer, iterable: Value) -> Indexed:
+    iterable = t.dialect("items", iterable) or iterable
     if holder := holders.held(t, iterable):
         rows = indexed(t, holder.data)
         return replace(rows, get=lambda index: holders.element(t, holder, rows.get(index)))

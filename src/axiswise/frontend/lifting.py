@@ -86,6 +86,15 @@ class Captures:
         """The value of `step(object, key)`, where the object is at the source `parent`."""
         return self._read((parent, step, key), form_of, self._lift)
 
+    def follow_to_operand(self, parent: int, step: Step, key: Any) -> Array:
+        """This fiber's own element or line of an array there, which has one for each fiber of the call."""
+
+        def lift(source: int) -> Array:
+            array = self.objects[source]
+            return self._array(source, array.dtype, array.ndim - 1, shared=False)
+
+        return cast(Array, self._read((parent, step, key), form_of, lift))
+
     def _read(
         self, path: tuple[int, Step, Any], assumption: Callable[[Any], Any], lift: Callable[[int], Value]
     ) -> Value:
@@ -93,7 +102,7 @@ class Captures:
             self.reads += self._values[path][1]
         else:
             start = len(self.reads)
-            self._values[path] = lift(self._add(*path, assumption)), self.reads[start:]
+            self._values[path] = lift(self.add(*path, assumption)), self.reads[start:]
         return self._values[path][0]
 
     def take_back(self, argument: Value) -> list[int]:
@@ -117,7 +126,8 @@ class Captures:
             return self.follow(*path)
         return self._read(path, as_constant, lambda source: constant(self.objects[source]))
 
-    def _add(self, parent: int, step: Step, key: Any, assumption: Callable[[Any], Any]) -> int:
+    def add(self, parent: int, step: Step, key: Any, assumption: Callable[[Any], Any]) -> int:
+        """A new source."""
         thing = step(self.roots if parent < 0 else self.objects[parent], key)
         self.sources.append(CaptureSource(parent, step, key, assumption, assumption(thing)))
         self.reads.append(len(self.objects))
@@ -127,7 +137,7 @@ class Captures:
     def assume(self, source: int, assumption: Callable[[Any], Any]) -> Any:
         """`assumption(object)` at a source. The kernel is reused only while that stays the same."""
         path = self.sources[source]
-        return self.sources[self._add(path.parent, path.step, path.key, assumption)].expected
+        return self.sources[self.add(path.parent, path.step, path.key, assumption)].expected
 
     def pin(self, value: Value) -> Value:
         """Makes a constant of what it can, at the price of compiling for each value.
@@ -156,7 +166,7 @@ class Captures:
     def pin_number(self, number: ir.Value) -> ir.Value:
         if isinstance(number, ir.Const) or not self.builder.is_invariant(number):
             return number
-        lengths = {array.shape[0]: source for array, source in self.arrays}
+        lengths = {array.shape[0]: source for array, source in self.arrays if _is_shared(array)}
         arguments = self._arguments_behind(number)
         if not all(argument in self.scalars or argument in lengths for argument in arguments):
             return number  # It depends on a fiber's length, which must never recompile.
@@ -232,7 +242,7 @@ class Captures:
         return None
 
     def _items(self, source: int, attribute: str, keys: Any) -> tuple[Value, ...]:
-        container = self._add(source, getattr, attribute, type) if keys else source
+        container = self.add(source, getattr, attribute, type) if keys else source
         return tuple(self.follow(container, getitem, key) for key in keys)
 
     def _scalar(self, source: int, dtype: np.dtype[Any], *, python: bool = False) -> Scalar:
@@ -240,8 +250,8 @@ class Captures:
         self.scalars[argument] = source
         return Scalar(argument, dtype, python)
 
-    def _array(self, source: int, dtype: np.dtype[Any], rank: int) -> Array:
-        operand = ir.Operand(ir.Var(PTR), storage_type(native(dtype)), shared=True)
+    def _array(self, source: int, dtype: np.dtype[Any], rank: int, *, shared: bool = True) -> Array:
+        operand = ir.Operand(ir.Var(PTR), storage_type(native(dtype)), shared=shared)
         self.builder.operands.append(operand)
         shape = tuple(self.builder.argument(I64, is_length=True) for _ in range(rank))
         strides = (ir.ONE,) if rank == 1 else tuple(self.builder.argument(I64) for _ in range(rank))
@@ -285,6 +295,10 @@ class Captures:
         # A closure's cells are followed only when they are read, since a function may hold itself.
         closure = tuple(Static(OuterCell(source, i)) for i in range(len(thing.__closure__ or ())))
         return Closure(thing.__code__, Captured(source, type(thing)), defaults, keyword_defaults, closure)
+
+
+def _is_shared(array: Array) -> bool:
+    return bool(array.operand and array.operand.shared)
 
 
 def is_one_of_a_kind(kind: type) -> bool:

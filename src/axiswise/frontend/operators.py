@@ -90,6 +90,8 @@ def evaluate(t: Tracer, function: Callable[..., Any], args: Sequence[Any], **key
 
 def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     """Applies the operator with this `symbol`, which may be an in-place one."""
+    if own := t.dialect("binary", a, b, Static(symbol)):
+        return own
     if isinstance(a, Choice) or isinstance(b, Choice):
         return _on_choices(t, symbol, a, b)
     if symbol == "@":
@@ -240,6 +242,8 @@ def _on_sequences(t: Tracer, symbol: str, a: Value, b: Value) -> Value | None:
 def unary(t: Tracer, symbol: str, value: Value) -> Value:
     if isinstance(value, Choice):
         return t.dispatch([value], lambda option: unary(t, symbol, option))
+    if own := t.dialect("unary", value, Static(symbol)):
+        return own
     function, ufunc = UNARY[symbol]
     if symbol == "~" and is_weak(value) and is_bool(value.dtype) and sys.version_info >= (3, 12):
         t.warn()  # It is deprecated.
@@ -256,7 +260,7 @@ def unary(t: Tracer, symbol: str, value: Value) -> Value:
 
 
 def truth(t: Tracer, value: Value) -> ir.Value:
-    t.require_kinds(bool, (value,))
+    t.require_kinds(bool, (value := t.dialect("truth", value) or value,))
     match value:
         case Scalar():
             return value.value if value.value.type is BOOL else t.op("ne", value.value, 0)
@@ -282,6 +286,8 @@ def truth(t: Tracer, value: Value) -> ir.Value:
 
 
 def contains(t: Tracer, item: Value, container: Value) -> Value:
+    if own := t.dialect("contains", container, item):
+        return own
     item, container = _pinned(t, item), _pinned(t, container)
     if known(container) is not VARIABLE and known(item) is not VARIABLE:
         return evaluate(t, operator.contains, (known(container), known(item)))
@@ -298,6 +304,8 @@ def contains(t: Tracer, item: Value, container: Value) -> Value:
 
 def identical(t: Tracer, a: Value, b: Value) -> ir.Value:
     """`a is b`, where one of them is a constant such as None."""
+    if own := t.dialect("identical", a, b):
+        return truth(t, own)
     if isinstance(b, Choice) or (isinstance(a, Static) and not isinstance(b, Static)):
         a, b = b, a
     if isinstance(a, Choice) and not isinstance(b, Choice):

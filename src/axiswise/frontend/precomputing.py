@@ -45,7 +45,7 @@ def _call_by_name(name: str, t: Tracer, /, *args: Value, **keywords: Value) -> V
 @as_primitive
 def precomputed(t: Tracer, function: Value, /, *args: Value, **keywords: Value) -> Value:
     """`function(*args, **keywords)`. Its arrays are shared by all fibers, so a write into one exits."""
-    called, *arguments = (_term(t, it) for it in (function, *args, *keywords.values()))
+    called, *arguments = (term_of(t, it) for it in (function, *args, *keywords.values()))
     call = called, tuple(keywords), tuple(arguments)
     result = t.captures.follow(-1, result_of, call) if called and all(arguments) else NONE
     if is_none(result):
@@ -58,10 +58,11 @@ def precomputed(t: Tracer, function: Value, /, *args: Value, **keywords: Value) 
 @as_primitive
 def is_precomputable(t: Tracer, *values: Value) -> Value:
     """Whether they are constants, captures, numbers that follow from those, or sequences of such."""
-    return constant(all(_term(t, value) for value in values))
+    return constant(all(term_of(t, value) for value in values))
 
 
-def _term(t: Tracer, value: Value) -> Term | None:
+def term_of(t: Tracer, value: Value) -> Term | None:
+    """None unless the value is the same for every fiber."""
     match value:
         case Static(thing):
             return ("named", name) if (name := name_of(thing)) else ("constant", repr(type(thing)), thing)
@@ -76,8 +77,8 @@ def _term(t: Tracer, value: Value) -> Term | None:
         return None
     contents = lists.contents_of(t, value)
     if isinstance(contents, Numbers) and contents.length == contents.buffer.shape[0]:
-        return _term(t, contents.buffer)
-    if isinstance(contents, Items) and all(items := [_term(t, item) for item in contents.items]):
+        return term_of(t, contents.buffer)
+    if isinstance(contents, Items) and all(items := [term_of(t, item) for item in contents.items]):
         return "sequence", list if lists.is_list(value) else tuple, *items
     return None
 

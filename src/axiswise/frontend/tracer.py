@@ -86,6 +86,8 @@ class Tracer(Builder):
         self.refusals: list[refusals.Refusal] = []
         self.begun: set[Instruction] = set()  # The user's instructions that some path has reached.
         self.spellings: dict[Value, str] = {}  # What the user's code calls things from outside.
+        # Is offered each of Python's operations first, by name, and gives None for those that it leaves.
+        self.dialect: Callable[..., Value | None] = lambda *_: None
         self._labels: list[Label] = []
         self._setups: dict[ir.Statement, ir.Region] = {}
         self._steps = 0

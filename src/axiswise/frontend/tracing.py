@@ -127,6 +127,9 @@ def _call(t: Inliner, request: TraceRequest, slots: list[Array], results: Result
             element = arrays.load(t, next(arrays_left), ())
             args.append(numbers.to_python(t, element) if slot.kind == "python" else element)
     leave = partial(results.leave, end)
+    if enter := request.expectation.enter:
+        leave(enter(t, function, *args_and_kwargs(args, request.keywords)))
+        return
     if not (request.expectation.joins_all and isinstance(function, Closure)):
         call_and_leave(t, function, args, request.keywords, leave)
         return

@@ -271,6 +271,13 @@ class Held(Value):
     source: int
 
 
+class Modelled(Value):
+    """An object that only the tracer's `dialect` knows. `WORDS` describe it."""
+
+    __slots__ = ()
+    WORDS: ClassVar[str]
+
+
 @dataclass(eq=False, repr=False, slots=True)
 class Closure(Value):
     """`origin` is the function whose globals it sees: `Captured` for a user's, `Static` for the library's."""
@@ -359,6 +366,8 @@ def describe(value: Value) -> str:
             return "a string that depends on the data" if kind is str else "an exception"
         case Instance():
             return "an object that the function has made"
+        case Modelled():
+            return value.WORDS
         case Held():
             return f"a {value.library} array"
         case Captured():

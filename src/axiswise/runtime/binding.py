@@ -84,11 +84,15 @@ class Binding:
         return {self.trace.sites[site].cause for site in sites}
 
     def _capture(self, symbolic: Symbolic, array: Array) -> None:
+        self.arrays.append(array)
+        if len(symbolic.shape) < array.ndim:  # Each fiber has a part of its own.
+            self.values.update(zip(symbolic.shape, array.shape[1:]))
+            self.layouts.append(self.call.layout(array, has_fibers=bool(symbolic.shape)))
+            return
         unit = array.strides[0] if array.ndim == 1 else gcd(*array.strides) or 1
         self.values.update(zip(symbolic.shape, array.shape))
         if array.ndim > 1:
             self.values.update(zip(symbolic.strides, (stride // unit for stride in array.strides)))
-        self.arrays.append(array)
         self.layouts.append(Layout((0,) * len(self.call.shape), array.size, unit, array.itemsize))
 
     def run(
