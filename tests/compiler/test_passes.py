@@ -98,3 +98,11 @@ def test_a_function_of_the_arguments_leaves_the_loop(optimized):
 
     (loop,) = loops_in(optimized(discounted, 0.1))
     assert len(operations(loop.body, "mul", "fma")) == 1
+
+
+def test_loops_and_scratch_go_with_the_value_that_nothing_reads(optimized):
+    def first_and_median(x):
+        return x[0], np.median(x)
+
+    body = optimized(lambda x: first_and_median(x)[0])
+    assert not loops_in(body) and not operations(body, "alloc")

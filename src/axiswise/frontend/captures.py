@@ -117,12 +117,14 @@ def imported(_: object, name: str) -> Any:
 
 
 def warning_may_raise(_: object, category: type[Warning]) -> bool:
-    """Whether the filters now make an exception of some warnings of this category."""
+    """Whether the filters now make an exception of some warnings of this category, or of a subclass."""
     if getattr(sys.flags, "context_aware_warnings", False):  # Then they cannot be read.
         return True
     for action, message, kind, module, line in warnings.filters:
-        if issubclass(category, kind) and (action == "error" or not (message or module or line)):
-            return action == "error"
+        if action == "error" and (issubclass(category, kind) or issubclass(kind, category)):
+            return True
+        if issubclass(category, kind) and not (message or module or line):
+            return False
     return False
 
 
