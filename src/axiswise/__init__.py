@@ -28,6 +28,7 @@ __all__ = [
     "fuse",
     "greater",
     "greater_equal",
+    "group_apply",
     "lazy",
     "less",
     "less_equal",
@@ -43,12 +44,13 @@ if _typing.TYPE_CHECKING:
     from axiswise.api.cross import cross
     from axiswise.api.flip import flip
     from axiswise.api.fuse import fuse
+    from axiswise.api.group_apply import group_apply
     from axiswise.api.lazy import lazy
     from axiswise.expressions.expr import Expr
 else:
     _COMPARISONS = ("equal", "greater", "greater_equal", "less", "less_equal", "not_equal")
     _HOMES = {
-        **{name: f"api.{name}" for name in ("cross", "flip", "fuse", "lazy")},
+        **{name: f"api.{name}" for name in ("cross", "flip", "fuse", "group_apply", "lazy")},
         **dict.fromkeys(_COMPARISONS, "api.comparisons"),
         "Expr": "expressions.expr",
         "sparse": "sparse",

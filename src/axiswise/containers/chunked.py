@@ -188,7 +188,8 @@ def _as_promised(block: Any, shape: Shape, dtype: DType, place: int) -> Any:
 def _applied(call: Call) -> Any:
     lined_up = _on_stand_ins(call)
     try:
-        types, binding = _describe(replace(lined_up, private=tuple(call.operands)))
+        types, binding = description = _describe(replace(lined_up, private=tuple(call.operands)))
+        types = call.groups.promised(call, description) if call.groups else types
         refuse_lost_writes(binding)
         bundle, falls_back = binding.trace.bundle, False
         types = types if binding.trace.returns else _declared(lined_up)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from axiswise.interop.containers import class_of, container_class
-from axiswise.interop.ndarrays import is_tensor
+from axiswise.interop.ndarrays import is_tensor, refuse_unapplied
 from axiswise.interop.tensors.array_library import ForeignView
 from axiswise.interop.tensors.device_array import DeviceArray
 from axiswise.runtime.operands import Lazy, StandIn
@@ -49,6 +49,7 @@ def is_duck(value: Any) -> bool:
     kind: Any = type(value)
     if not has_own_protocols(kind):
         return False
+    refuse_unapplied(value, "operand")
     if class_of(value) == "Array":
         return type(sys.modules["dask.array.utils"].meta_from_array(value)) is not np.ndarray
     return not (class_of(value) or is_tensor(value) or issubclass(kind, StandIn))

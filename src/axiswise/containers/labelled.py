@@ -136,7 +136,11 @@ class Frame:
 
     def own_axes(self, number: int, count: int) -> list[Axis]:
         """Those of a result that come from the function."""
-        declared = self.call.convention.result_cores
+        declared, groups = self.call.convention.result_cores, self.call.groups
+        if groups and number in (self.call.listed or ()):
+            return [self._model.new_axis(groups.name, len(groups.labels), groups.labels, groups.attrs)]
+        if groups:
+            return [self.cores[FIBER[0]]]
         if declared is None and count == 1:
             axis = self.cores[FIBER[0]]
             return [
@@ -157,11 +161,12 @@ class Frame:
 
     def _core_of(self, shape: Sequence[int]) -> list[int]:
         is_own = self.call.joined([False] * len(self.outer), [True] * (len(shape) - len(self.outer)))
-        return list(compress(shape, is_own))
+        return list(compress(shape, is_own))[bool(self.call.groups) :]
 
     def labels(self, number: int, shape: Sequence[int]) -> Labels:
         if number in self._new:
-            own = new_axes(self.call.new_dim, self._core_of(shape), self._model, self.outer)
+            own = self.own_axes(number, 1) if self.call.groups else []
+            own += new_axes(self.call.new_dim, self._core_of(shape), self._model, self.outer + own)
         else:
             own = self.own_axes(number, len(shape) - len(self.outer))
         axes = self.call.joined(self.outer, own)

@@ -23,7 +23,13 @@ from axiswise.types import Array
 def on_lone_operand(call: Call, then: Callable[[Call], Any]) -> Any:
     """The call's results, or `NotImplemented` if it is of another kind."""
     first, *others = call.arguments or [None]
-    if call.out is not None or call.new_dim is not None or call.cores[:1] != (FIBER,) or any(call.cores[1:]):
+    if (
+        call.out is not None
+        or call.new_dim is not None
+        or call.groups
+        or call.cores[:1] != (FIBER,)
+        or any(call.cores[1:])
+    ):
         return NotImplemented
     if any_container(*others) or has_expression(*others):
         return NotImplemented

@@ -1,5 +1,6 @@
 """Public calls on expressions. A user's function is put off if its trace gives its results' types."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -27,10 +28,9 @@ def on_expressions(call: Call) -> Any:
     """What a public call returns if it is a formula, or has expressions among its arguments."""
     if call.is_formula:
         return evaluate_formula(call)
-    try:
-        return _deferred(line_up(call.promising()), call.out)
-    except Unsupported:
-        pass
+    with suppress(Unsupported):
+        if not call.groups:
+            return _deferred(line_up(call.promising()), call.out)
 
     def on_their_arrays(*arguments: Any, out: Any) -> Any:
         return on_arrays(call._replace(arguments=arguments, out=out))

@@ -23,7 +23,7 @@ class FrameSource(LabelSource):
     def index(self, axis: int) -> Any:
         return self._indexes[axis]
 
-    def new_axis(self, name: Hashable, length: int, labels: Any) -> Axis:
+    def new_axis(self, name: Hashable, length: int, labels: Any, attrs: Any = None) -> Axis:
         pandas = sys.modules["pandas"]
         is_index = isinstance(labels, pandas.Index)
         index = labels if is_index else pandas.Index(range(length) if labels is None else labels)

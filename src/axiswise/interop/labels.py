@@ -28,7 +28,7 @@ class LabelSource(ABC):
         """`data` as an array of this library."""
 
     @abstractmethod
-    def new_axis(self, name: Hashable, length: int, labels: Any) -> "Axis":
+    def new_axis(self, name: Hashable, length: int, labels: Any, attrs: Any = None) -> "Axis":
         """One that no operand has. Its `labels` may be None."""
 
     def dim_called(self, name: Hashable) -> Hashable:

@@ -1,5 +1,6 @@
 """Turns what a user passes into an array, with no copy of anything that is one."""
 
+import re
 import sys
 from collections.abc import Callable
 from functools import lru_cache
@@ -18,6 +19,7 @@ from axiswise.types import is_time
 ARRAYS: Any = (np.ndarray, DeviceArray)
 # Their attributes would be slow to search.
 _NO_TENSORS = (np.ndarray, np.generic, FunctionType, ModuleType, NoneType)
+_UNAPPLIED = re.compile(r"Rolling|Expanding|Window|Cumulative|(?P<groups>GroupBy|Resampler?$|Coarsen)")
 _PLAIN = (np.ndarray, np.memmap, ForeignView, DeviceArray)
 
 
@@ -27,8 +29,23 @@ def as_array(data: Any, name: str) -> NDArray[Any]:
         return data  # type: ignore[return-value]
     if is_tensor(data):
         return _viewer(type(data))(data, name)  # type: ignore[arg-type]
+    refuse_unapplied(data, name)
     data = np.asanyarray(data)  # A netCDF4 variable gives a masked array.
     return np.asarray(data) if isinstance(data, np.memmap) else data
+
+
+def refuse_unapplied(data: Any, name: str) -> None:
+    """NumPy would make an array of the items of a groupby or a rolling object."""
+    kind = type(data)
+    if kind.__module__.startswith(("pandas", "xarray", "dask")) and (
+        found := _UNAPPLIED.search(kind.__name__)
+    ):
+        call = (
+            "group_apply(func, array, by=...)"
+            if found["groups"]
+            else "rolling_apply(func, array, window=...)"
+        )
+        raise TypeError(f"`{name}` is a {kind.__name__}, not an array; pass the array itself to `aw.{call}`")
 
 
 def as_number(thing: Any) -> Any:

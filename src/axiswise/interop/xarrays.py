@@ -22,7 +22,7 @@ class VariableSource(LabelSource):
     def index(self, axis: int) -> Any:
         return None
 
-    def new_axis(self, name: Hashable, length: int, labels: Any) -> Axis:
+    def new_axis(self, name: Hashable, length: int, labels: Any, attrs: Any = None) -> Axis:
         return Axis(name)
 
     def wrap(self, data: Any, labels: Labels) -> Any:
@@ -41,14 +41,14 @@ class DataArraySource(VariableSource):
         index = self._indexes.get(self.dims[axis])
         return None if index is None else index.to_pandas_index()
 
-    def new_axis(self, name: Hashable, length: int, labels: Any) -> Axis:
+    def new_axis(self, name: Hashable, length: int, labels: Any, attrs: Any = None) -> Axis:
         if labels is None:
             return Axis(name)
         values = labels.data if class_of(labels) == "DataArray" else labels
         coordinate = (
             name,
             list(values) if isinstance(values, tuple) else values,
-            getattr(labels, "attrs", None),
+            getattr(labels, "attrs", attrs),
         )
         holder = sys.modules["xarray"].DataArray(np.zeros(length, bool), {name: coordinate}, [name])
         return DataArraySource(holder).labels().axes[0]

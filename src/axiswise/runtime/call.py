@@ -1,9 +1,9 @@
 """The description of a public call, which is all that the driver knows of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from axiswise.frontend.interface import Expectation
 
@@ -32,6 +32,20 @@ class Convention:
     numpys: Callable[["Call"], Any] | None = None
 
 
+class Grouping(Protocol):
+    """Groups along the axis, each of which the function gets in place of the whole fiber."""
+
+    name: Hashable
+    labels: Any
+    attrs: Any
+
+    def apply(self, call: "Call") -> Any:
+        """What the call returns on bare arrays. The results that have a value for each group are `listed`."""
+
+    def promised(self, call: "Call", description: Any) -> list[Any]:
+        """The results' types, from the `Description` of the function on whole fibers."""
+
+
 class Call(NamedTuple):
     """A function and its arguments as the user gave them, of which the last few are `keywords`.
 
@@ -50,6 +64,7 @@ class Call(NamedTuple):
     private: tuple[int, ...] = ()
     listed: set[int] | None = None
     new_dim: Any = None
+    groups: Grouping | None = None
 
     @property
     def is_formula(self) -> bool:

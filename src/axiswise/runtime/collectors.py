@@ -3,10 +3,9 @@
 import gc
 from collections.abc import Callable, Sequence
 from copy import copy
-from math import prod
 from operator import attrgetter
 from types import FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -79,19 +78,18 @@ class Collector:
         if self._masks:
             masks = np.zeros(array.shape, bool)
             for position, mask in self._masks:
-                masks[np.unravel_index(position, self.column.shape)] = mask
+                masks[self.column.place_of(position)] = mask
             return np.ma.MaskedArray(array, masks)
         if self._of_subclass and overrides_numpy(self._of_subclass[0][1]):
             if isinstance(self.column, FixedColumn):
                 raise cannot_hold(type(self._of_subclass[0][1]))
-            rows = dict(enumerate(array.reshape(prod(self.column.shape), *self.column.core)))
-            return np.stack(list((rows | dict(self._of_subclass)).values())).reshape(array.shape)
+            return cast(Array, self.column.stacked(array, dict(self._of_subclass)))
         if not self._of_subclass or isinstance(self.column, FixedColumn):
             return array
         wrapped = np.zeros_like(self._of_subclass[0][1], array.dtype, shape=array.shape)
         np.asarray(wrapped)[...] = array
         for position, value in self._of_subclass:
-            wrapped[np.unravel_index(position, self.column.shape)] = value
+            wrapped[self.column.place_of(position)] = value
         return wrapped
 
 

@@ -1,6 +1,7 @@
 """Where the values that Python gives for one result are stored, beside any that a kernel gave."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from math import prod
 from typing import Any, cast
 
 import numpy as np
@@ -70,6 +71,15 @@ class Column:
                 self.transfers.put(self.array[None][place], row)
         else:
             self.array[None][index] = rows
+
+    def place_of(self, position: int) -> Any:
+        """The index of one fiber's value in the finished array."""
+        return np.unravel_index(position, self.shape)
+
+    def stacked(self, array: Array, own: Mapping[int, Any]) -> Any:
+        """The finished `array`, as another library makes it from its `own` values at some positions."""
+        rows = dict(enumerate(array.reshape(prod(self.shape), *self.core)))
+        return np.stack(list({**rows, **own}.values())).reshape(array.shape)
 
     def on_host(self) -> Array:
         """A result on a GPU comes to the host only to change its dtype or its shape."""

@@ -30,6 +30,8 @@ from axiswise.types import Array
 
 def on_arrays(call: Call) -> Any:
     """What the public call returns."""
+    if call.groups:
+        return call.groups.apply(call)
     convention, function, arguments, keywords, cores, axis, out, private = call[:8]
     arrays, roots = [], [function]
     for position, argument in enumerate(arguments):

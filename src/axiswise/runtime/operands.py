@@ -45,4 +45,4 @@ def as_operand(data: Any, name: str) -> Any:
 
 
 def shape_of(value: Any) -> tuple[int, ...]:
-    return tuple(value.shape) if hasattr(value, "shape") else np.shape(value)
+    return tuple(value.shape) if hasattr(value, "shape") else np.shape(as_array(value, "an operand"))

@@ -121,7 +121,9 @@ def prepare(binding: Binding, results: Sequence[Array]) -> Prepared | None:
         return None
     if call.outs and not all(cause.is_final for cause in binding.causes):  # It may have to be rehearsed.
         return None
-    if not trace.is_as_stored(completed.report.notes):
+    if not trace.is_as_stored(notes := completed.report.notes):
+        return None
+    if notes and not any(form.bit for it in trace.results for form in it.forms):  # They are for its caller.
         return None
     written = completed.work.addresses[len(binding.arrays) :]
     is_direct = all(

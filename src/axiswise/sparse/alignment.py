@@ -10,8 +10,8 @@ from axiswise.expressions.expr import Expr
 from axiswise.graph.eager import array_of
 from axiswise.graph.handle import memory_of, node_of, read
 from axiswise.interop.tensors.array_library import ArrayLibrary, common_library, library_of
-from axiswise.sparse import memory
 from axiswise.sparse.adapters import Adapter, adapter_of
+from axiswise.sparse.calling import bare
 from axiswise.sparse.checking import canonical
 from axiswise.sparse.merging import merge
 from axiswise.sparse.operands import Aligned, Merged, Operand, dense_operand
@@ -67,7 +67,7 @@ def _checked(other: Any, name: str, shape: Shape) -> Adapter | Expr | Array:
         if adapter.shape != shape:
             raise ValueError(f"`{name}` has shape {adapter.shape}, but `a` has shape {shape}")
         return adapter
-    dense = other if isinstance(other, Expr) else memory.bare(other, name)
+    dense = other if isinstance(other, Expr) else bare(other, name)
     if dense.ndim > len(shape) or any(n not in (1, m) for n, m in zip(dense.shape[::-1], shape[::-1])):
         raise ValueError(f"`{name}` of shape {dense.shape} does not broadcast to the shape of `a`, {shape}")
     return dense

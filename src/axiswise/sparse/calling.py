@@ -1,42 +1,18 @@
-"""Calls a user's function from inside a piece's kernel, whose results must have their memory beforehand."""
+"""The arguments of the sparse calls, as the user's function gets them."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import count
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
 
 from axiswise.expressions.expr import Expr
-from axiswise.frontend.calls import Inliner
-from axiswise.frontend.captures import form_of
-from axiswise.frontend.dtypes import known
-from axiswise.frontend.interface import Expectation, Result, ResultForm, Trace, args_and_kwargs
-from axiswise.frontend.primitives import as_primitive
-from axiswise.frontend.registry import Native
-from axiswise.frontend.result_types import givens_of
-from axiswise.frontend.results import Results, bits_of, note
-from axiswise.frontend.tracer import Label
-from axiswise.frontend.tracing import call_and_leave
-from axiswise.frontend.values import NONE, Scalar, Static, Tuple, Value
+from axiswise.frontend.interface import Expectation
 from axiswise.graph.eager import array_of, map_nested
-from axiswise.ir import nodes as ir
-from axiswise.runtime import engine, explain
-from axiswise.runtime.binding import Binding
-from axiswise.runtime.description import describe
-from axiswise.runtime.engine import RunResult
+from axiswise.interop.ndarrays import as_array, is_masked_array
+from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.runtime.kernel_call import KernelCall
-from axiswise.runtime.traversal import Traversal
-from axiswise.sparse import pieces
-from axiswise.types import Array, DType
-
-T = TypeVar("T")
-
-
-def expectation(*, of_values: bool, dtype: DType | None = None) -> Expectation:
-    """Of a function of single values, whose result may have been given a `dtype`, or else of fibers."""
-    if not of_values:
-        return Expectation("results", is_ragged=True, keeps_names=True)
-    return Expectation("results", largest_rank=0, ranks=(0,), dtypes=None if dtype is None else (dtype,))
+from axiswise.runtime.operands import overrides_numpy
+from axiswise.types import Array
 
 
 def plain_call(
@@ -47,106 +23,15 @@ def plain_call(
     items: int,
     wanted: Expectation,
 ) -> KernelCall:
-    """The call of a function on so many values or fibers, as Python makes it. It computes any expressions."""
+    """The call on so many values or fibers, as Python makes it. It computes any expressions."""
     args, keywords = map_nested(lambda it: array_of(it) if isinstance(it, Expr) else it, (args, keywords))
     return KernelCall(function, (*inputs, *args, *keywords.values()), tuple(keywords), (items,), 0, wanted)
 
 
-def in_pieces(call: KernelCall, attempt: Callable[["Typing"], T]) -> T:
-    """Calls `attempt`, and again whenever a misspeculation may have changed the results' types."""
-    return engine.speculating(lambda refuted: attempt(Typing(call, refuted, describe(call, refuted).binding)))
-
-
-@dataclass(frozen=True)
-class Typing:
-    """The plain `call` of a function, traced without the `refuted` speculations to learn what it returns."""
-
-    call: KernelCall
-    refuted: frozenset[str]
-    binding: Binding
-
-    @property
-    def trace(self) -> Trace:
-        return self.binding.trace
-
-    @property
-    def results(self) -> list[Result]:
-        return self.trace.results
-
-    @property
-    def captured(self) -> list[Array]:
-        return self.binding.arrays[len(self.binding.inputs) :]
-
-    @property
-    def may_run_twice(self) -> bool:
-        """A run is repeated after an exit, or with more room for the function's temporary arrays."""
-        return bool(self.binding.causes) or any(
-            isinstance(it, ir.Fill) or (isinstance(it, ir.Op) and it.name == "alloc")
-            for it in ir.walk(self.trace.kernel.body)
-        )
-
-    def run(
-        self,
-        kernel: Callable[..., None],
-        piece_count: int,
-        like: Array,
-        *arguments: Any,
-        items: Traversal | None = None,
-    ) -> RunResult:
-        """`kernel(piece, *arguments, typing, function, *args, **keywords)`, which uses `call_on_item`.
-
-        An exit raises `FibersExited`, unless each piece is one of the `items`.
-        """
-        call, wanted = self.call, self.call.expectation
-        (function, *args), keywords = args_and_kwargs(call.roots, call.keywords)
-        results = tuple((it.dtype, tuple(form[:3] for form in it.forms if form.bit)) for it in self.results)
-        typing = wanted.has_scalar_results, wanted.dtypes[0] if wanted.dtypes else None, results
-        named = _named(kernel, form_of(function), explain.name_of(function))
-        on_pieces = pieces.call_of(named, piece_count, like, (*arguments, typing, function, *args), keywords)
-        on_pieces.name_item = call.name_item if items else None
-        return engine.run_once(on_pieces, self.refuted, items)
-
-
-@dataclass(frozen=True)
-class _NamedKernel(Native):
-    __name__: str  # For `explain`.
-
-
-@lru_cache(maxsize=512)
-def _named(kernel: Callable[..., None], form: object, name: str) -> _NamedKernel:
-    """One for each user's function, since the engine keeps only so many variants of one kernel."""
-    return _NamedKernel(lambda t, /, *args, **keywords: t.call(Static(kernel), args, keywords), name)
-
-
-@as_primitive
-def call_on_item(
-    t: Inliner, item: Scalar, store: Value, typing: Value, function: Value, /, *args: Value, **keywords: Value
-) -> Value:
-    """Calls `store(item, results)` with a tuple of the function's results, and notes their forms.
-
-    `store` is traced at each `return`, so a scalar and an array need not be joined into one value.
-    """
-    of_values, chosen, typed = known(typing)
-    results, bits = Results(t, expectation(of_values=of_values, dtype=chosen)), (1 << i for i in count())
-    forms = [[ResultForm(*form)._replace(bit=next(bits)) for form in noted] for _, noted in typed]
-
-    def finish(end: Label, parts: Tuple) -> Value:
-        stored = (
-            results.as_stored(part, dtype, dtype) for part, (dtype, _) in zip(parts.items, typed, strict=True)
-        )
-        t.call(store, [item, Tuple(tuple(stored))], {})
-        for part, own in zip(parts.items, forms):
-            note(t, bits_of(t, givens_of(t, part), own), own)
-        t.jump(end)
-
-    def body(end: Label) -> None:
-        def leave(returned: Value) -> Value:
-            return results.unpack(returned, partial(finish, end))
-
-        t.unchecked = False
-        call_and_leave(t, function, [*args, *keywords.values()], [*keywords], leave)
-
-    line = t.line
-    t.block(body)
-    t.line = line
-    return NONE
+def bare(data: Any, name: str) -> Array:
+    """On the host, an ndarray that has forgotten its library and subclass."""
+    array = as_array(data, name)
+    if overrides_numpy(data) or (is_masked_array(array) and np.ma.is_masked(array)):
+        advice = "pass its `.filled(0)`, or its bare numbers"
+        raise TypeError(f"`{name}` has masked values or units, which a sparse array cannot hold; {advice}")
+    return array if is_on_gpu(array) else np.asarray(array)

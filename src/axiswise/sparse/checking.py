@@ -5,10 +5,10 @@ import numpy as np
 from axiswise.frontend.primitives import Vector, primitive
 from axiswise.frontend.registry import unchecked
 from axiswise.interop.tensors.device_array import on_host
-from axiswise.sparse import memory, pieces
+from axiswise.ragged import memory, pieces
+from axiswise.ragged.pieces import first_where, span, writable
 from axiswise.sparse.ordering import sorted_and_summed
 from axiswise.sparse.pattern import Pattern, Stored, empty_indices
-from axiswise.sparse.pieces import first_where, span, writable
 from axiswise.types import is_integer
 
 _BAD_POINTERS, _OUTSIDE, _DISORDERED = range(3)

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from axiswise.sparse import memory
+from axiswise.ragged import memory
 from axiswise.sparse.ordering import rearranged
 from axiswise.sparse.pattern import Format, Stored, index_type
 from axiswise.sparse.runs import run_starts

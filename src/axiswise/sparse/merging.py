@@ -12,9 +12,9 @@ import numpy as np
 
 from axiswise.frontend.primitives import Vector, primitive, select
 from axiswise.frontend.registry import unchecked
-from axiswise.sparse import pieces
+from axiswise.ragged import pieces
+from axiswise.ragged.pieces import by_row, first_where, writable
 from axiswise.sparse.pattern import Format, Pattern, empty_indices, index_type
-from axiswise.sparse.pieces import by_row, first_where, writable
 from axiswise.types import Array
 
 _DROPPED = 1 << 15  # Added to the place of a value that the result leaves out.

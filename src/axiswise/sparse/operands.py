@@ -7,10 +7,10 @@ import numpy as np
 
 from axiswise.frontend.primitives import Vector, tabulate
 from axiswise.frontend.registry import unchecked
+from axiswise.ragged.pieces import by_row
 from axiswise.sparse.merging import Merge, scatter
 from axiswise.sparse.ordering import coordinates_of
 from axiswise.sparse.pattern import Pattern
-from axiswise.sparse.pieces import by_row
 from axiswise.types import Array, Shape
 
 Recipe = tuple[Any, ...]  # What `read_piece` needs of an operand: its kind, its array, and more.

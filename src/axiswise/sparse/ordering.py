@@ -6,9 +6,9 @@ import numpy as np
 
 from axiswise.frontend.primitives import Vector
 from axiswise.frontend.registry import unchecked
-from axiswise.sparse import memory, pieces
+from axiswise.ragged import memory, pieces
+from axiswise.ragged.pieces import by_row, first_where, span, writable
 from axiswise.sparse.pattern import Axes, Format, Pattern, Stored, index_type
-from axiswise.sparse.pieces import by_row, first_where, span, writable
 from axiswise.sparse.runs import firsts_of, run_starts, sums_of
 from axiswise.sparse.sorting import sort_by
 from axiswise.types import Array

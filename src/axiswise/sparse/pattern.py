@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from axiswise.interop.tensors.device_array import on_host
-from axiswise.sparse import memory
+from axiswise.ragged import memory
 from axiswise.types import Array, Shape
 
 Axes = tuple[int, ...]

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from axiswise.plan.overlap import overlap
+from axiswise.ragged import memory
 from axiswise.runtime import engine, outputs
-from axiswise.sparse import memory
 from axiswise.sparse.adapters import Adapter
 from axiswise.sparse.ordering import rearranged
 from axiswise.sparse.pattern import Pattern, Stored

@@ -6,8 +6,8 @@ import numpy as np
 
 from axiswise.frontend.primitives import Vector
 from axiswise.frontend.registry import unchecked
-from axiswise.sparse import memory, pieces
-from axiswise.sparse.pieces import span, writable
+from axiswise.ragged import memory, pieces
+from axiswise.ragged.pieces import span, writable
 from axiswise.types import Array, is_supported, native
 
 _SHORTEST_TALLIED = 256  # The host adds up a count from each piece, so those must be few.

@@ -43,7 +43,7 @@ from axiswise.graph.operations import (
     Function,
     factors_of,
 )
-from axiswise.sparse import memory
+from axiswise.ragged import memory
 from axiswise.types import Array, Shape
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from axiswise.frontend.primitives import Number, Vector, primitive
 from axiswise.frontend.registry import unchecked
+from axiswise.ragged import memory, pieces
+from axiswise.ragged.pieces import span, writable
 from axiswise.runtime.options import thread_count
-from axiswise.sparse import memory, pieces
-from axiswise.sparse.pieces import span, writable
 from axiswise.types import Array, is_supported, native
 
 _MOST_BITS = 9  # Of a digit. With more, a block no longer stays in the cache.

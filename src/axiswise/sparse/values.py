@@ -14,6 +14,9 @@ from axiswise.frontend.registry import unchecked
 from axiswise.interop.tensors.array_library import library_of
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.plan.overlap import overlap
+from axiswise.ragged import memory, pieces
+from axiswise.ragged.calling import Typing, call_on_item, expectation, in_pieces
+from axiswise.ragged.pieces import span, writable
 from axiswise.runtime import engine
 from axiswise.runtime.axes import require_callable
 from axiswise.runtime.columns import Column
@@ -24,13 +27,11 @@ from axiswise.runtime.exporting import library_among
 from axiswise.runtime.in_python import Results, in_python
 from axiswise.runtime.kernel_call import Input, KernelCall, storable_dtype
 from axiswise.runtime.traversal import Traversal
-from axiswise.sparse import memory, pieces
 from axiswise.sparse.adapters import Adapter, required_adapter
 from axiswise.sparse.alignment import align
-from axiswise.sparse.calling import Typing, call_on_item, expectation, in_pieces, plain_call
+from axiswise.sparse.calling import plain_call
 from axiswise.sparse.operands import Aligned, Merged, Operand, Recipe, read_piece
 from axiswise.sparse.pattern import Pattern
-from axiswise.sparse.pieces import span, writable
 from axiswise.sparse.results import Destination, new_tensor, require_holdable
 from axiswise.types import Array
 

@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 from axiswise.interop.ndarrays import as_array
 from axiswise.interop.tensors.array_library import NUMPY, ArrayLibrary, library_of
+from axiswise.ragged import memory
 from axiswise.runtime.exporting import exported
-from axiswise.sparse import memory
+from axiswise.sparse.calling import bare
 from axiswise.sparse.pattern import Pattern, Stored, index_type
 from axiswise.types import Array, DType, Shape
 
@@ -41,7 +42,7 @@ class Adapter(ABC):
         vars(self.tensor).update(vars(self.like(result)))
 
     def borrow(self, dense: Any) -> Array:
-        return memory.bare(dense, self.name)
+        return bare(dense, self.name)
 
     def borrow_values(self, dense: Any) -> Array:
         """They also tell the kind of dense array to give back, and the device."""

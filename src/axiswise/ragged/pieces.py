@@ -1,7 +1,7 @@
-"""Work is cut into pieces of about equal numbers of stored values, and each is one fiber to the engine.
+"""Work is cut into pieces of about equal numbers of values, and each is one fiber to the engine.
 
-The functions of this package that are marked `unchecked` are compiled as the library's are. They get whole
-arrays, and each piece writes places in them that no other piece does.
+The functions here and in `sparse` that are marked `unchecked` are compiled as the library's are. They get
+whole arrays, and each piece writes places in them that no other piece does.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -18,10 +18,10 @@ from axiswise.frontend.values import Array as Symbolic
 from axiswise.frontend.values import Value
 from axiswise.interop.tensors.array_library import library_of
 from axiswise.interop.tensors.device_array import on_host
+from axiswise.ragged import memory
 from axiswise.runtime.execution import execute
 from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.traversal import Traversal
-from axiswise.sparse import memory
 from axiswise.types import Array
 
 LONGEST_PIECE = 4096  # Its few arrays of scratch stay in the first two levels of the cache.

@@ -1,29 +1,18 @@
-"""Arrays that lie where a sparse tensor's own do: on the host, or on its GPU."""
+"""Arrays that lie where an operand does: on the host, or on its GPU."""
 
 from typing import Any
 
 import numpy as np
 
 from axiswise.frontend.interface import Expectation
-from axiswise.interop.ndarrays import as_array, is_masked_array
 from axiswise.interop.tensors.array_library import library_of
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.runtime import devices, engine
 from axiswise.runtime.kernel_call import Input, KernelCall
-from axiswise.runtime.operands import overrides_numpy
 from axiswise.runtime.outputs import empty_in_order
 from axiswise.types import Array, Shape
 
 _NUMBERS_IN_A_ROW = 1024  # About the root of a usual count, which makes the column and the row least.
-
-
-def bare(data: Any, name: str) -> Array:
-    """On the host, an ndarray that has forgotten its library and subclass."""
-    array = as_array(data, name)
-    if overrides_numpy(data) or (is_masked_array(array) and np.ma.is_masked(array)):
-        advice = "pass its `.filled(0)`, or its bare numbers"
-        raise TypeError(f"`{name}` has masked values or units, which a sparse array cannot hold; {advice}")
-    return array if is_on_gpu(array) else np.asarray(array)
 
 
 def is_for_cuda(like: Array) -> bool:

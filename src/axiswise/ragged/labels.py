@@ -1,0 +1,177 @@
+"""Sorts the positions along an axis by their labels. Long arrays of labels take linear time."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from axiswise.frontend.primitives import Vector, primitive
+from axiswise.frontend.registry import unchecked
+from axiswise.ragged import memory, pieces
+from axiswise.ragged.pieces import span, writable
+from axiswise.runtime.options import options, thread_count
+from axiswise.types import Array, DType, native
+
+_FEW_LABELS = 1 << 15  # NumPy sorts so many in less time than a kernel takes to load.
+_LABELS_PER_SLOT = 4  # So that the counts take less memory than the labels.
+_FIRST_TABLE_BITS = 16
+_MIXER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio.
+
+
+class Sorted(NamedTuple):
+    """Group g has `labels[g]`, and the positions `order[pointers[g] : pointers[g + 1]]`, which rise.
+
+    Those of missing labels come before all groups.
+    """
+
+    labels: Any
+    order: Array
+    pointers: Array
+
+
+def sort_labels(labels: Array) -> Sorted:
+    """NaN, NaT, None and masked labels are missing."""
+    mask, labels = np.ma.getmask(labels), np.ma.getdata(labels, subok=False)
+    if labels.dtype.kind in "biumM" and labels.size and not mask.any():
+        keys = labels.astype(native(labels.dtype), copy=False)
+        numbers = keys.view(f"{'u' if keys.dtype.kind in 'bu' else 'i'}{keys.itemsize}")
+        low, high = numbers.min(), numbers.max()
+        if (
+            slots := int(high) - int(low) + 1
+        ) * _LABELS_PER_SLOT <= labels.size and labels.min() == labels.min():
+            counts, order = _counted(numbers, low, slots)
+            pointers = np.r_[0, np.cumsum(counts[counts > 0])]
+            return Sorted(keys[order[pointers[:-1]]], order, pointers)
+    codes, distinct = _numbered(labels)
+    is_present = ~_are_missing(distinct)
+    present, ranks = np.unique(distinct[is_present], return_inverse=True)
+    table = np.full(len(distinct), -1, codes.dtype)
+    table[is_present] = ranks
+    for start in range(0, len(codes), _FEW_LABELS):  # `take` would make a copy of all its indices.
+        codes[start : start + _FEW_LABELS] = table[codes[start : start + _FEW_LABELS]]
+    if mask.any():
+        codes[mask] = -1
+    return sort_codes(codes, present)
+
+
+def sort_codes(codes: Array, labels: Any) -> Sorted:
+    """Each code is a position among the sorted `labels`, or -1. Labels that do not occur are left out."""
+    counts, order = _counted(codes, codes.dtype.type(-1), len(labels) + 1)
+    occur = counts[1:] > 0
+    return Sorted(labels if occur.all() else labels[occur], order, np.cumsum(counts[np.r_[True, occur]]))
+
+
+def _are_missing(labels: Array) -> Array:
+    if labels.dtype.kind not in "OT":
+        return np.asarray(labels != labels)  # noqa: PLR0124
+    unequal = ((it is None or it != it) for it in labels.tolist())  # noqa: PLR0124
+    return np.fromiter((it is not False and it is not np.False_ for it in unequal), bool, len(labels))
+
+
+def _index_type(count: int) -> DType:
+    return np.dtype(np.int32 if count < 1 << 31 else np.int64)
+
+
+def _run(kernel: Any, count: int, *arguments: Any) -> None:
+    """The labels are on the host, and are sorted there."""
+    with options(simulate_cuda=False, compile=True):
+        pieces.run(kernel, count, np.empty(0), *arguments)
+
+
+# Numbering the distinct labels.
+
+
+def _numbered(labels: Array) -> tuple[Array, Array]:
+    """Each label's position in a shorter array, where equal labels may still occur more than once."""
+    count, dtype = len(labels), _index_type(len(labels))
+    if labels.dtype.kind in "OT":
+        seen: dict[Any, int] = {}
+        codes = np.fromiter((seen.setdefault(it, len(seen)) for it in labels), dtype, count)
+        return codes, np.fromiter(seen, object, len(seen)).astype(labels.dtype, copy=False)
+    if count <= _FEW_LABELS or not labels.itemsize:
+        return np.arange(count, dtype=dtype), labels
+    words, codes = labels[:, None].view(f"u{np.gcd(labels.itemsize, 8)}"), np.empty(count, dtype)
+    bits, done = _FIRST_TABLE_BITS, np.zeros(1, np.int64)
+    while done[0] < count:
+        firsts = np.empty(1 << (bits - 1), dtype)
+        tally = np.zeros(1, np.int64)
+        _run(_number, 1, words, bits, np.full(1 << bits, -1, dtype), firsts, codes, done, tally)
+        bits = min(bits + 3, count.bit_length() + 1)
+    return codes, labels[firsts[: tally[0]]]
+
+
+@unchecked
+def _number(
+    _: int,
+    words: Vector,
+    bits: int,
+    table: Vector,
+    firsts: Vector,
+    codes: Vector,
+    done: Vector,
+    tally: Vector,
+) -> None:
+    """A hash table of codes. It stops when `firsts`, the place where each code first came, is full."""
+    count = position = 0
+    while position < len(codes) and count < len(firsts):
+        mixed = np.uint64(0)
+        for word in range(words.shape[1]):
+            mixed = (mixed ^ primitive("shr", mixed, 29) ^ np.uint64(words[position, word])) * np.uint64(
+                _MIXER
+            )
+        slot = int(primitive("shr", mixed, np.uint64(64 - bits)))
+        while table[slot] >= 0 and _differ(words, position, firsts[table[slot]]):
+            slot = (slot + 1) & (len(table) - 1)
+        if table[slot] < 0:
+            writable(table)[slot], writable(firsts)[count] = count, position
+            count += 1
+        writable(codes)[position] = table[slot]
+        position += 1
+    writable(done)[0], writable(tally)[0] = position, count
+
+
+@unchecked
+def _differ(words: Vector, first: int, second: int) -> bool:
+    differ = False
+    for word in range(words.shape[1]):
+        differ |= bool(words[first, word] != words[second, word])
+    return differ
+
+
+# A counting sort.
+
+
+def _counted(keys: Array, low: Any, slots: int) -> tuple[Array, Array]:
+    """How often each of so many keys from `low` occurs, and the positions in the order of their keys."""
+    dtype = _index_type(keys.size)
+    if keys.size <= _FEW_LABELS:
+        offsets = (keys.astype(np.int64) - low.astype(np.int64)).astype(np.min_scalar_type(slots))
+        return np.bincount(offsets, minlength=slots), np.argsort(offsets, kind="stable").astype(dtype)
+    count = max(min(thread_count(), keys.size // (_LABELS_PER_SLOT * slots)), 1)
+    size, places = pieces.count_pieces(keys.size, count), np.zeros((count, slots), dtype)
+    _run(_tally, count, size, keys, low, places.reshape(-1), slots)
+    counts = places.sum(0)
+    places[...] = np.cumsum(counts) - counts + np.cumsum(places, 0) - places
+    order = memory.empty(keys.shape, dtype, keys)
+    _run(_deal, count, size, keys, low, places.reshape(-1), slots, order)
+    return counts, order
+
+
+@unchecked
+def _slot(key: Any, low: Any) -> Any:
+    return key.astype(np.int64) - low.astype(np.int64)
+
+
+@unchecked
+def _tally(piece: int, size: int, keys: Vector, low: Any, tallies: Vector, slots: int) -> None:
+    start, count = span(piece, size, len(keys))
+    for i in range(count):
+        writable(tallies)[piece * slots + _slot(keys[start + i], low)] += 1
+
+
+@unchecked
+def _deal(piece: int, size: int, keys: Vector, low: Any, places: Vector, slots: int, order: Vector) -> None:
+    start, count = span(piece, size, len(keys))
+    for i in range(count):
+        slot = piece * slots + _slot(keys[start + i], low)
+        place = places[slot]
+        writable(places)[slot], writable(order)[place] = place + 1, start + i
