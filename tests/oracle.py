@@ -33,7 +33,7 @@ INTEGERS = [np.dtype(f"{sign}int{bits}") for bits in (8, 16, 32, 64) for sign in
 FLOATS = [np.dtype(kind) for kind in (np.float16, np.float32, np.float64, bfloat16) if kind]
 DTYPES = [np.dtype(bool), *INTEGERS, *FLOATS]
 
-_PYTHON_SCALARS = (bool, int, float)
+_PYTHON_SCALARS = (bool, int, float, complex)
 _MOST_LONE_FIBERS = 400
 _source_numbers = itertools.count()
 
@@ -164,6 +164,12 @@ def _ulps_apart(a, b):
 
 
 def _agree(actual, expected, ulps, rtol, atol):
+    if expected.dtype.kind == "c":
+        real, imag = (
+            _agree(part(actual).copy(), part(expected).copy(), ulps, 0, 0) for part in (np.real, np.imag)
+        )
+        is_near = abs(actual - expected) < atol + rtol * abs(expected)
+        return real & imag | is_near | np.isnan(actual) & np.isnan(expected)
     if not _is_float(expected.dtype):
         return (actual == expected) | ((actual != actual) & (expected != expected))
     a, e = actual.astype(np.float64), expected.astype(np.float64)
@@ -246,6 +252,9 @@ def _assert_raises_like(run, expected, noun, index, message):
 
 def _meet(dtype, scalar):
     """NumPy's promotion with a Python scalar, widened unless it holds the scalar exactly."""
+    if type(scalar) is complex or dtype.kind == "c":
+        dtype = np.result_type(dtype, scalar)
+        return dtype if complex(dtype.type(scalar)) == scalar or scalar != scalar else np.dtype(complex)
     if not _is_float(dtype):
         dtype = np.result_type(dtype, scalar)
     if _is_float(dtype):

@@ -14,6 +14,7 @@ DType = np.dtype[Any]
 Array = np.ndarray[tuple[Any, ...], DType]  # Or a `DeviceArray`, which has the same views.
 Shape = tuple[int, ...]
 OBJECT = np.dtype(object)
+WEAK_TYPES = (int, float, complex)  # Python's numbers that take the dtype of NumPy's beside them.
 
 
 class Kind(Flag):
@@ -29,12 +30,13 @@ class Kind(Flag):
     OTHER = auto()  # Strings, records and objects.
     INTEGER = SIGNED | UNSIGNED
     REAL = BOOL | INTEGER | FLOAT
+    ARITHMETIC = REAL | COMPLEX
     TIME = DATETIME | TIMEDELTA
     ORDERED = REAL | TIME
     NUMBER = REAL | COMPLEX | TIME  # For what only moves values.
 
 
-STORABLE = Kind.REAL | Kind.TIME
+STORABLE = Kind.NUMBER
 NAT = -(1 << 63)  # As the int64 that holds a date or a duration.
 _BY_LETTER = dict(zip("biufcMm", Kind, strict=False))
 
@@ -47,7 +49,7 @@ def kind_of(dtype: DType) -> Kind:
 @cache
 def is_supported(dtype: DType) -> bool:
     """Whether a kernel can hold it, in either byte order."""
-    return kind_of(dtype) in STORABLE and (2 if is_float(dtype) else 1) <= dtype.itemsize <= 8
+    return kind_of(dtype) in STORABLE and (2 if is_float(dtype) else 1) <= real_dtype(dtype).itemsize <= 8
 
 
 def is_bool(dtype: DType) -> bool:
@@ -72,6 +74,28 @@ def is_integer_or_bool(dtype: DType) -> bool:
 
 def is_float(dtype: DType) -> bool:
     return dtype.kind == "f" or is_bfloat16(dtype)
+
+
+def is_complex(dtype: DType) -> bool:
+    return dtype.kind == "c"
+
+
+def is_inexact(dtype: DType) -> bool:
+    return is_float(dtype) or is_complex(dtype)
+
+
+def is_numpy_inexact(dtype: DType) -> bool:
+    """Whether NumPy's own functions look for NaN in it."""
+    return dtype.kind in "fc"
+
+
+def real_dtype(dtype: DType) -> DType:
+    """That of a complex number's parts. Any other dtype is its own."""
+    return np.dtype(dtype.char.lower()) if is_complex(dtype) else dtype
+
+
+def complex_dtype(part: DType) -> DType:
+    return np.promote_types(part, np.complex64)
 
 
 def is_numpy_float(dtype: DType) -> bool:

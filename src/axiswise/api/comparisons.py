@@ -14,9 +14,10 @@ from axiswise.graph.elementwise import cast, ufunc
 from axiswise.graph.nodes import Node, as_node, asked_for
 from axiswise.graph.views import reshape
 from axiswise.runtime.call import Call, Convention
+from axiswise.types import WEAK_TYPES
 
 _CONVENTION = Convention(("a", "b", ""))
-_NUMBERS = (int, float, np.number)  # These count by their value, which may decide how they are compared.
+_NUMBERS = (*WEAK_TYPES, np.number)  # These count by their value, which may decide how they are compared.
 _OPERATORS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 _DOCSTRING = """`a {symbol} b`, exact across int64, uint64 and Python ints of any size.
 

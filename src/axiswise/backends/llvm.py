@@ -1,8 +1,9 @@
 """Writes the text of LLVM IR: types, constants, and the instructions for the pure primitives."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import starmap
 
 from axiswise.ir.nodes import Const
 from axiswise.ir.primitives import COMPARISONS, OVERFLOW_TESTS
@@ -18,6 +19,9 @@ _INTRINSICS = {"abs": "fabs", "byteswap": "bswap", "popcount": "ctpop"}
 
 
 def spell(type: Type, width: int = 1) -> str:
+    """Complex numbers are a pair of vectors in registers, and lie as in NumPy in memory."""
+    if type.is_complex:
+        return f"{{{spell(type.part, width)}, {spell(type.part, width)}}}"
     name = _NAMES.get(type) or f"i{type.bits}"
     return name if width == 1 else f"<{width} x {name}>"
 
@@ -29,6 +33,9 @@ def suffix(type: Type, width: int) -> str:
 
 def literal(constant: Const, width: int = 1) -> str:
     type, value = constant.type, constant.value
+    if type.is_complex:
+        parts = (literal(Const(type.part, it), width) for it in (value.real, value.imag))
+        return f"{{{', '.join(f'{spell(type.part, width)} {it}' for it in parts)}}}"
     if type.is_float:
         text = "0x" + struct.pack(">d", value).hex()
     else:
@@ -96,17 +103,51 @@ class FunctionWriter:
         return text
 
     def load(self, address: str, type: Type, width: int) -> str:
-        return self.let(f"load {spell(type, width)}, ptr {address}, align 1")
+        if not type.is_complex or width == 1:
+            return self.let(f"load {spell(type, width)}, ptr {address}, align 1")
+        both, kind = self.load(address, type.part, 2 * width), spell(type.part, 2 * width)
+        real, imag = (self.shuffle_vectors(kind, both, "poison", range(i, 2 * width, 2)) for i in (0, 1))
+        return self.pair(real, imag, type, width)
 
     def store(self, value: str, address: str, type: Type, width: int) -> None:
+        if type.is_complex and width > 1:
+            picks = [i // 2 + i % 2 * width for i in range(2 * width)]
+            value = self.shuffle_vectors(spell(type.part, width), *self.parts(value, type, width), picks)
+            type, width = type.part, 2 * width
         self.do(f"store {spell(type, width)} {value}, ptr {address}, align 1")
 
+    def shuffle_vectors(self, kind: str, a: str, b: str, picks: Sequence[int]) -> str:
+        mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
+        return self.let(f"shufflevector {kind} {a}, {kind} {b}, {mask}")
+
+    def parts(self, value: str, type: Type, width: int) -> tuple[str, str]:
+        real, imag = (self.let(f"extractvalue {spell(type, width)} {value}, {i}") for i in (0, 1))
+        return real, imag
+
+    def pair(self, real: str, imag: str, type: Type, width: int) -> str:
+        kind, part = spell(type, width), spell(type.part, width)
+        half = self.let(f"insertvalue {kind} poison, {part} {real}, 0")
+        return self.let(f"insertvalue {kind} {half}, {part} {imag}, 1")
+
+    def by_parts(
+        self, function: Callable[..., str], type: Type, width: int, *values: str, given: int = 0
+    ) -> str:
+        """A complex number of `function` of the `values`' parts, whose width may be `given`."""
+        real, imag = starmap(function, zip(*(self.parts(it, type, given or width) for it in values)))
+        return self.pair(real, imag, type, width)
+
     def splat(self, value: str, type: Type, width: int) -> str:
+        if type.is_complex:
+            return self.by_parts(lambda it: self.splat(it, type.part, width), type, width, value, given=1)
         vector = spell(type, width)
         first = self.let(f"insertelement {vector} poison, {spell(type)} {value}, i32 0")
         return self.let(f"shufflevector {vector} {first}, {vector} poison, <{width} x i32> zeroinitializer")
 
     def select(self, condition: str, yes: str, no: str, type: Type, width: int) -> str:
+        if type.is_complex:
+            return self.by_parts(
+                lambda a, b: self.select(condition, a, b, type.part, width), type, width, yes, no
+            )
         kind = spell(type, width)
         return self.let(f"select {spell(BOOL, width)} {condition}, {kind} {yes}, {kind} {no}")
 
@@ -128,6 +169,12 @@ class FunctionWriter:
         kind, operands = spell(type, width), ", ".join(args)
         if name == "select":
             return self.select(args[0], args[1], args[2], type, width)
+        if name == "complex":
+            return self.pair(args[0], args[1], result, width)
+        if name in ("real", "imag"):
+            return self.parts(args[0], type, width)[name == "imag"]
+        if type.is_complex:
+            return self.by_parts(lambda it: self._on_floats(name, type.part, [it], width), type, width, *args)
         if name == "cast":
             return self.cast(args[0], type, result, width)
         if name == "bitcast":

@@ -117,6 +117,9 @@ class Concrete(Handle):
     def __float__(self) -> float:
         return float(self._only_value())
 
+    def __complex__(self) -> complex:
+        return complex(self._only_value())
+
     def __index__(self) -> int:
         operator.index(views.stand_in(self._node, self.dtype))
         return int(self)

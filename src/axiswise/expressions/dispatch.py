@@ -37,7 +37,7 @@ from axiswise.interop.tensors.array_library import NUMPY, ArrayLibrary
 from axiswise.numpy_release import COUNT_TYPE
 from axiswise.runtime.fallback import fall_back
 from axiswise.runtime.operands import StandIn
-from axiswise.types import is_time
+from axiswise.types import WEAK_TYPES, is_time
 
 Keywords = dict[str, Any]
 _Expr = TypeVar("_Expr", bound=Handle)
@@ -108,7 +108,7 @@ class Dispatching(Concrete):
 
     @in_its_scope
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-        is_bare = not kwargs and {type(self), int, float}.issuperset(map(type, inputs))
+        is_bare = not kwargs and {type(self), *WEAK_TYPES}.issuperset(map(type, inputs))
         if not is_bare:
             function = ufunc if method == "__call__" else getattr(ufunc, method)
             if (result := self._with_others(function, inputs, kwargs)) is not NotImplemented:

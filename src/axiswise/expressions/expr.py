@@ -17,9 +17,9 @@ from axiswise.errors import Unsupported
 from axiswise.expressions import labelled
 from axiswise.expressions.concrete import Concrete, in_its_scope, value_of
 from axiswise.expressions.dispatch import Dispatching, snapshot, view_of
-from axiswise.graph import elementwise, views, writing
+from axiswise.graph import elementwise, provenance, views, writing
 from axiswise.graph.eager import array_of, map_nested
-from axiswise.graph.handle import current_scope, is_chunked, memory_of, owner_of, read
+from axiswise.graph.handle import current_scope, is_chunked, is_scalar, memory_of, owner_of, read
 from axiswise.graph.nodes import Leaf, can_compute, leaf_beside
 from axiswise.graph.printer import format_graph
 from axiswise.interop.containers import class_of
@@ -27,7 +27,7 @@ from axiswise.interop.ndarrays import is_tensor
 from axiswise.numpy_release import exponents_that_skip_promotion
 from axiswise.runtime import outputs
 from axiswise.runtime.operands import StandIn
-from axiswise.types import is_integer
+from axiswise.types import is_complex, is_integer
 
 OPERATORS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -239,15 +239,30 @@ class Expr(Dispatching, NDArrayOperatorsMixin):
     T = property(_method(np.transpose))
     mT = property(_method(np.matrix_transpose))
 
-    @property
-    def real(self) -> Any:
-        return self if can_compute(self.dtype) else self.__getattr__("real")
-
-    @property
-    def imag(self) -> Any:
+    @in_its_scope
+    def _part(self, function: Callable[..., Any]) -> Any:
+        """Where a write could tell, it is a view of the memory that holds the complex numbers."""
         if not can_compute(self.dtype):
-            return self.__getattr__("imag")
-        return Expr(elementwise.constant(np.zeros((), self.dtype), self.shape, self._node))
+            return self.__getattr__(function.__name__)
+        if not is_complex(self.dtype):
+            zeros = elementwise.constant(np.zeros((), self.dtype), self.shape, self._node)
+            return self if function is np.real else Expr(zeros)
+        if is_chunked(self) or is_scalar(self) or not (current_scope() or memory_of(self) is not None):
+            return Expr(elementwise.part(read(self), function))
+        return Expr(provenance.with_labels_of(self._node, leaf_beside(function(array_of(self)), self._node)))
+
+    def _set_part(self, function: Callable[..., Any], value: Any) -> None:
+        if function is np.imag and not is_complex(self.dtype):
+            raise TypeError("array does not have imaginary part to set")
+        self._part(function)[...] = value
+
+    real = property(lambda self: self._part(np.real), lambda self, value: self._set_part(np.real, value))
+    imag = property(lambda self: self._part(np.imag), lambda self, value: self._set_part(np.imag, value))
+
+    def conj(self) -> Any:
+        return np.conjugate(self) if is_complex(self.dtype) else self
+
+    conjugate = conj
 
     @in_its_scope
     def astype(

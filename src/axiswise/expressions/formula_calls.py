@@ -28,9 +28,10 @@ from axiswise.runtime.options import require_compiling
 from axiswise.runtime.prepared import remember
 from axiswise.runtime.python_views import for_python
 from axiswise.runtime.shortcuts import shortcuts_for, take
+from axiswise.types import WEAK_TYPES
 
 # Only these may count by their value in a shortcut. Anything else could change in place.
-_IMMUTABLE = (int, float, str, type, NoneType, np.generic, np.dtype)
+_IMMUTABLE = (*WEAK_TYPES, str, type, NoneType, np.generic, np.dtype)
 
 
 class Formula(NamedTuple):
@@ -62,7 +63,7 @@ def evaluate_formula(call: Call) -> Any:
         return _on_ducks(call)
     args, kwargs = args_and_kwargs(call.arguments, call.keywords)
     operands = [
-        it if type(it) in (int, float) else as_operand(it, call.name_of(i)) for i, it in enumerate(args)
+        it if type(it) in WEAK_TYPES else as_operand(it, call.name_of(i)) for i, it in enumerate(args)
     ]
     formula: Formula = call.function(*operands, call.axis, **kwargs)
     try:

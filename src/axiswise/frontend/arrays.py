@@ -7,14 +7,14 @@ from math import inf
 from typing import TYPE_CHECKING, NoReturn
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import numbers
+from axiswise.frontend import complex_parts, numbers
 from axiswise.frontend.dtypes import storage_type
 from axiswise.frontend.sites import Cause
 from axiswise.frontend.values import Array, Scalar, Value
 from axiswise.frontend.weak_numbers import sole_host
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, F64, I64, PTR
-from axiswise.types import DType
+from axiswise.types import DType, complex_dtype
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -57,13 +57,24 @@ def position(t: "Tracer", array: Array, index: Shape) -> ir.Value:
     return reduce(lambda a, b: t.op("add", a, b), steps, array.offset)
 
 
+def _whole(view: Array) -> Array:
+    return replace(view, dtype=complex_dtype(view.dtype), part="")
+
+
 def load(t: "Tracer", array: Array, index: Shape) -> Scalar:
+    if array.part:
+        return complex_parts.part(t, load(t, _whole(array), index), array.part)
     stored = t.emit("load", storage_type(array.dtype), array.pointer, position(t, array, index))
     return numbers.decode(t, t.op("byteswap", stored) if array.swapped else stored, array.dtype)
 
 
 def store(t: "Tracer", array: Array, index: Shape, value: Scalar) -> None:
     """Writes one element, which already has the array's dtype."""
+    if array.part:
+        real, imag = complex_parts.parts(t, load(t, array := _whole(view := array), index))
+        value = complex_parts.joined(
+            t, *((value, imag) if view.part == "real" else (real, value)), array.dtype
+        )
     require_writable(t, array)
     stored = numbers.encode(t, value)
     stored = t.op("byteswap", stored) if array.swapped else stored
@@ -239,4 +250,4 @@ def refuse_as_element(t: "Tracer", array: Array) -> NoReturn:
 
 
 def is_dense(t: "Tracer", array: Array) -> bool:
-    return array.strides == dense_strides(t, array.shape)
+    return not array.part and array.strides == dense_strides(t, array.shape)

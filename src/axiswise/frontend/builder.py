@@ -138,7 +138,7 @@ class Builder:
 
 
 def _number(type: Type, number: float) -> ir.Const:
-    return ir.Const(type, float(type.dtype.type(number)) if type.is_float else int(number))
+    return ir.Const(type, type.dtype.type(number).item() if type.is_inexact else int(number))
 
 
 class Misspeculation(Exception):

@@ -23,13 +23,13 @@ from axiswise.frontend.values import UNBOUND
 from axiswise.interop.containers import holder_of
 from axiswise.interop.ndarrays import as_array, as_number, is_plain, is_tensor
 from axiswise.system import STANDARD_LIBRARY
-from axiswise.types import is_supported
+from axiswise.types import WEAK_TYPES, is_supported
 
 MISSING = UNBOUND.object
 LAZY_IMPORT = getattr(types, "LazyImportType", None)  # What `lazy import` binds until the first use.
 Step = Callable[[Any, Any], Any]
 _LONGEST_TUPLE = 16  # Longer tuples of numbers are passed as arrays.
-_CONSTANT_TYPES = frozenset({bool, int, str, bytes, complex, types.NoneType, types.EllipsisType})
+_CONSTANT_TYPES = frozenset({bool, int, str, bytes, types.NoneType, types.EllipsisType})
 _CONSTANT_FAMILIES = (
     np.dtype,
     types.ModuleType,
@@ -43,7 +43,7 @@ _CONSTANT_FAMILIES = (
     Native,
 )
 _PLAIN_DESCRIPTORS = (types.FunctionType, staticmethod, classmethod, types.MemberDescriptorType)
-_FLOATS = frozenset({float, np.float32, np.float64})
+_FLOATS = frozenset({float, complex, np.float32, np.float64})
 _TIMES = frozenset({np.datetime64, np.timedelta64})  # Their class does not give their unit.
 _STANDARD = sys.stdlib_module_names - {"colorsys"}  # That one is plain arithmetic.
 _LIBRARY = "axiswise.library"
@@ -150,6 +150,12 @@ def has_numbers(key: Any) -> bool:
     return isinstance(key, (int, float, np.number, np.bool_, tuple))
 
 
+def part_of(number: Any, name: str) -> Any:
+    return getattr(
+        number if isinstance(number, (complex, np.generic)) else as_array(number, "argument"), name
+    )
+
+
 def length(sequence: Sequence[Any], _: None) -> int:
     return len(sequence)
 
@@ -177,7 +183,7 @@ def number_type(sequence: Sequence[Any]) -> type | None:
         return None
     if kind is bool:  # A few flags stay constants, as a single one does.
         return kind if len(sequence) > _LONGEST_TUPLE else None
-    is_number = kind in (int, float) or (issubclass(kind, np.generic) and is_supported(np.dtype(kind)))
+    is_number = kind in WEAK_TYPES or (issubclass(kind, np.generic) and is_supported(np.dtype(kind)))
     return kind if is_number and kind not in _TIMES else None
 
 

@@ -6,20 +6,34 @@ from typing import Any
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend.values import BOOL, FLOAT, INT, UINT, UNBOUND, Scalar, Slice, Static, Tuple, Value
+from axiswise.frontend.values import (
+    BOOL,
+    COMPLEX,
+    FLOAT,
+    INT,
+    UINT,
+    UNBOUND,
+    Scalar,
+    Slice,
+    Static,
+    Tuple,
+    Value,
+)
 from axiswise.ir import nodes as ir
-from axiswise.ir.types import F32, I64, PTR, U8, U16, U64, Type
+from axiswise.ir.types import C128, F32, I64, PTR, U8, U16, U64, Type
 from axiswise.types import (
     DType,
     Kind,
     is_bfloat16,
     is_bool,
+    is_complex,
     is_float,
     is_half,
     is_supported,
     is_time,
     kind_of,
     native,
+    real_dtype,
 )
 
 REGISTER_TYPES = {type.dtype: type for type in Type if type is not PTR}
@@ -44,6 +58,8 @@ def constant(thing: Any) -> Value:
     if kind is bool or kind is float or (kind is int and 0 < thing <= U64.high):
         dtype = BOOL if kind is bool else FLOAT if kind is float else UINT
         return Scalar(ir.Const(register_type(dtype), thing), dtype, python=True)
+    if kind is complex:
+        return Scalar(ir.Const(C128, thing), COMPLEX, python=True)
     if isinstance(thing, np.generic) and is_supported(thing.dtype):
         number = thing.view(INT) if is_time(thing.dtype) else thing
         return Scalar(ir.Const(register_type(thing.dtype), number.item()), thing.dtype)
@@ -78,9 +94,9 @@ def as_object(like: Scalar, number: Any) -> Any:
 @cache
 def python_type(dtype: DType) -> type:
     """The class of `item()`."""
-    if kind_of(dtype) not in Kind.REAL:
+    if kind_of(dtype) not in Kind.ARITHMETIC:
         raise Unsupported(f"a Python number made from {dtype}")
-    return bool if is_bool(dtype) else float if is_float(dtype) else int
+    return bool if is_bool(dtype) else float if is_float(dtype) else complex if is_complex(dtype) else int
 
 
 @cache
@@ -93,7 +109,9 @@ def float_limits(dtype: DType) -> tuple[float, float]:
 
 def holds(dtype: DType, number: Any) -> bool:
     """Whether a Python scalar can take `dtype` without wrapping, overflowing or underflowing."""
-    if is_time(dtype):
+    if is_complex(dtype):
+        return holds(real_dtype(dtype), number.real) and holds(real_dtype(dtype), number.imag)
+    if isinstance(number, complex) or is_time(dtype):
         return False
     if is_float(dtype):
         tiny, largest = float_limits(dtype)

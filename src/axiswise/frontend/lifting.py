@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from axiswise.errors import Unsupported
+from axiswise.frontend import complex_parts
 from axiswise.frontend.builder import Builder
 from axiswise.frontend.captures import (
     MISSING,
@@ -32,11 +33,11 @@ from axiswise.frontend.captures import (
     module_attribute,
     number_type,
     numeric_keys,
+    part_of,
 )
 from axiswise.frontend.dtypes import constant, register_type, storage_type
 from axiswise.frontend.foreign import name_of
 from axiswise.frontend.values import (
-    FLOAT,
     INT,
     Array,
     Captured,
@@ -57,7 +58,7 @@ from axiswise.interop.ndarrays import as_array, as_number, is_plain, is_tensor
 from axiswise.ir import nodes as ir
 from axiswise.ir.primitives import evaluate_in
 from axiswise.ir.types import I64, PTR
-from axiswise.types import native
+from axiswise.types import is_complex, is_supported, native
 
 SHARED = "a write into an array that every fiber shares"
 _UNDER_ERRSTATE = np.errstate()(print).__code__  # That of any function which it decorates.
@@ -200,8 +201,8 @@ class Captures:
     def _lift(self, source: int) -> Value:
         thing: Any = self.objects[source]
         kind, form = type(thing), self.sources[source].expected
-        if form in (int, float):
-            return self._scalar(source, INT if kind is int else FLOAT, python=True)
+        if form in (int, float, complex):
+            return self._scalar(source, INT if kind is int else np.dtype(kind), python=True)
         thing = as_array(thing, "argument") if is_tensor(thing) and form is not kind else thing
         if isinstance(thing, np.generic) or is_plain(thing):
             dtype = native(thing.dtype)
@@ -246,6 +247,9 @@ class Captures:
         return tuple(self.follow(container, getitem, key) for key in keys)
 
     def _scalar(self, source: int, dtype: np.dtype[Any], *, python: bool = False) -> Scalar:
+        if is_complex(dtype) and is_supported(dtype):
+            real, imag = (cast(Scalar, self.follow(source, part_of, name)) for name in ("real", "imag"))
+            return replace(complex_parts.joined(self.builder, real, imag, dtype), python=python)
         argument = self.builder.argument(register_type(dtype))
         self.scalars[argument] = source
         return Scalar(argument, dtype, python)
@@ -264,7 +268,9 @@ class Captures:
         kind = list if isinstance(thing, list) else tuple
         if number := number_type(thing):
             array = self._array(source, np.dtype(number), 1)
-            return Frozen(Numbers.of(array, array.shape[0], python=number in (bool, int, float)), kind)
+            return Frozen(
+                Numbers.of(array, array.shape[0], python=number in (bool, int, float, complex)), kind
+            )
         if len(thing) > _LONGEST_UNPACKED:
             raise Unsupported(f"a long {kind.__name__} of mixed types", "make it a NumPy array")
         if type(thing) is not kind and isinstance(own := self.follow(source, getattr, "__class__"), Captured):

@@ -38,7 +38,7 @@ from axiswise.frontend.values import (
 )
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, F64, I32, I64
-from axiswise.types import DType, promoted
+from axiswise.types import DType, is_complex, promoted
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -183,6 +183,10 @@ def item_types(t: "Tracer", parts: list[Contents]) -> tuple[ScalarType, ...]:
             raise Misspeculation(untried[0])
         raise refusal(describe(strangers[0]))
     types = {cast(Scalar, item).type for item in items} or {(FLOAT, True, False)}
+    if len(types) > 1 and any(is_complex(dtype) for dtype, *_ in types):
+        if UNROLL not in t.refuted:
+            raise Misspeculation(UNROLL)
+        raise refusal("complex numbers beside others")
     return tuple(sorted(types, key=lambda type: (type[0].num, *type[1:])))
 
 

@@ -1,10 +1,12 @@
 """Conversions between scalar types, under each of the rules that Python and NumPy have for them."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from axiswise.errors import Unsupported
+from axiswise.frontend import complex_parts
 from axiswise.frontend.dtypes import constant, known, python_type, register_type
 from axiswise.frontend.float_errors import check_cast, check_float16, in_routine
 from axiswise.frontend.sites import Cause
@@ -28,12 +30,14 @@ from axiswise.types import (
     DType,
     is_bfloat16,
     is_bool,
+    is_complex,
     is_float,
     is_half,
     is_integer,
     is_signed,
     is_time,
     is_unsigned,
+    real_dtype,
 )
 
 if TYPE_CHECKING:
@@ -61,6 +65,8 @@ def cast_to(t: "Tracer", value: Scalar, dtype: DType) -> Scalar:
         return Scalar(value.value, dtype)
     if is_time(value.dtype) or is_time(dtype):
         return scalar(t, t.invoke("cast of time", value, Static(dtype)))
+    if is_complex(value.dtype) or is_complex(dtype):
+        return _cast_by_parts(t, value, dtype)
     t.require_kinds("a conversion", (value, Scalar(value.value, dtype)))
     if is_bool(dtype):
         return Scalar(t.op("ne", value.value, 0), BOOL)
@@ -77,6 +83,28 @@ def cast_to(t: "Tracer", value: Scalar, dtype: DType) -> Scalar:
     if value.python and bits.type.is_integer and is_float(dtype):
         bits = t.emit("cast", F64, bits)  # NumPy takes a Python int by way of a double.
     return Scalar(t.emit("cast", register_type(dtype), bits), dtype)
+
+
+def _cast_by_parts(t: "Tracer", value: Scalar, dtype: DType) -> Scalar:
+    real, imag = complex_parts.parts(t, value) if is_complex(value.dtype) else (value, Scalar(ir.ZERO, INT))
+    if is_complex(dtype):
+        part = real_dtype(dtype)
+        return complex_parts.joined(t, cast_to(t, real, part), cast_to(t, imag, part), dtype)
+    if is_bool(dtype):
+        return Scalar(t.op("or", t.op("ne", real.value, 0), t.op("ne", imag.value, 0)), BOOL)
+    return cast_to(t, _without_imaginary_part(t, value), dtype)
+
+
+def _without_imaginary_part(t: "Tracer", value: Scalar) -> Scalar:
+    """Python refuses to drop it, and NumPy warns."""
+    if not is_complex(value.dtype):
+        return value
+    if value.python:
+        t.fail()
+    if value.zero_dimensional:
+        raise Unsupported("a complex 0-d array in place of a real number")
+    t.warn()
+    return complex_parts.part(t, value, "real")
 
 
 def _convert(t: "Tracer", routine: str, value: Scalar) -> Scalar:
@@ -122,6 +150,8 @@ def to_python(t: "Tracer", value: Scalar) -> Scalar:
     dtype = np.dtype(python_type(value.dtype))
     if value.value.type is U64 and t.rarely("large int", outside(t, value.value, I64)) != ir.FALSE:
         dtype = value.dtype
+    if is_complex(dtype):
+        return replace(cast_to(t, value, dtype), python=True)
     return Scalar(t.emit("cast", register_type(dtype), value.value), dtype, python=True)
 
 
@@ -130,6 +160,7 @@ def truncate(t: "Tracer", value: Scalar) -> Scalar:
     if is_time(value.dtype):
         return to_python(t, value)
     number = value.value
+    number = _without_imaginary_part(t, value).value
 
     def leave() -> None:
         exit_if_huge(t, t.op("lt", t.op("abs", number), np.inf))
@@ -162,7 +193,9 @@ def adopt(t: "Tracer", value: Value, dtype: DType) -> Scalar:
     if is_time(dtype):
         return scalar(t, t.invoke("element of time", value, Static(dtype)))
     if is_none(value) and not is_integer(dtype):
-        value = constant(False if is_bool(dtype) else np.nan)
+        value = constant(
+            False if is_bool(dtype) else complex(np.nan, np.nan) if is_complex(dtype) else np.nan
+        )
     if is_huge(value):
         if is_integer(dtype):
             t.fail()
@@ -185,6 +218,7 @@ def assign(t: "Tracer", value: Value, dtype: DType) -> Scalar:
     number = scalar(t, value)
     if is_time(number.dtype):
         raise Unsupported(f"{number.dtype} in place of {dtype}", "use astype")
+    number = _without_imaginary_part(t, number) if is_integer(dtype) else number
     if (is_signed(dtype) or (is_unsigned(dtype) and number.python)) and not t.unchecked:
         target = register_type(dtype)
         if is_float(number.dtype):

@@ -46,7 +46,7 @@ from axiswise.ir import nodes as ir
 from axiswise.ir.primitives import COMPARISONS
 from axiswise.ir.types import BOOL, F64, I32
 from axiswise.numpy_release import EMPTY_TRUTH_RAISES, exponents_that_skip_promotion
-from axiswise.types import is_bool, is_float
+from axiswise.types import is_bool, is_complex, is_float
 
 # The operator on constants, its ufunc, and its primitive on Python numbers if it has one.
 BINARY: dict[str, tuple[Callable[[Any, Any], Any], np.ufunc, str | None]] = {
@@ -127,6 +127,8 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     operands = [a, b]
     if isinstance(a, Array) and symbol == "**" and type(y) is int and y == 2:
         ufunc, operands = np.square, [a]  # As NumPy does, which gives bools another dtype.
+    elif isinstance(a, Array) and symbol == "**" and is_complex(a.dtype) and isinstance(b, Scalar):
+        return t.invoke("complex array **", a, b, constant(in_place))
     elif isinstance(a, Array) and symbol == "**" and isinstance(b, Scalar) and not in_place:
         for number in exponents_that_skip_promotion(
             a.dtype, python_type(b.dtype) if b.python else b.dtype.type
@@ -181,6 +183,10 @@ def _is_python_number(value: Value) -> bool:
 
 def _on_python_numbers(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
     primitive = BINARY[symbol][2]
+    if any(isinstance(value, Scalar) and is_complex(value.dtype) for value in (a, b)):
+        if symbol not in ("+", "-", "*", "/", "**", "==", "!="):
+            t.fail()
+        return t.invoke(f"complex {symbol}", a, b)
     floats = [isinstance(value, Scalar) and is_float(value.dtype) for value in (a, b)]
     if not any(floats):
         return _on_python_ints(t, symbol, a, b)
@@ -254,8 +260,9 @@ def unary(t: Tracer, symbol: str, value: Value) -> Value:
         t.fail()
     if not (isinstance(value, Scalar) and value.python):
         return ufuncs.apply(t, ufunc, [value], is_operator=True)
-    if value.value.type is F64:
-        return Scalar(numbers.scalar(t, ufuncs.apply(t, ufunc, [value])).value, FLOAT, python=True)
+    if value.value.type.is_inexact:
+        with in_routine(t):
+            return replace(numbers.scalar(t, ufuncs.apply(t, ufunc, [value])), python=True)
     return binary(t, "^", constant(-1), value) if symbol == "~" else binary(t, symbol, constant(0), value)
 
 
@@ -263,6 +270,8 @@ def truth(t: Tracer, value: Value) -> ir.Value:
     t.require_kinds(bool, (value := t.dialect("truth", value) or value,))
     match value:
         case Scalar():
+            if is_complex(value.dtype):
+                return numbers.cast_to(t, value, BOOL.dtype).value
             return value.value if value.value.type is BOOL else t.op("ne", value.value, 0)
         case Choice():
             return truth(t, sole_host(value) or t.dispatch([value], lambda it: python_bool(truth(t, it))))

@@ -32,7 +32,9 @@ IMPLEMENTATIONS: dict[Any, Callable[..., Any] | Native] = {}
 ELEMENTWISE: dict[np.ufunc, Callable[..., Any]] = {}
 KINDS: dict[Any, Kind] = {}
 UNCHECKED: set[Any] = set()
-STATIC: set[Any] = {it for name, it in vars(types).items() if name.startswith("is_")}
+STATIC: set[Any] = {
+    it for name, it in vars(types).items() if name.startswith("is_") or name.endswith("_dtype")
+}
 library_modules: Callable[[object], Sequence[str]] = lambda key: ()  # noqa: E731  (the library sets it)
 _NOT_IMPORTED: dict[tuple[str, int], tuple[dict[Any, Any], object, Kind]] = {}
 
@@ -93,6 +95,11 @@ def native(*keys: Any, kinds: Kind = Kind.REAL) -> Callable[[F], F]:
 def elementwise(*ufuncs: np.ufunc | str, kinds: Kind = Kind.REAL) -> Callable[[F], F]:
     """A ufunc on scalars that already have its loop's types. 16-bit floats arrive as float32."""
     return _registrar(ELEMENTWISE, ufuncs, kinds)
+
+
+def complex_elementwise(ufunc: np.ufunc) -> Callable[[F], F]:
+    """The same for its complex loops. Without one, a kernel calls NumPy's."""
+    return implements(f"complex {ufunc.__name__}", kinds=Kind.ARITHMETIC)
 
 
 def unchecked(function: F) -> F:

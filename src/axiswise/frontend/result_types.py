@@ -11,16 +11,26 @@ from typing import NamedTuple
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import numbers
+from axiswise.frontend import complex_parts, numbers
 from axiswise.frontend.dtypes import python_type, register_type
 from axiswise.frontend.interface import ResultForm, types_of
 from axiswise.frontend.sites import Cause
 from axiswise.frontend.tracer import Tracer
-from axiswise.frontend.values import FLOAT, Array, Choice, Scalar, Tuple, Value
+from axiswise.frontend.values import COMPLEX, FLOAT, Array, Choice, Scalar, Tuple, Value
 from axiswise.frontend.weak_numbers import is_exact_in
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import U64
-from axiswise.types import DType, is_bool, is_float, is_integer, is_time, promoted
+from axiswise.types import (
+    DType,
+    is_bool,
+    is_complex,
+    is_float,
+    is_inexact,
+    is_integer,
+    is_time,
+    promoted,
+    real_dtype,
+)
 
 _WIDTH = "width"  # That each Python number fits the type of its NumPy neighbours.
 _DIGITS = "digits"  # That float64 holds each integer.
@@ -71,15 +81,15 @@ def stored_dtype(t: Tracer, givens: Sequence[Given], *, joins_all: bool) -> DTyp
     for given in givens:
         if isinstance(given.type, type) and not _may_fit(t, given.sample, dtype):
             dtype = promoted([dtype, given.sample.dtype])
-    integers = [given for given in givens if not is_float(given.sample.dtype)]
-    if is_float(dtype) and not joins_all and _DIGITS in t.refuted and _FLOATS not in t.refuted and integers:
+    integers = [given for given in givens if not is_inexact(given.sample.dtype)]
+    if is_inexact(dtype) and not joins_all and _DIGITS in t.refuted and _FLOATS not in t.refuted and integers:
         return stored_dtype(t, integers, joins_all=joins_all) if len(integers) < len(givens) else joined
     return dtype
 
 
 def _may_fit(t: Tracer, number: Scalar, dtype: DType) -> bool:
     """A float that was computed from the data seldom fits a narrower one."""
-    if dtype == FLOAT or is_bool(number.dtype) or is_exact_in(dtype, number):
+    if dtype in (FLOAT, COMPLEX) or is_bool(number.dtype) or is_exact_in(dtype, number):
         return True
     sources = list(origins_of(t, number.value))
     if all(isinstance(it, ir.Const) for it in sources):
@@ -113,9 +123,9 @@ def converted(t: Tracer, value: Value, dtype: DType, *, joins_all: bool) -> Scal
         elif speculation == _WIDTH:
             t.exit_if(is_wrong, Cause.UNSUPPORTED, "a negative int beside large uint64 results")
 
-    if is_float(number.dtype) and not is_float(dtype):
+    if is_inexact(number.dtype) and not is_inexact(dtype):
         unless(_FLOATS, ir.TRUE)
-    elif dtype == FLOAT and is_integer(number.dtype) and number.dtype.itemsize == 8:
+    elif dtype in (FLOAT, COMPLEX) and is_integer(number.dtype) and number.dtype.itemsize == 8:
         size = t.op("abs", number.value)
         is_large = t.op("gt", t.emit("cast", U64, size), _LARGEST_EXACT)
         unless(_DIGITS, is_large if not joins_all else t.op("and", is_large, is_cut(t, number, dtype)))
@@ -127,7 +137,10 @@ def converted(t: Tracer, value: Value, dtype: DType, *, joins_all: bool) -> Scal
 
 
 def is_cut(t: Tracer, number: Scalar, dtype: DType) -> ir.Value:
-    """Whether a Python int or float would change as a `dtype` of at least its kind."""
+    """Whether a Python number would change as a `dtype` of at least its kind."""
+    if is_complex(dtype):
+        parts = complex_parts.parts(t, number) if is_complex(number.dtype) else (number,)
+        return t.any_of(is_cut(t, part, real_dtype(dtype)) for part in parts)
     if not is_float(dtype):
         return numbers.outside(t, number.value, register_type(dtype))
     back = numbers.cast_to(t, numbers.cast_to(t, number, dtype), number.dtype).value
@@ -156,13 +169,13 @@ def as_on_numpys(t: Tracer, number: Scalar, models: Sequence[ResultForm]) -> Val
     kind = python_type(number.dtype)
     alike = [it for it in models if (it.type if isinstance(it.type, type) else python_type(it.type)) is kind]
     strong = [form.type for form in alike or models if not isinstance(form.type, type)]
-    if not strong:
+    if not strong or (kind is complex and not alike):
         return number
     dtype, weak = promoted(strong), [form for form in alike if isinstance(form.type, type)]
     stays: ir.Value = ir.FALSE
     if weak and number.python and not is_bool(number.dtype) and dtype != number.dtype:
         fixed = [it for it in origins_of(t, number.value) if t.is_invariant(it)]
         misfits = [it for it in fixed if not is_exact_in(dtype, Scalar(it, number.dtype, python=True))]
-        is_constant = t.any_of(t.op("eq", number.value, it) for it in misfits)
+        is_constant = t.any_of(ir.TRUE if kind is complex else t.op("eq", number.value, it) for it in misfits)
         stays = t.op("and", ir.TRUE if weak[0].is_computed else is_constant, is_cut(t, number, dtype))
     return t.branch(stays, lambda: number, lambda: numbers.assign(t, number, dtype))

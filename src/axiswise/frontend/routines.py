@@ -26,7 +26,7 @@ class TracedRoutine:
 
 def invoke(t: Tracer, key: object, args: Sequence[Scalar]) -> Value:
     """As `Tracer.invoke`, for a function whose only effect is the numbers that it returns."""
-    if not all(arg.value.type.is_float for arg in args) or all(t.is_invariant(arg.value) for arg in args):
+    if not all(arg.value.type.is_inexact for arg in args) or all(t.is_invariant(arg.value) for arg in args):
         return t.invoke(key, *args)
     return copy_of_call(t, key, args, {arg.value for arg in args if t.is_invariant(arg.value)})
 

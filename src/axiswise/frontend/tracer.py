@@ -232,7 +232,7 @@ class Tracer(Builder):
         self.state, self.line = merged | templates, line
 
     def ways_into(self, value: ir.Value) -> list[tuple[ir.Value, ir.Value]]:
-        """For a join's parameter, whether the arguments allow each path, and what that gives. Otherwise none."""
+        """For each path into a join's parameter: whether the arguments allow it, and what it gives."""
         edges, position = self._joins.get(value, ([], 0))
         return [(edge.feasible, edge.jump.args[position]) for edge in edges if edge.jump.args]
 

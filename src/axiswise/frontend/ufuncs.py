@@ -10,7 +10,7 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, lists, numbers, routines
 from axiswise.frontend.dtypes import known, python_type
-from axiswise.frontend.float_errors import check_ufunc, in_routine
+from axiswise.frontend.float_errors import check_ufunc, in_routine, trapped
 from axiswise.frontend.loop_calls import call_loop
 from axiswise.frontend.registry import ELEMENTWISE, is_implemented
 from axiswise.frontend.tracer import Tracer
@@ -25,6 +25,7 @@ from axiswise.types import (
     Kind,
     is_bfloat16,
     is_bool,
+    is_complex,
     is_float,
     is_half,
     is_integer,
@@ -170,12 +171,13 @@ def apply(
     *,
     is_operator: bool = False,
 ) -> Value:
-    if dtype is None and any(isinstance(arg, (Scalar, Array)) and is_time(arg.dtype) for arg in args):
+    if any(isinstance(arg, (Scalar, Array)) and is_time(arg.dtype) for arg in args):
+        if dtype is not None:
+            raise Unsupported(f"`{ufunc.__name__}` of dates or durations with a `dtype`")
         return t.invoke("ufunc of times", Static(ufunc), *args)
     if ufunc.signature:
         raise Unsupported(f"a call to the ufunc `{ufunc.__name__}`")
     is_foreign = ufunc not in PRIMITIVES and not is_implemented(ufunc, ELEMENTWISE)
-    t.require_kinds(ufunc, args)
     if ufunc in _TAKE_OBJECTS and any(map(is_none, args)):
         raise Unsupported(f"`{ufunc.__name__}` of None")
     operands = [_operand(t, arg) for arg in args]
@@ -186,10 +188,13 @@ def apply(
     inputs, outputs = loop[: ufunc.nin], loop[ufunc.nin :]
     operands = [v if isinstance(v, Array) else numbers.adopt(t, v, kind) for v, kind in zip(operands, inputs)]
     routine = _special_routine(ufunc, operands, inputs[0], is_operator)
+    if any(map(is_complex, inputs)):
+        routine = f"complex {ufunc.__name__}"
+        is_foreign = getattr(np, ufunc.__name__, None) is not ufunc or not is_implemented(routine)
 
     def element(position: int, *values: Scalar) -> Value:
         cast = [numbers.cast_to(t, v, kind) for v, kind in zip(values, inputs, strict=True)]
-        if is_foreign:
+        if is_foreign or (is_complex(inputs[0]) and trapped(t)):
             found = call_loop(t, ufunc, cast, outputs)
             return found.items[position] if isinstance(found, Tuple) else found
         cast = [Scalar(it.value, numbers.SINGLE) if is_half(it.dtype) else it for it in cast]

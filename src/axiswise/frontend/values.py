@@ -14,6 +14,7 @@ from axiswise.ir import nodes as ir
 from axiswise.types import DType
 
 BOOL, INT, UINT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.uint64), np.dtype(np.float64)
+COMPLEX = np.dtype(np.complex128)
 _serials = count()
 
 
@@ -69,7 +70,7 @@ NULL = Static(object())
 
 @dataclass(eq=False, repr=False, slots=True)
 class Scalar(Value):
-    """A NumPy scalar or, if `python`, a bool, int or float. A 16-bit float is held as a float32."""
+    """A NumPy scalar or, if `python`, a bool, int, float or complex. A 16-bit float is held as a float32."""
 
     PARTS = ("value",)
     value: ir.Value
@@ -99,6 +100,7 @@ class Array(Value):
     swapped: bool = False
     read_only: str = ""
     mask: str = ""  # See `masked`.
+    part: str = ""  # "real" or "imag", if the memory holds complex numbers.
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -29,7 +29,7 @@ def is_exact_in(dtype: DType, number: Scalar) -> bool:
         return True
     if not (isinstance(number.value, ir.Const) and holds(dtype, constant := number.value.value)):
         return False
-    return bool(dtype.type(constant).item() == constant or isnan(constant))
+    return bool(dtype.type(constant).item() == constant or (isinstance(constant, float) and isnan(constant)))
 
 
 def hosts_of(guest: Value, options: Sequence[Value]) -> list[Scalar]:

@@ -25,17 +25,29 @@ from axiswise.graph.nodes import (
     as_node,
     asked_for,
     leaf_beside,
+    require_real,
     require_supported,
     whole,
 )
 from axiswise.graph.operations import Cast, Elementwise, Function, Where, interned
 from axiswise.numpy_release import CLIP_TAKES_OPEN_BOUNDS, POWER_TAKES_ROOTS
-from axiswise.types import DType, Shape, is_half, is_integer, is_numpy_float, is_unitless, native
+from axiswise.types import (
+    WEAK_TYPES,
+    DType,
+    Shape,
+    is_complex,
+    is_half,
+    is_integer,
+    is_numpy_inexact,
+    is_unitless,
+    native,
+    real_dtype,
+)
 
-Operand = Node | int | float  # The dtype of a Python number is still open.
+Operand = Node | complex  # The dtype of a Python number is still open.
 Kind = DType | type  # A node's dtype, or a Python number's type.
 
-_NUMBERS = frozenset({int, float, Whole})
+_NUMBERS = frozenset({*WEAK_TYPES, Whole})
 _READY = _NUMBERS | {Leaf, Map, Reduce, Reshape, View}  # The usual operands, which `_operand` leaves alone.
 _COMPARISONS = (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal)
 _FLOAT_POWERS: dict[float, np.ufunc] = {2: np.square, 0.5: np.sqrt, -1: np.reciprocal}
@@ -70,6 +82,8 @@ def cast(operand: Operand, dtype: DType) -> Node:
     """A Python int that does not fit is an `OverflowError`, as it is in NumPy."""
     require_supported(dtype)
     if isinstance(operand, Node):
+        if is_complex(operand.dtype) and not (is_complex(dtype) or dtype == _BOOL):
+            raise Unsupported("a cast that drops the imaginary part", "take `.real`")
         if operand.dtype is dtype or native(as_node(operand).dtype) == native(dtype):
             return operand
         if not isinstance(operand, Whole):
@@ -104,7 +118,7 @@ def astype(x: Node, dtype: Any, *, order: str = "K", casting: Any = "unsafe") ->
 
 
 def _operand(value: Any) -> Operand:
-    if isinstance(value, Node) or type(value) in (int, float):
+    if isinstance(value, Node) or type(value) in WEAK_TYPES:
         return value  # type: ignore[no-any-return]
     return as_node(whole(np.asarray(value)[()]) if isinstance(value, (bool, np.generic)) else value)
 
@@ -167,7 +181,7 @@ def power_shortcut(dtype: DType, exponent: Any) -> np.ufunc | None:
     """What NumPy's `**` on an array uses in place of `power`."""
     if type(exponent) not in (int, float) and (POWER_TAKES_ROOTS or not isinstance(exponent, np.floating)):
         return None
-    if is_numpy_float(dtype):
+    if is_numpy_inexact(dtype):
         return _FLOAT_POWERS.get(exponent)
     return np.square if type(exponent) is int and exponent == 2 else None
 
@@ -208,6 +222,7 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
     given = (min if a_min is None else a_min, max if a_max is None else a_max)
     low, high = (None if bound is None else _operand(bound) for bound in given)
     dtype = _dtype_of(np.clip, a.dtype, *[NoneType if it is None else _kind(it) for it in (low, high)])
+    require_real(dtype, "clip")
     if CLIP_TAKES_OPEN_BOUNDS and is_integer(a.dtype):  # An int beyond the dtype's range clips nothing.
         low = None if type(low) is int and low <= np.iinfo(a.dtype).min else low
         high = None if type(high) is int and high >= np.iinfo(a.dtype).max else high
@@ -216,3 +231,20 @@ def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
         return copy(cast(a, dtype))
     function: Any = np.clip if len(bounds) == 2 else np.maximum if high is None else np.minimum
     return mapped(_function(function), dtype, cast(a, dtype), *bounds)
+
+
+def part(z: Node, function: Callable[..., Any]) -> Node:
+    """`function` is `np.real` or `np.imag`."""
+    return mapped(_function(function), real_dtype(z.dtype), z)
+
+
+def squared_size(x: Node) -> Node:
+    if not is_complex(x.dtype):
+        return ufunc(np.square, x)
+    return ufunc(np.add, *(ufunc(np.square, part(x, it)) for it in (np.real, np.imag)))
+
+
+def angle(z: Any, deg: bool = False) -> Node:
+    z = as_node(z)
+    parts = (part(z, np.imag), part(z, np.real)) if is_complex(z.dtype) else (0, z)
+    return ufunc(np.multiply, ufunc(np.arctan2, *parts), 180 / np.pi) if deg else ufunc(np.arctan2, *parts)

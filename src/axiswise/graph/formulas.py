@@ -7,9 +7,9 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.graph import views
 from axiswise.graph.elementwise import cast, constant, copy, ufunc, where
-from axiswise.graph.nodes import Node, as_node, leaf_beside, whole
+from axiswise.graph.nodes import Node, as_node, leaf_beside, require_real, whole
 from axiswise.graph.reductions import reduce
-from axiswise.types import is_integer, is_numpy_float, native
+from axiswise.types import WEAK_TYPES, is_integer, is_numpy_float, native
 
 _EXACT_POWERS_OF_TEN = 22  # In a float64.
 
@@ -37,6 +37,7 @@ def diff(a: Node, n: int = 1, axis: int = -1) -> Node:
 
 
 def nan_to_num(x: Node, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Node:
+    require_real(x.dtype, "nan_to_num")
     if not is_numpy_float(x.dtype):
         return copy(x)
     dtype, limits = native(x.dtype), np.finfo(x.dtype)
@@ -48,18 +49,20 @@ def nan_to_num(x: Node, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = Non
 
 
 def isposinf(x: Node) -> Node:
+    require_real(x.dtype, "isposinf")
     return ufunc(np.logical_and, ufunc(np.isinf, x), ufunc(np.greater, x, 0))
 
 
 def isneginf(x: Node) -> Node:
+    require_real(x.dtype, "isneginf")
     return ufunc(np.logical_and, ufunc(np.isinf, x), ufunc(np.less, x, 0))
 
 
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Node:
     if not {type(rtol), type(atol)} <= {int, float}:
         raise Unsupported("a tolerance that is not a Python number")
-    if type(b) in (int, float):  # It stays a Python number, and so takes the dtype of `a`.
-        b, slack = float(b), atol + rtol * abs(float(b))
+    if type(b) in WEAK_TYPES:  # It stays a Python number, and so takes the dtype of `a`.
+        b, slack = b if type(b) is complex else float(b), atol + rtol * abs(b * 1.0)
         finite: Any = b if np.isfinite(b) else 0.0
     else:
         b = cast(b := as_node(b), np.result_type(b.dtype, 1.0))
@@ -87,7 +90,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Node:
     if not (isinstance(condlist, list) and isinstance(choicelist, list) and condlist):
         raise Unsupported("`np.select` of anything but two lists")
     conditions = list(map(as_node, condlist))
-    choices = [it if type(it) in (int, float) else as_node(it) for it in (*choicelist, default)]
+    choices = [it if type(it) in WEAK_TYPES else as_node(it) for it in (*choicelist, default)]
     # NumPy gives the dtype, or its error.
     *samples, last = (np.empty(0, it.dtype) if isinstance(it, Node) else it for it in choices)
     dtype = np.select([np.empty(0, it.dtype) for it in conditions], samples, last).dtype

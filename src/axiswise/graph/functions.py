@@ -68,6 +68,7 @@ VIEWS = _by_function(_VIEWS)
 
 _COMPUTED: dict[str, Builder] = {
     # Elementwise
+    "angle": elementwise.angle,
     "around": formulas.round_,
     "astype": elementwise.astype,
     "clip": elementwise.clip,
@@ -157,6 +158,7 @@ VERDICTS = _by_function({"allclose": formulas.allclose, "array_equal": formulas.
 IMMEDIATE: dict[Any, Callable[..., Any]] = {
     np.copyto: copy_to,
     np.real: lambda val: val.real,
+    np.imag: lambda val: val.imag,
 }
 
 # These read only the shape and dtype of their arguments.

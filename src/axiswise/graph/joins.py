@@ -15,11 +15,11 @@ from axiswise.graph.layouts import empty_like
 from axiswise.graph.nodes import Join, Node, as_node, leaf_beside
 from axiswise.graph.operations import LONGEST_UNROLLED
 from axiswise.graph.provenance import provenance_of, with_labels_of
-from axiswise.types import native
+from axiswise.types import WEAK_TYPES, native
 
 
 def _parts(arrays: Any) -> list[Node]:
-    if not isinstance(arrays, list) or any(type(it) in (int, float) for it in arrays):
+    if not isinstance(arrays, list) or any(type(it) in WEAK_TYPES for it in arrays):
         raise Unsupported("joining anything but a list of arrays")
     return list(map(as_node, arrays))
 

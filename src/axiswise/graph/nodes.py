@@ -16,7 +16,7 @@ from axiswise.interop.ndarrays import as_array, is_plain
 from axiswise.interop.tensors.array_library import ArrayLibrary, common_library, library_of, portable
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.runtime.devices import library_for
-from axiswise.types import Array, DType, Shape, is_supported, native
+from axiswise.types import Array, DType, Shape, is_complex, is_supported, native
 
 
 def _fields(*names: str) -> Any:
@@ -168,6 +168,11 @@ def can_compute(dtype: DType) -> bool:
 def require_supported(dtype: DType) -> None:
     if not can_compute(dtype):
         raise Unsupported(f"an expression of dtype {dtype}")
+
+
+def require_real(dtype: DType, name: str) -> None:
+    if is_complex(dtype):
+        raise Unsupported(f"`{name}` of a complex expression")
 
 
 def in_order(roots: Iterable[Node]) -> list[Node]:

@@ -21,7 +21,7 @@ from axiswise.frontend.values import Array, Scalar, Static, Tuple, Value
 from axiswise.runtime.columns import broken_promise
 from axiswise.runtime.joining import holds
 from axiswise.runtime.kernel_call import Prescribed
-from axiswise.types import DType, Shape, is_float
+from axiswise.types import DType, Shape, is_inexact, kind_of
 
 LONGEST_UNROLLED = 4  # Fibers up to this length become straight-line code.
 
@@ -152,7 +152,9 @@ class CallOnElements(Elementwise):
             return np.array(list(map(self.in_python, *columns)))
         value = _call_in_python([v.item() if m else v for v, m in zip(values, self.mapped)], self.keywords)
         result = np.asarray(value[0] if isinstance(value, tuple) else value)
-        is_rounded = is_float(self.dtype) and is_float(result.dtype)  # As it would be on NumPy's scalars.
+        is_rounded = kind_of(self.dtype) is kind_of(result.dtype) and is_inexact(
+            self.dtype
+        )  # As it would be on NumPy's scalars.
         if not (self.is_dtype_chosen or is_rounded or holds(self.dtype, result)):
             raise broken_promise(result.dtype, self.dtype)
         return result.astype(object).astype(self.dtype)[()]

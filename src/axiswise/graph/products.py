@@ -14,7 +14,7 @@ from axiswise.graph.elementwise import cast, ufunc
 from axiswise.graph.nodes import Node, as_node
 from axiswise.graph.reductions import reduce
 from axiswise.numpy_release import OUTER_KEEPS_SCALARS_WEAK
-from axiswise.types import is_bfloat16, is_half, native
+from axiswise.types import WEAK_TYPES, is_bfloat16, is_complex, is_half, native
 
 
 def _nodes(*values: Any) -> list[Node]:
@@ -32,8 +32,8 @@ def _sum_of_products(factors: list[Node], axes: Any) -> Node:
 
 
 def ufunc_outer(function: np.ufunc, a: Any, b: Any) -> Node:
-    if OUTER_KEEPS_SCALARS_WEAK and {type(a), type(b)} & {int, float}:
-        return ufunc(function, *(it if type(it) in (int, float) else _nodes(it)[0] for it in (a, b)))
+    if OUTER_KEEPS_SCALARS_WEAK and {type(a), type(b)} & {*WEAK_TYPES}:
+        return ufunc(function, *(it if type(it) in WEAK_TYPES else _nodes(it)[0] for it in (a, b)))
     a, b = _nodes(a, b)
     return ufunc(function, views.reshaped(a, a.shape + (1,) * len(b.shape)), b)
 
@@ -44,6 +44,10 @@ def outer(a: Any, b: Any) -> Node:
 
 def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Node:
     a, b = _nodes(x1, x2)
+    return _along(ufunc(np.conjugate, a) if is_complex(a.dtype) else a, b, axis)
+
+
+def _along(a: Node, b: Node, axis: int) -> Node:
     u, v = views.moveaxis(a, axis, -1), views.moveaxis(b, axis, -1)
     if u.shape[-1] != v.shape[-1]:
         raise ValueError(f"shapes {a.shape} and {b.shape} are not aligned: {u.shape[-1]} != {v.shape[-1]}")
@@ -55,7 +59,7 @@ def dot(a: Any, b: Any) -> Node:
     a, b = _nodes(a, b)
     if min(len(a.shape), len(b.shape)) != 1:
         raise Unsupported("a matrix product of expressions, unless one is a vector")
-    return vecdot(a, views.swapaxes(b, -1, -2) if len(b.shape) > 1 else b)
+    return _along(a, views.swapaxes(b, -1, -2) if len(b.shape) > 1 else b, -1)
 
 
 def einsum(subscripts: Any, /, *operands: Any) -> Node:

@@ -17,7 +17,7 @@ from axiswise.graph import views
 from axiswise.graph.elementwise import cast, constant, copy, ufunc, where
 from axiswise.graph.index_map import IndexMap, identity, permutation, remembered, row, stretch_of
 from axiswise.graph.layouts import strides_of
-from axiswise.graph.nodes import Leaf, Node, Reduce, as_node, leaf_beside
+from axiswise.graph.nodes import Leaf, Node, Reduce, as_node, leaf_beside, require_real
 from axiswise.graph.operations import LONGEST_UNROLLED, Reduction, interned
 from axiswise.graph.paths import frontier
 from axiswise.graph.provenance import provenance_of
@@ -33,7 +33,7 @@ from axiswise.plan.cuts import (
 )
 from axiswise.plan.schedule import FEW_STREAMS
 from axiswise.runtime.devices import uses_cuda
-from axiswise.types import DType, Shape, is_float, is_half, native
+from axiswise.types import DType, Shape, is_half, is_inexact, native
 
 _REORDERABLE = frozenset(
     {np.add, np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.logical_and, np.logical_or}
@@ -44,7 +44,7 @@ _reduction = interned(Reduction)
 
 def keeps_order(function: object, dtype: DType) -> bool:
     """Only sums may round otherwise than NumPy's do."""
-    return function is np.multiply and is_float(dtype)
+    return function is np.multiply and is_inexact(dtype)
 
 
 def reduce(function: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, *, keepdims: bool = False) -> Node:
@@ -64,7 +64,7 @@ def reduce(function: np.ufunc, a: Any, axis: Any = 0, dtype: Any = None, *, keep
 
 def place_of_extreme(function: Callable[..., Any], a: Any, axis: Any, keepdims: bool) -> Node:
     """`function` is `np.argmin` or `np.argmax`."""
-    node = as_node(a)
+    require_real((node := as_node(a)).dtype, function.__name__)
     axes = views.checked_axes(node, None if axis is None else operator.index(axis))
     fibers = views.ravel(node) if axis is None else views.moveaxis(node, axis, -1)
     if fibers.shape[-1] == 0:

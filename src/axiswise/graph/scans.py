@@ -9,9 +9,9 @@ from axiswise.errors import Unsupported
 from axiswise.frontend.interface import Expectation
 from axiswise.graph import views
 from axiswise.graph.elementwise import ufunc, where
-from axiswise.graph.nodes import Apply, Node, as_node, whole
+from axiswise.graph.nodes import Apply, Node, as_node, require_real, whole
 from axiswise.graph.operations import CallOnFibers
-from axiswise.types import is_bfloat16
+from axiswise.types import is_bfloat16, is_numpy_inexact
 
 _RESULTS = Expectation("results", joins_all=True)
 # A kernel is found by its function's identity, and each `ufunc.accumulate` is a new object.
@@ -41,7 +41,7 @@ def skipping_nan(
 ) -> Node:
     a = as_node(a)
     return along_axis(
-        function, where(ufunc(np.equal, a, a), a, neutral) if a.dtype.kind == "f" else a, axis, dtype
+        function, where(ufunc(np.equal, a, a), a, neutral) if is_numpy_inexact(a.dtype) else a, axis, dtype
     )
 
 
@@ -52,6 +52,7 @@ def accumulate(function: np.ufunc, array: Any, axis: int = 0) -> Node:
 
 
 def median(function: Callable[..., Any], a: Any, axis: Any = None, *, keepdims: bool = False) -> Node:
+    require_real(as_node(a).dtype, function.__name__)
     axis = axis[0] if isinstance(axis, tuple) and len(axis) == 1 else axis
     if axis is None:
         raise Unsupported(f"`{function.__name__}` of all of an expression, which no threads could share")

@@ -8,10 +8,20 @@ import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.graph import elementwise, views
-from axiswise.graph.elementwise import cast, mask_for, ufunc
+from axiswise.graph.elementwise import cast, mask_for, squared_size, ufunc
 from axiswise.graph.nodes import Node, as_node, whole
 from axiswise.graph.reductions import count_along, reduce
-from axiswise.types import DType, is_float, is_half, is_numpy_float, is_time, native
+from axiswise.types import (
+    DType,
+    is_complex,
+    is_float,
+    is_half,
+    is_inexact,
+    is_numpy_inexact,
+    is_time,
+    native,
+    real_dtype,
+)
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 _IDEMPOTENT = (np.maximum, np.minimum, np.fmax, np.fmin)
@@ -51,9 +61,9 @@ def _identity(function: np.ufunc, dtype: DType) -> Node:
 
 def _float_dtype(a: Node, dtype: Any) -> DType:
     if dtype is None:
-        return native(a.dtype) if is_float(native(a.dtype)) else _DOUBLE
-    if not is_float(np.dtype(dtype)):
-        raise Unsupported("a mean or a variance with a `dtype` that is not a float")
+        return native(a.dtype) if is_inexact(native(a.dtype)) else _DOUBLE
+    if not is_float(np.dtype(dtype)) or is_complex(a.dtype):
+        raise Unsupported("a mean or a variance with a `dtype` that is not a float, or of complex numbers")
     return np.dtype(dtype)  # type: ignore[no-any-return]
 
 
@@ -72,7 +82,7 @@ def _average(
         count = ufunc(np.subtract, count, ddof) if ddof else count
         count = elementwise.where(ufunc(np.greater, count, 0), count, none) if ddof or none else count
     sums = total(np.add, a, axis, dtype, keepdims=keepdims, where=where)
-    return cast(ufunc(np.divide, cast(sums, _DOUBLE), count), dtype)
+    return cast(ufunc(np.divide, cast(sums, np.promote_types(sums.dtype, _DOUBLE)), count), dtype)
 
 
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Any = True) -> Node:
@@ -93,8 +103,8 @@ def var(
 
 def _variance(a: Node, axis: Any, dtype: Any, ddof: float, keepdims: bool, where: Any, none: float) -> Node:
     working = _widened(result := _float_dtype(a, dtype))
-    squares = ufunc(np.square, ufunc(np.subtract, a, _average(a, axis, working, True, where, none=none)))
-    return cast(_average(squares, axis, working, keepdims, where, ddof, none), result)
+    squares = squared_size(ufunc(np.subtract, a, _average(a, axis, working, True, where, none=none)))
+    return cast(_average(squares, axis, real_dtype(working), keepdims, where, ddof, none), real_dtype(result))
 
 
 def std(
@@ -105,7 +115,7 @@ def std(
 
 def _known(a: Node) -> Any:
     """A `where` that skips NaN. As in NumPy, only its own floats have any."""
-    return ufunc(np.equal, a, a) if is_numpy_float(a.dtype) else True
+    return ufunc(np.equal, a, a) if is_numpy_inexact(a.dtype) else True
 
 
 def skipping_nan(
@@ -161,15 +171,15 @@ def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any
     if isinstance(ord, str):
         raise ValueError(f"Invalid norm order {ord!r} for vectors")
     x = as_node(x)
-    dtype = native(x.dtype) if is_numpy_float(x.dtype) else _DOUBLE
+    dtype = native(x.dtype) if is_numpy_inexact(x.dtype) else _DOUBLE
     x = cast(cast(x, dtype), _widened(dtype))
     sizes = ufunc(np.absolute, x)
 
     def summed(terms: Node) -> Node:
-        return reduce(np.add, terms, axis, x.dtype, keepdims=keepdims)
+        return reduce(np.add, terms, axis, sizes.dtype, keepdims=keepdims)
 
     if ord == 2:
-        result = ufunc(np.sqrt, summed(ufunc(np.square, x)))
+        result = ufunc(np.sqrt, summed(squared_size(x)))
     elif abs(ord) == np.inf:
         if 0 in x.shape:
             raise Unsupported("this norm of an empty expression")
@@ -178,4 +188,4 @@ def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any
         result = summed(sizes if ord else ufunc(np.not_equal, x, 0))
     else:
         result = ufunc(np.power, summed(ufunc(np.power, sizes, float(ord))), 1 / float(ord))
-    return cast(result, dtype)
+    return cast(result, real_dtype(dtype))

@@ -15,7 +15,7 @@ from axiswise.graph.nodes import Leaf, Node, as_node, can_compute, leaf_beside, 
 from axiswise.graph.operations import Cast
 from axiswise.interop.tensors.array_library import geometry
 from axiswise.runtime import outputs
-from axiswise.types import Array, DType, Shape, is_supported
+from axiswise.types import WEAK_TYPES, Array, DType, Shape, is_supported
 
 
 def writable(target: Any) -> Array:
@@ -58,7 +58,7 @@ def deliver(wrap: Callable[[Node], Handle], node: Node, out: Any) -> Any:
 
 def copy_to(dst: Any, src: Any, *, where: Any = True) -> None:
     """As `np.copyto`."""
-    if type(src) in (int, float):  # NumPy's releases differ on one that does not fit.
+    if type(src) in WEAK_TYPES:  # NumPy's releases differ on one that does not fit.
         np.copyto(cell := np.empty((), dst.dtype), src)
         src = cell[()]
     node = as_node(read(src))

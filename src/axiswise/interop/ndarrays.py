@@ -50,7 +50,7 @@ def refuse_unapplied(data: Any, name: str) -> None:
 
 def as_number(thing: Any) -> Any:
     """A scalar, or a 0-d array on the host. A date or a duration gives its count of units."""
-    if isinstance(thing, (int, float)):
+    if isinstance(thing, (int, float, complex)):
         return thing
     number = thing if isinstance(thing, np.generic) else on_host(as_array(thing, "argument"))
     return number.astype(np.int64) if is_time(number.dtype) else number

@@ -27,7 +27,8 @@ def digest(kernel: Kernel) -> str:
         elif kind is Var:
             words.append(names.get(node) or names.setdefault(node, f"%{len(names)}{node.type.name}"))
         elif kind is Const:
-            value = struct.pack("d", node.value).hex() if node.type.is_float else node.value  # NaNs differ.
+            parts = node.value.real, node.value.imag
+            value = struct.pack("2d", *parts).hex() if node.type.is_inexact else node.value  # NaNs differ.
             words.append(f"{value}{node.type.name}")
         elif kind is frozenset:  # Of values that have been met already.
             words.append(repr(sorted(names[item] for item in node)))

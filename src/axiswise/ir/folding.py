@@ -26,6 +26,9 @@ def fold(name: str, result: Type, args: tuple[Value, ...], producers: Mapping[Va
             if (arm := producers.get(args[side])) and arm.name == name and arm.args[0] is args[0]:
                 return name, (*args[:side], arm.args[side], *args[side + 1 :])
         return _fold_select(args[0], args[1], args[2], producers.get(args[0]))
+    if name in ("real", "imag"):
+        inner = producers.get(args[0])
+        return inner.args[name == "imag"] if inner and inner.name == "complex" else None
     if name == "not":
         inner = producers.get(args[0])
         return inner.args[0] if inner and inner.name == "not" else None

@@ -6,6 +6,7 @@ A region is a list of statements that ends in a `Jump`, an `Exit` or a `Loop`; o
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from axiswise.ir.types import BOOL, I64, Type
 
@@ -20,10 +21,13 @@ class Var:
 class Const:
     __slots__ = ("_key", "type", "value")
 
-    def __init__(self, type: Type, value: float) -> None:
+    def __init__(self, type: Type, value: Any) -> None:
         self.type = type
-        self.value = value
-        self._key = (type, repr(value) if type.is_float else value)  # Tells -0.0 from 0.0, and equates NaNs.
+        self.value: float = complex(value) if type.is_complex else value  # type: ignore[assignment]
+        self._key = (
+            type,
+            repr(self.value) if type.is_inexact else value,
+        )  # Tells -0.0 from 0.0; equates NaNs.
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Const) and self._key == other._key

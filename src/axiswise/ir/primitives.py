@@ -21,7 +21,7 @@ OVERFLOW_TESTS = {"add_overflows": "add", "sub_overflows": "sub", "mul_overflows
 
 
 class Primitive(NamedTuple):
-    """In a `signature`, B is bool, I is int64, N is any integer and P is a pointer.
+    """In a `signature`, B is bool, I is int64, N is any integer, Z is complex and P is a pointer.
 
     T is one type throughout, of one of the `kinds`, U is any number's, and U* is any count of those.
     `cost` is in vector additions.
@@ -40,18 +40,18 @@ def _each(names: str, primitive: Primitive) -> dict[str, Primitive]:
     return dict.fromkeys(names.split(), primitive)
 
 
-_NUMBERS, _INTEGERS, _BITS, _ANY = "iuf", "iu", "biu", "biufp"
+_NUMBERS, _INTEGERS, _BITS, _ANY = "iuf", "iu", "biu", "biufcp"
 _impure = partial(Primitive, is_pure=False)
 _for_back_end = partial(Primitive, is_evaluated=False)
 
 PRIMITIVES: dict[str, Primitive] = {
     **_each("add sub mul", Primitive("T T -> T", _NUMBERS)),
     **_each("neg abs", Primitive("T -> T", _NUMBERS)),
-    **_each("lt le gt ge eq ne", Primitive("T T -> B", _ANY)),
+    **_each("lt le gt ge eq ne", Primitive("T T -> B", "biufp")),
     "select": Primitive("B T T -> T", _ANY),
     "cast": Primitive("U -> T", "biuf"),
     "bitcast": _for_back_end("U -> T", _NUMBERS, cost=0),
-    "byteswap": _for_back_end("T -> T", _NUMBERS),
+    "byteswap": _for_back_end("T -> T", "iufc"),
     # Integers
     **_each("quot rem", Primitive("T T -> T", _INTEGERS, cost=20)),
     **_each("shl shr", Primitive("T T -> T", _INTEGERS)),
@@ -68,6 +68,9 @@ PRIMITIVES: dict[str, Primitive] = {
     "fma": _for_back_end("T T T -> T", "f"),
     "from_half": _for_back_end("N -> T", "f"),  # From float16's bits, on a GPU.
     "to_half": _for_back_end("T -> N", "f"),
+    # Complex numbers
+    "complex": Primitive("T T -> Z", "f", cost=0),
+    **_each("real imag", Primitive("Z -> T", "f", cost=0)),
     # Memory
     "load": _impure("P N -> U"),
     "store": _impure("P N U -> B", has_effect=True),
@@ -141,6 +144,8 @@ def evaluate(name: str, result: Type, args: Sequence[Const]) -> Const | None:
         return Const(BOOL, exact != args[0].type.wrap(exact))
     if name == "select":
         return args[1] if values[0] else args[2]
+    if name in ("complex", "real", "imag"):
+        return Const(result, complex(*values) if name == "complex" else getattr(values[0], name))
     if name == "cast" and result.is_integer and not args[0].type.is_float:
         return Const(result, result.wrap(int(values[0])))
     if name in ("cast", "bitcast") or (result.is_float and name in _ON_FLOATS):

@@ -38,7 +38,7 @@ class Ranges:
             self._intervals.update(bounds.items())
 
     def __getitem__(self, value: Value) -> Interval:
-        if isinstance(value, Const) and not value.type.is_float:
+        if isinstance(value, Const) and not value.type.is_inexact:
             return int(value.value), int(value.value)
         return self._intervals.get(value) or (value.type.low, value.type.high)
 
@@ -73,7 +73,7 @@ class Ranges:
             self._offsets[value] = offsets
 
     def _visit_op(self, op: Op) -> None:
-        found = None if any(arg.type.kind in "fp" for arg in op.args) else self._interval_of(op)
+        found = None if any(arg.type.kind in "fcp" for arg in op.args) else self._interval_of(op)
         if found:
             self._intervals[op.result] = _clamp(found, op.result)
             if op.name in ("add", "sub", "mul") and self._intervals[op.result] == found:

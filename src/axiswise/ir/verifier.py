@@ -20,7 +20,7 @@ from axiswise.ir.nodes import (
 from axiswise.ir.primitives import PRIMITIVES
 from axiswise.ir.types import BOOL, I64
 
-_KINDS = {"B": "b", "I": "i", "N": "iu", "P": "p", "U": "biuf"}  # By the letters of a signature.
+_KINDS = {"B": "b", "I": "i", "N": "iu", "P": "p", "U": "biufc", "Z": "c"}  # By the letters of a signature.
 
 
 def verify(kernel: Kernel) -> None:

@@ -21,6 +21,7 @@ _LIKELIEST_FIRST = (
     "sequences",
     "error_state",
     "accumulations",
+    "complex",
     "order",
     "transcendental",
     "handlers",

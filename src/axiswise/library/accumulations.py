@@ -35,19 +35,19 @@ def _accumulate(ufunc: np.ufunc, a: Vector, axis: Any, dtype: Any, out: Any) -> 
     return out
 
 
-@implements(np.ufunc.accumulate, kinds=Kind.ORDERED)
+@implements(np.ufunc.accumulate, kinds=Kind.NUMBER)
 def accumulate(ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Vector:
     a = np.asarray(array)
     result_dtype("accumulate", ufunc, a.dtype, dtype, a.ndim, axis)  # Refuses a scalar, and several axes.
     return _accumulate(ufunc, a, axis, dtype, out)
 
 
-@implements(np.cumsum, np.ndarray.cumsum, kinds=Kind.ORDERED)
+@implements(np.cumsum, np.ndarray.cumsum, kinds=Kind.NUMBER)
 def cumsum(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Vector:
     return _accumulate(np.add, np.asarray(a), axis, dtype, out)
 
 
-@implements(np.cumprod, np.ndarray.cumprod)
+@implements(np.cumprod, np.ndarray.cumprod, kinds=Kind.ARITHMETIC)
 def cumprod(a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Vector:
     return _accumulate(np.multiply, np.asarray(a), axis, dtype, out)
 
@@ -65,13 +65,13 @@ def _cumulative(ufunc: np.ufunc, x: Any, axis: Any, dtype: Any, include_initial:
 
 if hasattr(np, "cumulative_sum"):  # From NumPy 2.1.
 
-    @implements(np.cumulative_sum, kinds=Kind.ORDERED)
+    @implements(np.cumulative_sum, kinds=Kind.NUMBER)
     def cumulative_sum(
         x: Any, /, *, axis: Any = None, dtype: Any = None, include_initial: bool = False
     ) -> Vector:
         return _cumulative(np.add, x, axis, dtype, include_initial)
 
-    @implements(np.cumulative_prod)
+    @implements(np.cumulative_prod, kinds=Kind.ARITHMETIC)
     def cumulative_prod(
         x: Any, /, *, axis: Any = None, dtype: Any = None, include_initial: bool = False
     ) -> Vector:

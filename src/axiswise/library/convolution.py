@@ -11,20 +11,21 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, primitive, rarely, side_by_side, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.products import accumulator_type
+from axiswise.types import Kind
 
 _TAPS_IN_BLOCK = 64
 _OUTPUTS_IN_FLIGHT = 4  # Enough independent sums to hide an addition's latency.
 _OUTPUTS_IN_STRIP = 512  # Their partial sums stay in the first-level cache.
 
 
-@implements(np.convolve)
+@implements(np.convolve, kinds=Kind.ARITHMETIC)
 def convolve(a: Any, v: Any, mode: str = "full") -> Vector:
     return _slide(np.convolve, np.atleast_1d(a), np.atleast_1d(v), mode)
 
 
-@implements(np.correlate)
+@implements(np.correlate, kinds=Kind.ARITHMETIC)
 def correlate(a: Any, v: Any, mode: str = "valid") -> Vector:
-    return _slide(np.correlate, np.asarray(a), np.asarray(v), mode)
+    return _slide(np.correlate, np.asarray(a), np.asarray(v).conj(), mode)
 
 
 @unchecked

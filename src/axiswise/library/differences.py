@@ -8,7 +8,7 @@ from axiswise.frontend.primitives import Number, Vector, map_elements, pinned, s
 from axiswise.frontend.registry import implements
 from axiswise.library.along import checked_axis
 from axiswise.library.arguments import ABSENT
-from axiswise.types import Kind, is_bool, is_integer, is_numpy_float, is_unsigned
+from axiswise.types import Kind, is_bool, is_integer, is_numpy_inexact, is_unsigned
 
 _MOST_FUSED_ORDERS = 3  # Each doubles the loads of a fused difference.
 
@@ -37,7 +37,7 @@ def _as_end(values: Any, a: Vector, axis: int) -> Vector:
     return _turned(end, axis) if end.ndim else np.full((*a.shape[:-1], 1), end)
 
 
-@implements(np.diff, kinds=Kind.ORDERED)
+@implements(np.diff, kinds=Kind.NUMBER)
 def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = ABSENT, append: Any = ABSENT) -> Any:
     order = pinned(n, "an order of differences")
     if order == 0:
@@ -71,7 +71,7 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Vector:
     return np.concatenate((*before, steps, *after)) if before or after else steps
 
 
-@implements(np.gradient)
+@implements(np.gradient, kinds=Kind.ARITHMETIC)
 def gradient(f: Any, *varargs: Any, axis: int | None = None, edge_order: int = 1) -> Any:
     values = np.asarray(f)
     if values.ndim not in (1, 2) or isinstance(axis, (tuple, list)):
@@ -95,7 +95,7 @@ def _slopes(values: Vector, spacing: Any, order: int) -> Vector:
     first = spacing if steps is None else steps[0]
     if f.shape[-1] <= order:
         raise ValueError
-    out = np.empty(f.shape, f.dtype if is_numpy_float(f.dtype) else np.float64)
+    out = np.empty(f.shape, f.dtype if is_numpy_inexact(f.dtype) else np.float64)
     if steps is None or np.all(steps == first):
         _even_slopes(out, f, first, order)
     else:
@@ -145,7 +145,7 @@ def _uneven_slopes(out: Vector, f: Vector, steps: Vector, order: int) -> None:
     out[..., -1] = _weighted(f, -3, h / (g * (g + h)), -(g + h) / (g * h), (2.0 * h + g) / (h * (g + h)))
 
 
-@implements(np.trapezoid)
+@implements(np.trapezoid, kinds=Kind.ARITHMETIC)
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
     heights = _turned(np.asarray(y), axis)
     if x is not None:

@@ -45,7 +45,7 @@ def diagonal(a: Any, offset: int = 0) -> Vector:
     return _read_only(_diagonal(np.asarray(a), int(offset)))
 
 
-@implements(np.trace, np.ndarray.trace)
+@implements(np.trace, np.ndarray.trace, kinds=Kind.ARITHMETIC)
 def trace(a: Any, offset: int = 0) -> Number:
     return np.sum(diagonal(a, offset))
 
@@ -76,7 +76,7 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> Vector:
     return matrix
 
 
-@implements(np.eye)
+@implements(np.eye, kinds=Kind.ARITHMETIC)
 @unchecked
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Vector:
     diagonal = operator.index(k)
@@ -85,7 +85,7 @@ def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float) -> Vector:
     )
 
 
-@implements(np.identity)
+@implements(np.identity, kinds=Kind.ARITHMETIC)
 def identity(n: int, dtype: Any = None) -> Vector:
     return eye(n, dtype=dtype)
 

@@ -7,8 +7,16 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, map_elements, unsupported
 from axiswise.frontend.registry import implements, static
 from axiswise.library.along import checked_axis, count_along, reduce_along, with_last_axis_at
+from axiswise.library.complex.parts import squared_size
 from axiswise.library.reductions import mask_for
-from axiswise.types import Kind, is_integer_or_bool, is_numpy_float, is_time
+from axiswise.types import (
+    Kind,
+    is_complex,
+    is_integer_or_bool,
+    is_numpy_inexact,
+    is_time,
+    real_dtype,
+)
 
 
 @static
@@ -20,14 +28,16 @@ def float_dtype(a: Vector, dtype: Any) -> Any:
     """The dtype of a mean or a variance of `a`."""
     if dtype is None:
         return _default_dtype(a.dtype)
-    if not is_numpy_float(np.dtype(dtype)):
-        unsupported("a mean or a variance with a `dtype` that is not one of NumPy's floats")
+    if not is_numpy_inexact(np.dtype(dtype)) or is_complex(np.dtype(dtype)) != is_complex(a.dtype):
+        unsupported("a mean or a variance with a `dtype` of another kind")
     return np.dtype(dtype)
 
 
 def divided(total: Any, count: Any, dtype: Any) -> Any:
     """In float64, which holds any count exactly."""
-    return np.asarray(np.divide(total, count, dtype=np.float64), dtype)
+    return np.asarray(
+        np.divide(total, count, dtype=np.complex128 if is_complex(dtype) else np.float64), dtype
+    )
 
 
 def _count(a: Vector, axis: Any, keepdims: Any, where: Any) -> Any:
@@ -36,7 +46,7 @@ def _count(a: Vector, axis: Any, keepdims: Any, where: Any) -> Any:
     return np.sum(mask_for(a, where), axis, keepdims=keepdims)
 
 
-@implements(np.mean, np.ndarray.mean, kinds=Kind.ORDERED)
+@implements(np.mean, np.ndarray.mean, kinds=Kind.NUMBER)
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
     a = np.asarray(a)
     if is_time(a.dtype) and dtype is None:
@@ -51,7 +61,8 @@ def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, 
 
 def _fiber_variance(x: Vector, dtype: Any, ddof: Number) -> Number:
     center = divided(np.sum(x, None, dtype), len(x), dtype)
-    return divided(np.sum(np.square(x - center), None, dtype), np.maximum(len(x) - ddof, 0), dtype)
+    squares = np.sum(squared_size(x - center), None, real_dtype(dtype))
+    return divided(squares, np.maximum(len(x) - ddof, 0), real_dtype(dtype))
 
 
 def _masked_variance(a: Vector, axis: Any, dtype: Any, ddof: Number, keepdims: Any, where: Any) -> Any:
@@ -61,18 +72,20 @@ def _masked_variance(a: Vector, axis: Any, dtype: Any, ddof: Number, keepdims: A
     return divided(squares, np.maximum(_count(a, axis, keepdims, where) - ddof, 0), dtype)
 
 
-@implements(np.var, np.ndarray.var)
+@implements(np.var, np.ndarray.var, kinds=Kind.ARITHMETIC)
 def var(
     a: Any, axis: Any = None, dtype: Any = None, *, ddof: Number = 0, keepdims: Any = False, where: Any = True
 ) -> Any:
     a = np.asarray(a)
     result = float_dtype(a, dtype)
+    if is_complex(result) and (dtype is not None or where is not True):
+        unsupported("a variance of complex numbers with `dtype` or `where`")
     if where is not True:
         return _masked_variance(a, axis, result, np.float64(ddof), keepdims, where)
     return reduce_along(lambda x: _fiber_variance(x, result, np.float64(ddof)), a, axis, keepdims)
 
 
-@implements(np.std, np.ndarray.std)
+@implements(np.std, np.ndarray.std, kinds=Kind.ARITHMETIC)
 def std(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     return np.sqrt(var(a, axis, dtype, **options))
 
@@ -94,7 +107,7 @@ def _aligned_weights(weights: Vector, a: Vector, axis: Any) -> Vector:
     return with_last_axis_at(weights[(None,) * (a.ndim - 1)], axis)
 
 
-@implements(np.average)
+@implements(np.average, kinds=Kind.ARITHMETIC)
 def average(
     a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: Any = False
 ) -> Any:

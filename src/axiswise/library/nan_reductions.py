@@ -10,32 +10,34 @@ from axiswise.library.along import reduce_along
 from axiswise.library.arguments import ABSENT
 from axiswise.library.moments import divided, float_dtype
 from axiswise.library.reductions import mask_for, reduce
-from axiswise.types import Kind, is_bfloat16, is_numpy_float
+from axiswise.types import Kind, is_bfloat16, is_numpy_float, is_numpy_inexact
 
 
 def _replaced(a: Any, filler: float) -> Vector:
     a = np.asarray(a)
     return (
-        map_elements(lambda value: select(value != value, filler, value), a) if is_numpy_float(a.dtype) else a
+        map_elements(lambda value: select(value != value, filler, value), a)
+        if is_numpy_inexact(a.dtype)
+        else a
     )
 
 
-@implements(np.nansum, kinds=Kind.ORDERED)
+@implements(np.nansum, kinds=Kind.NUMBER)
 def nansum(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     return np.sum(_replaced(a, 0.0), axis, dtype, **options)
 
 
-@implements(np.nanprod)
+@implements(np.nanprod, kinds=Kind.ARITHMETIC)
 def nanprod(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     return np.prod(_replaced(a, 1.0), axis, dtype, **options)
 
 
-@implements(np.nancumsum, kinds=Kind.ORDERED)
+@implements(np.nancumsum, kinds=Kind.NUMBER)
 def nancumsum(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
     return np.cumsum(_replaced(a, 0.0), axis, dtype)
 
 
-@implements(np.nancumprod)
+@implements(np.nancumprod, kinds=Kind.ARITHMETIC)
 def nancumprod(a: Any, axis: Any = None, dtype: Any = None) -> Vector:
     return np.cumprod(_replaced(a, 1.0), axis, dtype)
 
@@ -79,10 +81,10 @@ def _over(total: Number, count: Number, dtype: Any) -> Number:
     return divided(total, select(count > 0, np.float64(count), np.nan), dtype)
 
 
-@implements(np.nanmean, kinds=Kind.ORDERED)
+@implements(np.nanmean, kinds=Kind.NUMBER)
 def nanmean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
     a = np.asarray(a)
-    if not is_numpy_float(a.dtype):
+    if not is_numpy_inexact(a.dtype):
         return np.mean(a, axis, dtype, keepdims=keepdims, where=where)
     if where is not True:
         return np.mean(a, axis, float_dtype(a, dtype), keepdims=keepdims, where=mask_for(a, where) & (a == a))

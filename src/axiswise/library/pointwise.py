@@ -69,16 +69,3 @@ def isposinf(x: Any) -> Any:
 @implements(np.isneginf)
 def isneginf(x: Any) -> Any:
     return np.asarray(x) == -np.inf
-
-
-@implements(np.ndarray.conj, np.ndarray.conjugate)
-def conjugate(a: Any) -> Any:
-    """Of a real array, the method gives the array itself."""
-    return a
-
-
-@implements(np.real, np.ndarray.real, float.real, int.real)
-def real(val: Any) -> Any:
-    if isinstance(val, bool):
-        return int(val)
-    return val if np.isscalar(val) else np.asarray(val)

@@ -9,9 +9,10 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, map_elements, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.arguments import as_integer, counting
+from axiswise.types import Kind
 
 
-@implements(np.polyval)
+@implements(np.polyval, kinds=Kind.ARITHMETIC)
 @unchecked
 def polyval(p: Any, x: Any) -> Any:
     coefficients, points = _coefficients(p), np.asarray(x)

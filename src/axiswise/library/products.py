@@ -7,7 +7,7 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, tabulate, unsupported
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.creation import checked_shape
-from axiswise.types import is_half
+from axiswise.types import Kind, is_half
 
 
 @static
@@ -50,7 +50,7 @@ def _factor(a: Any) -> Vector:
     return np.asarray(a)
 
 
-@implements(np.dot, np.ndarray.dot)
+@implements(np.dot, np.ndarray.dot, kinds=Kind.ARITHMETIC)
 def dot(a: Any, b: Any) -> Any:
     x, y = _factor(a), _factor(b)
     if x.ndim == 0 or y.ndim == 0:
@@ -58,30 +58,30 @@ def dot(a: Any, b: Any) -> Any:
     return _row_products(x, y, y.T)
 
 
-@implements(np.inner)
+@implements(np.inner, kinds=Kind.ARITHMETIC)
 def inner(a: Any, b: Any, /) -> Any:
     x, y = _factor(a), _factor(b)
     return _row_products(x, y, y)
 
 
-@implements(np.matmul, np.linalg.matmul)
+@implements(np.matmul, np.linalg.matmul, kinds=Kind.ARITHMETIC)
 def matmul(x1: Any, x2: Any, /) -> Any:
     x, y = np.asarray(x1), np.asarray(x2)
     return _row_products(x, y, y.T)
 
 
-@implements(np.vdot)
+@implements(np.vdot, kinds=Kind.ARITHMETIC)
 def vdot(a: Any, b: Any, /) -> Number:
     x, y = _factor(a).reshape(-1), _factor(b).reshape(-1)
-    return _row_products(x, y, y)
+    return _row_products(x.conj(), y, y)
 
 
-@implements(np.vecdot, np.linalg.vecdot)
+@implements(np.vecdot, np.linalg.vecdot, kinds=Kind.ARITHMETIC)
 def vecdot(x1: Any, x2: Any, /) -> Any:
     x, y = np.asarray(x1), np.asarray(x2)
     if x.ndim > 1 and y.ndim > 1:
         unsupported("`np.vecdot` of two matrices", "use `(a * b).sum(axis=-1)`")
-    return _row_products(x, y, y)
+    return _row_products(x.conj(), y, y)
 
 
 def _with_ranks(x: Vector, y: Vector, ranks: tuple[int, int]) -> Vector:
@@ -92,7 +92,7 @@ def _with_ranks(x: Vector, y: Vector, ranks: tuple[int, int]) -> Vector:
 
 if hasattr(np, "matvec"):  # From NumPy 2.2.
 
-    @implements(np.matvec)
+    @implements(np.matvec, kinds=Kind.ARITHMETIC)
     def matvec(x1: Any, x2: Any, /) -> Vector:
         return _with_ranks(np.asarray(x1), np.asarray(x2), (2, 1))
 
@@ -101,12 +101,12 @@ if hasattr(np, "matvec"):  # From NumPy 2.2.
         return _with_ranks(np.asarray(x1), np.asarray(x2), (1, 2))
 
 
-@implements(np.outer)
+@implements(np.outer, kinds=Kind.ARITHMETIC)
 def outer(a: Any, b: Any) -> Vector:
     return np.reshape(a, -1)[:, None] * np.reshape(b, -1)
 
 
-@implements(np.kron)
+@implements(np.kron, kinds=Kind.ARITHMETIC)
 def kron(a: Any, b: Any) -> Vector:
     x, y = np.asarray(a), np.asarray(b)
     if x.ndim == y.ndim == 1:
@@ -116,7 +116,7 @@ def kron(a: Any, b: Any) -> Vector:
     return (x[:, None, :, None] * y[:, None, :]).reshape(len(x) * len(y), x.shape[1] * y.shape[1])
 
 
-@implements(np.cross)
+@implements(np.cross, kinds=Kind.ARITHMETIC)
 @unchecked
 def cross(a: Any, b: Any) -> Vector:
     u, v = np.asarray(a), np.asarray(b)

@@ -29,7 +29,7 @@ for _symbol, _unary_row in operators.UNARY.items():
 native(operator.getitem, kinds=Kind.NUMBER)(indexing.get_item)
 
 
-@implements(pow)
+@implements(pow, kinds=Kind.ARITHMETIC)
 def power(base: Number, exp: Number) -> Number:
     return base**exp
 

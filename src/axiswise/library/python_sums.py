@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Vector, select
+from axiswise.frontend.primitives import Vector, select, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.types import Kind
 
 _COMPENSATES_FLOATS = sys.version_info >= (3, 12)
-_COMPENSATES_INTS = sys.version_info >= (3, 14)
+_COMPENSATES_INTS = _COMPENSATES_COMPLEX = sys.version_info >= (3, 14)
 _MOST_PARTIALS = 2100  # They share no bit position, and a double has 2098.
 
 
@@ -26,12 +26,14 @@ def _corrected(total: float, lost: float) -> float:
     return float(select((lost != 0) & math.isfinite(lost), total + lost, total))
 
 
-@implements(sum, kinds=Kind.ORDERED)
+@implements(sum, kinds=Kind.NUMBER)
 def sum_(iterable: Iterable[Any], /, start: Any = 0) -> Any:
     """From 3.12, CPython keeps what rounding loses, while the total and the items are Python's own."""
     total, lost = start, 0.0
     compensates = _COMPENSATES_FLOATS and type(start) is not bool
     for item in iterable:
+        if _COMPENSATES_COMPLEX and (type(item) is complex or type(total) is complex):
+            unsupported("`sum` of Python's complex numbers", "use np.sum")
         if compensates and type(total) is float:
             if type(item) is float or (_COMPENSATES_INTS and isinstance(item, int)):
                 lost += _rounding_error(total, float(item))
@@ -41,7 +43,7 @@ def sum_(iterable: Iterable[Any], /, start: Any = 0) -> Any:
     return _corrected(total, lost) if compensates and type(total) is float else total
 
 
-@implements(math.prod)
+@implements(math.prod, kinds=Kind.ARITHMETIC)
 def prod(iterable: Iterable[Any], /, *, start: Any = 1) -> Any:
     for item in iterable:
         start = start * item

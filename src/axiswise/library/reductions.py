@@ -12,7 +12,7 @@ from axiswise.library.creation import as_element
 from axiswise.library.extremes import float_extreme
 from axiswise.library.summation import pairwise_sum
 from axiswise.numpy_release import COUNT_TYPE, OUTER_KEEPS_SCALARS_WEAK
-from axiswise.types import Kind, is_bfloat16, is_integer_or_bool, is_time
+from axiswise.types import Kind, is_bfloat16, is_complex, is_integer_or_bool, is_time
 
 _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 
@@ -47,7 +47,7 @@ def _routine(ufunc: np.ufunc, dtype: Any) -> str:
         return "fold"
     if ufunc is np.add:
         return "sum"
-    return "extreme" if ufunc in _EXTREMES else "fold"
+    return "extreme" if ufunc in _EXTREMES and not is_complex(dtype) else "fold"
 
 
 @unchecked
@@ -63,7 +63,7 @@ def _fold(ufunc: np.ufunc, x: Vector, start: Number | None) -> Number:
     return result
 
 
-@implements(np.ufunc.reduce, kinds=Kind.ORDERED)
+@implements(np.ufunc.reduce, kinds=Kind.NUMBER)
 def reduce(
     ufunc: np.ufunc,
     array: Any,
@@ -115,49 +115,49 @@ def mask_for(a: Vector, where: Any) -> Vector:
     return map_elements(lambda keep, _: keep, mask, a)
 
 
-@implements(np.ufunc.outer, kinds=Kind.ORDERED)
+@implements(np.ufunc.outer, kinds=Kind.NUMBER)
 def outer(ufunc: np.ufunc, a: Any, b: Any, /, *, dtype: Any = None) -> Any:
     a, b = (as_operand(a), as_operand(b)) if OUTER_KEEPS_SCALARS_WEAK else (np.asarray(a), np.asarray(b))
     return ufunc(a[(...,) + (None,) * np.ndim(b)] if np.ndim(a) else a, b, dtype=dtype)
 
 
-@implements(np.sum, np.ndarray.sum, kinds=Kind.ORDERED)
+@implements(np.sum, np.ndarray.sum, kinds=Kind.NUMBER)
 def sum_(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     return reduce(np.add, a, axis, dtype, **options)
 
 
-@implements(np.prod, np.ndarray.prod)
+@implements(np.prod, np.ndarray.prod, kinds=Kind.ARITHMETIC)
 def prod(a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     return reduce(np.multiply, a, axis, dtype, **options)
 
 
-@implements(np.max, np.amax, np.ndarray.max, kinds=Kind.ORDERED)
+@implements(np.max, np.amax, np.ndarray.max, kinds=Kind.NUMBER)
 def max_(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = ABSENT, where: Any = True) -> Any:
     return reduce(np.maximum, a, axis, keepdims=keepdims, initial=initial, where=where)
 
 
-@implements(np.min, np.amin, np.ndarray.min, kinds=Kind.ORDERED)
+@implements(np.min, np.amin, np.ndarray.min, kinds=Kind.NUMBER)
 def min_(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = ABSENT, where: Any = True) -> Any:
     return reduce(np.minimum, a, axis, keepdims=keepdims, initial=initial, where=where)
 
 
-@implements(np.ptp, kinds=Kind.ORDERED)
+@implements(np.ptp, kinds=Kind.NUMBER)
 def ptp(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     a = np.asarray(a)
     return np.subtract(max_(a, axis, keepdims=keepdims), min_(a, axis, keepdims=keepdims))
 
 
-@implements(np.any, np.ndarray.any, kinds=Kind.ORDERED)
+@implements(np.any, np.ndarray.any, kinds=Kind.NUMBER)
 def any_(a: Any, axis: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
     return reduce(np.logical_or, a, axis, np.bool_, keepdims=keepdims, where=where)
 
 
-@implements(np.all, np.ndarray.all, kinds=Kind.ORDERED)
+@implements(np.all, np.ndarray.all, kinds=Kind.NUMBER)
 def all_(a: Any, axis: Any = None, *, keepdims: Any = False, where: Any = True) -> Any:
     return reduce(np.logical_and, a, axis, np.bool_, keepdims=keepdims, where=where)
 
 
-@implements(np.count_nonzero, kinds=Kind.ORDERED)
+@implements(np.count_nonzero, kinds=Kind.NUMBER)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     count = reduce(np.add, np.asarray(np.asarray(a), np.bool_), axis, np.intp, keepdims=keepdims)
     return COUNT_TYPE(count) if axis is None and not keepdims else count

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, fma, is_constant, select, unsupported
+from axiswise.frontend.primitives import Number, fma, is_constant, map_elements, select, unsupported
 from axiswise.frontend.registry import implements, static
+from axiswise.library.complex.parts import from_parts
 from axiswise.numpy_release import FIX_WARNS, ROUND_COPIES_INTEGERS
-from axiswise.types import is_bfloat16, is_bool, is_float, is_integer
+from axiswise.types import Kind, is_bfloat16, is_bool, is_complex, is_float, is_integer
 
 _MOST_EXACT_DIGITS = 22  # Floats hold the powers of ten up to this one.
 _OVERFLOWING_DIGITS = 309
@@ -34,11 +35,13 @@ def _power_of_ten(count: int) -> float:
     return _known_power_of_ten(count) if is_constant(count) else _multiply_tens(count)
 
 
-@implements(np.round, np.around, np.ndarray.round)
+@implements(np.round, np.around, np.ndarray.round, kinds=Kind.ARITHMETIC)
 def round_array(a: Any, decimals: int = 0) -> Any:
     values, digits = np.asarray(a), operator.index(decimals)
     if is_bool(values.dtype) or is_bfloat16(values.dtype):
         unsupported("`np.round` of bools or bfloat16")
+    if is_complex(values.dtype):
+        return map_elements(from_parts, round_array(values.real, digits), round_array(values.imag, digits))
     if is_integer(values.dtype) and digits >= 0:
         return values.copy() if ROUND_COPIES_INTEGERS else values
     if is_constant(digits) and digits == 0:

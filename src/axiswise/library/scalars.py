@@ -11,6 +11,7 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import attributes, lists, numbers, operators, ufuncs
 from axiswise.frontend.captures import is_library_class
 from axiswise.frontend.dtypes import VARIABLE, constant, known, python_type, register_type, storage_type
+from axiswise.frontend.float_errors import in_routine
 from axiswise.frontend.registry import STATIC, native
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import (
@@ -26,7 +27,16 @@ from axiswise.frontend.values import (
     python_bool,
 )
 from axiswise.ir.types import I64
-from axiswise.types import DType, Kind, is_bool, is_half, is_integer_or_bool, is_signed, is_unitless
+from axiswise.types import (
+    DType,
+    Kind,
+    is_bool,
+    is_complex,
+    is_half,
+    is_integer_or_bool,
+    is_signed,
+    is_unitless,
+)
 
 STATIC.update([np.dtype, np.finfo, np.iinfo, np.issubdtype, np.can_cast, np.promote_types])
 _ZERO = constant(0)
@@ -45,33 +55,33 @@ def dtype_argument(value: Value) -> DType:
     return dtype
 
 
-@native(int, kinds=Kind.ORDERED)
+@native(int, kinds=Kind.NUMBER)
 def to_int(t: Tracer, value: Value = _ZERO) -> Value:
     if known(value) is not VARIABLE:
         return operators.evaluate(t, int, [known(value)])
     return numbers.truncate(t, numbers.scalar(t, value))
 
 
-@native(float)
+@native(float, kinds=Kind.ARITHMETIC)
 def to_float(t: Tracer, value: Value = _ZERO) -> Value:
     if known(value) is not VARIABLE:
         return operators.evaluate(t, float, [known(value)])
     return Scalar(numbers.cast_to(t, numbers.scalar(t, value), FLOAT).value, FLOAT, python=True)
 
 
-@native(bool, kinds=Kind.ORDERED)
+@native(bool, kinds=Kind.NUMBER)
 def to_bool(t: Tracer, value: Value = _ZERO) -> Value:
     return python_bool(operators.truth(t, value))
 
 
-@native("scalar type", kinds=Kind.ORDERED)
+@native("scalar type", kinds=Kind.NUMBER)
 def to_numpy_scalar(t: Tracer, dtype: Value, value: Value = _ZERO) -> Value:
     if isinstance(known(value), str):
         return operators.evaluate(t, known(dtype).type, [known(value)])
     return lists.as_array(t, value, known(dtype))
 
 
-@native(abs, operator.abs, kinds=Kind.ORDERED)
+@native(abs, operator.abs, kinds=Kind.NUMBER)
 def absolute(t: Tracer, value: Value) -> Value:
     if known(value) is not VARIABLE:
         return operators.evaluate(t, abs, [known(value)])
@@ -79,6 +89,9 @@ def absolute(t: Tracer, value: Value) -> Value:
         t.fail()
     if not (isinstance(value, Scalar) and value.python):
         return ufuncs.apply(t, np.absolute, [value], is_operator=True)
+    if is_complex(value.dtype):
+        with in_routine(t):
+            return t.invoke("complex abs", value)
     if is_integer_or_bool(value.dtype):
         value = numbers.truncate(t, value)
         if is_signed(value.dtype):
@@ -146,7 +159,7 @@ def is_callable(t: Tracer, value: Value) -> Value:
 
 @native(np.isscalar, kinds=Kind.NUMBER)
 def is_scalar(t: Tracer, value: Value) -> Value:
-    return constant(issubclass(attributes.type_of(t, value), (np.generic, int, float, str)))
+    return constant(issubclass(attributes.type_of(t, value), (np.generic, int, float, complex, str)))
 
 
 @native(np.result_type, kinds=Kind.NUMBER)

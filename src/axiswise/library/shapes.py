@@ -105,7 +105,7 @@ def reshape(t: Tracer, a: Value, shape: Value, *more: Value, order: Value = NONE
 def ravel(t: Tracer, a: Value, order: Value = NONE) -> Value:
     """NumPy gives a view if the array is contiguous, which an input is only for some layouts."""
     flat = cast(Array, reshape(t, a, constant(-1), order=order))
-    if flat.operand is None and flat.strides == (ir.ONE,):
+    if flat.operand is None and not flat.part and flat.strides == (ir.ONE,):
         return flat
     return arrays.copy_or_view(t, flat)
 
@@ -120,7 +120,7 @@ def atleast_1d(a: Any) -> Vector:
     return np.asarray(a) if np.ndim(a) else np.reshape(a, 1)
 
 
-@native(np.ndarray.item, kinds=Kind.ORDERED)
+@native(np.ndarray.item, kinds=Kind.NUMBER)
 def item(t: Tracer, a: Value) -> Value:
     if isinstance(a, Array):
         t.fail_if(t.op("ne", arrays.size(t, a.shape), 1))
@@ -128,7 +128,7 @@ def item(t: Tracer, a: Value) -> Value:
     return numbers.to_python(t, numbers.scalar(t, a))
 
 
-@native(np.ndarray.tolist, kinds=Kind.ORDERED)
+@native(np.ndarray.tolist, kinds=Kind.NUMBER)
 def tolist(t: Tracer, a: Value) -> Value:
     if not isinstance(a, Array):
         return item(t, a)

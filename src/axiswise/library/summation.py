@@ -24,6 +24,7 @@ from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Scalar, Value
 from axiswise.library.reuse import computed_once, traced_once
+from axiswise.types import Kind
 
 _BLOCK = 128
 _MOST_HALVINGS = 50
@@ -34,7 +35,7 @@ def _is_same_for_all_fibers(t: Tracer, length: Scalar) -> Value:
     return constant(t.is_invariant(length.value))
 
 
-@implements("running sum")
+@implements("running sum", kinds=Kind.ARITHMETIC)
 def running_sum(x: Vector) -> Number:
     total = x.dtype.type(0)
     for value in x:

@@ -50,19 +50,22 @@ def profile(kernel: Kernel) -> Profile:
     has_nests = any(inner not in swept for loop in loops for inner in loops_in(loop.body))
     gathered, slow_lines, wide = set(), {}, 0.0
     for op, weight in ops:
-        wide += weight * any(value.type.bits == 64 and value in varying for value in (op.result, *op.args))
+        wide += weight * any(
+            value.type.part.bits == 64 and value in varying for value in (op.result, *op.args)
+        )
         if op.name in ("load", "store") and not varying.isdisjoint(op.args[:2]):
             gathered.add(positions.get(op.args[0], -1) if op in repeated else -1)
             if op.line:
                 kind = "gather" if op.name == "load" else "scatter"
                 slow_lines[op.line] = f"a {kind}: the index differs from lane to lane"
+    real = [
+        i for i, it in enumerate(kernel.operands) if not it.element.is_complex
+    ]  # A kernel can shuffle these.
     return Profile(
         passes=count_passes(kernel),
         gathered=frozenset(gathered),
-        streamed=frozenset(
-            i for i, it in enumerate(kernel.operands) if not (loops or gathered or it.is_result)
-        ),
-        unrolled=_unrolled(kernel),
+        streamed=frozenset(i for i in real if not (loops or gathered or kernel.operands[i].is_result)),
+        unrolled={i: rows for i, rows in _unrolled(kernel).items() if i in real},
         size=sum(min(weight, 1) for _, weight in ops),
         wide_share=wide / (sum(weight for _, weight in ops) or 1),
         vectorises_along=all(loop in swept or _has_independent_rounds(loop, uniformity) for loop in loops),
@@ -103,7 +106,7 @@ def _has_independent_rounds(loop: Loop, uniformity: Uniformity) -> bool:
     accesses = operations(loop.body, "load", "store")
     stored = {op.args[0]: op.args[1] for op in accesses if op.name == "store"}
     totals = {(op.args[0], op.result) for op in operations(loop.body, *_REORDERABLE)}
-    carried = [p for p, n in zip(loop.params, loop.nexts) if p.type.is_float or (p, n) not in totals]
+    carried = [p for p, n in zip(loop.params, loop.nexts) if p.type.is_inexact or (p, n) not in totals]
     return (
         uniformity.varying.isdisjoint([*carried, *(op.args[1] for op in accesses)])
         and all(stored.get(op.args[0], op.args[1]) is op.args[1] for op in accesses)

@@ -27,7 +27,8 @@ def holds(dtype: DType, values: Array) -> bool:
 
 
 def _cast(values: Array, dtype: DType) -> Array:
-    return (values.real if values.dtype.kind == "c" != dtype.kind else values).astype(dtype)
+    is_part = values.dtype.kind == "c" and dtype.kind in "biuf"
+    return (values.real if is_part else values).astype(dtype, copy=is_part)
 
 
 def lossless(stored: DType, values: Array) -> DType:
@@ -41,10 +42,10 @@ def settled(array: Array, given: Iterable[DType | type]) -> Array:
     """`array` holds values of the `given` types without loss. This casts it to the type that they join in."""
     dtype = promoted(given := list(given))
     if not any(isinstance(it, type) for it in given):
-        return array.view(dtype) if is_unitless(dtype) else array.astype(dtype, copy=False)
+        return array.view(dtype) if is_unitless(dtype) else _cast(array, dtype)
     wider = [WEAK[int], np.dtype(np.uint64)] if is_integer_or_bool(dtype) else [WEAK[float]]
     candidates = dtype, promoted([dtype, wider[0]]), wider[-1]
     if (exact := next((it for it in candidates if holds(it, array)), None)) is not None:
-        return array.astype(exact, copy=False)
+        return _cast(array, exact)
     is_huge = array.dtype.hasobject and any(type(it) is int and it.bit_length() > 64 for it in array.flat)
-    return array if is_huge or is_integer_or_bool(dtype) else array.astype(candidates[1])
+    return array if is_huge or is_integer_or_bool(dtype) else _cast(array, candidates[1])

@@ -21,7 +21,7 @@ _PIECES_PER_THREAD = 4  # Enough to even out the threads. More would only add co
 def sort_by(columns: Sequence[Array], widths: Sequence[int]) -> list[Array]:
     """The first columns are the keys, each below its width. The rest may have any dtype."""
     is_movable = [is_supported(native(column.dtype)) for column in columns]
-    # In place of a column that no kernel can move, such as a complex one, its positions are moved.
+    # In place of a column that no kernel can move, such as a long double, its positions are moved.
     moved = [column if movable else np.arange(column.size) for column, movable in zip(columns, is_movable)]
     most_bits = _MOST_BITS_ON_CUDA if memory.is_for_cuda(columns[0]) else _MOST_BITS
     for key, width in reversed(list(enumerate(widths))):

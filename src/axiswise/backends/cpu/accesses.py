@@ -89,22 +89,20 @@ class Accesses:
         return [self.w.let(f"getelementptr {vector}, ptr {row}, i64 {part}") for part in parts]
 
     def _load(self, row: str, type: Type) -> Parts:
-        vector = spell(type, self.width)
-        return [self.w.let(f"load {vector}, ptr {address}, align 1") for address in self._parts_of(row, type)]
+        return [self.w.load(address, type, self.width) for address in self._parts_of(row, type)]
 
     def _store(self, row: str, type: Type, values: Parts) -> None:
         w, vector, mask = self.w, spell(type, self.width), self.emitter.mask
         for address, value, flags in zip(
             self._parts_of(row, type), values, self.emitter.active(), strict=True
         ):
-            if mask and self.has_mask_registers:
+            if mask and self.has_mask_registers and not type.is_complex:
                 where = ("ptr", address), ("i32", "1"), (spell(BOOL, self.width), flags)
                 w.call("void", f"llvm.masked.store.{suffix(type, self.width)}.p0", (vector, value), *where)
                 continue
             if mask:  # The whole row is this gang's own, so it may be written back.
-                old = w.let(f"load {vector}, ptr {address}, align 1")
-                value = w.select(flags, value, old, type, self.width)
-            w.do(f"store {vector} {value}, ptr {address}, align 1")
+                value = w.select(flags, value, w.load(address, type, self.width), type, self.width)
+            w.store(value, address, type, self.width)
 
     def _load_either_way(self, row: str, type: Type, gang_stride: str) -> Parts:
         """For lanes that run backward in the operand itself, and forward in its tile."""
@@ -159,6 +157,8 @@ class Accesses:
 
     def scattered(self, addresses: Parts, type: Type, values: Parts | None) -> Parts:
         """Stores `values`, or else loads."""
+        if type.is_complex:
+            return self._scattered_parts(addresses, type, values)
         w, width, vector = self.w, self.width, spell(type, self.width)
         types, loaded = f"{suffix(type, width)}.{suffix(PTR, width)}", []
         for part, (address, flags) in enumerate(zip(addresses, self.emitter.active(), strict=True)):
@@ -170,6 +170,16 @@ class Accesses:
                     w.call(vector, f"llvm.masked.gather.{types}", *where, (vector, "zeroinitializer"))
                 )
         return loaded
+
+    def _scattered_parts(self, addresses: Parts, type: Type, values: Parts | None) -> Parts:
+        w, width, pointers = self.w, self.width, spell(PTR, self.width)
+        beside = [w.let(f"getelementptr i8, {pointers} {it}, i64 {type.part.size}") for it in addresses]
+        pairs = [w.parts(value, type, width) for value in values or ()]
+        real, imag = (
+            self.scattered(where, type.part, [pair[i] for pair in pairs])
+            for i, where in enumerate((addresses, beside))
+        )
+        return [w.pair(a, b, type, width) for a, b in zip(real, imag, strict=True)]
 
     def _prefetch(self, pointer: Value, index: Value, type: Type) -> None:
         """The first loop over an operand prefetches one row in each round, where the plan points."""

@@ -22,8 +22,7 @@ class Shuffler(NamedTuple):
         self.w.do(f"store {self.type(count)} {value}, ptr {pointer}, align 1")
 
     def shuffle(self, count: int, a: str, b: str, picks: list[int]) -> str:
-        mask = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
-        return self.w.let(f"shufflevector {self.type(count)} {a}, {self.type(count)} {b}, {mask}")
+        return self.w.shuffle_vectors(self.type(count), a, b, picks)
 
     def join(self, count: int, pieces: list[str]) -> str:
         """One vector of a power of two of pieces."""

@@ -46,6 +46,8 @@ def choose_copy(layout: Layout, lane_stride: int, *, outward: bool) -> Copy:
         return Copy(size, pattern, outward)
     if lane_stride == 0 and not outward:
         return Copy(size, CopyPattern.REPEATED)
+    if size == _SEGMENT:  # No shuffle moves such items faster than a load and a store.
+        return Copy(size, CopyPattern.SCATTERED, outward)
     if layout.row_stride != size or layout.rows <= 1:
         if not outward and lane_stride in range(2 * size, MOST_PACKED_ROWS * size + 1, size):
             return Copy(size, CopyPattern.SPACED, step=lane_stride // size)

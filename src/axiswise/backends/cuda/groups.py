@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from axiswise.backends.cuda.writer import GLOBAL, GpuWriter
 from axiswise.backends.llvm import spell
 from axiswise.ir.nodes import Operand
+from axiswise.ir.types import C64, U64
 from axiswise.plan.gpu import GpuSchedule, Way
 
 
@@ -18,7 +19,8 @@ class Group:
     def __init__(
         self, w: GpuWriter, schedule: GpuSchedule, position: int, operand: Operand, fiber: str
     ) -> None:
-        self.w, self.type, self.fiber = w, operand.element, fiber
+        self.w, self.fiber = w, fiber
+        self.type = U64 if operand.element is C64 else operand.element  # No vector holds pairs.
         self.way, self.rows, self.size = schedule.ways[position], schedule.rows[position], schedule.group
         self.alignment = self.type.size if schedule.is_aligned else 1
         self.step = w.parameter("stride", position, schedule.rank - 1)

@@ -92,6 +92,8 @@ class GpuWriter(FunctionWriter):
             args = (("i32", it) for it in (lanes, bits, source, "31"))
             return self.call("i32", "llvm.nvvm.shfl.sync.idx.i32", *args)
 
+        if type.is_complex:
+            return self.by_parts(lambda it: self.shuffle(lanes, it, type.part, source), type, 1, value)
         if type.is_float:
             integer = U32 if type.bits == 32 else U64
             bits = self.shuffle(lanes, self.primitive("bitcast", integer, type, [value], 1), integer, source)

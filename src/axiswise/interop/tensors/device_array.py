@@ -12,7 +12,7 @@ from axiswise.interop.tensors.array_library import ArrayLibrary, ForeignTensor
 from axiswise.interop.versions import require_supported
 from axiswise.types import Array
 
-_VIEWS = (np.moveaxis, np.broadcast_to, np.expand_dims)
+_VIEWS = (np.real, np.imag, np.moveaxis, np.broadcast_to, np.expand_dims)
 _QUESTIONS = (np.shares_memory, np.may_share_memory, np.shape, np.ndim)
 
 

@@ -18,7 +18,7 @@ from axiswise.library.arguments import counting
 from axiswise.library.creation import checked_shape
 from axiswise.library.linalg.systems import square_matrix
 from axiswise.library.products import accumulator_type
-from axiswise.types import is_integer_or_bool
+from axiswise.types import Kind, is_integer_or_bool
 
 Axes = tuple[int, ...]
 
@@ -47,7 +47,7 @@ def _length_of(letter: int, arrays: list[Vector], terms: tuple[Axes, ...]) -> in
     return int(lengths[0])
 
 
-@implements(np.einsum)
+@implements(np.einsum, kinds=Kind.ARITHMETIC)
 @unchecked
 def einsum(subscripts: str, /, *operands: Any, optimize: Any = False) -> Any:
     if not isinstance(subscripts, str):

@@ -6,19 +6,22 @@ import numpy as np
 
 from axiswise.frontend.primitives import Number, Vector, pinned, unsupported
 from axiswise.frontend.registry import implements
+from axiswise.library.complex.parts import squared_size
 from axiswise.library.products import sum_of_products
 from axiswise.numpy_release import EMPTY_NORM_IS_ZERO
-from axiswise.types import is_numpy_float
+from axiswise.types import Kind, is_complex, is_numpy_inexact
 
 
-@implements(np.linalg.norm)
+@implements(np.linalg.norm, kinds=Kind.ARITHMETIC)
 def norm(x: Any, ord: Any = None, axis: int | None = None, keepdims: bool = False) -> Any:
     values, order = np.asarray(x), pinned(ord, "the order of a norm")
-    if not is_numpy_float(values.dtype):
+    if not is_numpy_inexact(values.dtype):
         values = values.astype(np.float64)
     if axis is None and (order is None or (order, values.ndim) in ((2, 1), ("fro", 2))):
         flat = values if values.ndim == 1 else values.reshape(-1)
-        length = np.sqrt(sum_of_products(flat, flat))
+        length = np.sqrt(
+            np.sum(squared_size(flat)) if is_complex(flat.dtype) else sum_of_products(flat, flat)
+        )
         return np.full((1,) * values.ndim, length) if keepdims else length
     if isinstance(order, str) or isinstance(axis, tuple) or (axis is None and values.ndim != 1):
         return _matrix_norm(values, order, axis, keepdims)

@@ -1,0 +1,1 @@
+"""Complex numbers: NumPy's, and Python's own."""
