@@ -2,6 +2,7 @@
 
 import bisect
 import builtins
+import cmath
 import functools
 import heapq
 import itertools
@@ -29,6 +30,7 @@ OWNERS = {
     "Array methods and attributes": np.ndarray,
     "Ufunc methods": np.ufunc,
     "`math`": math,
+    "`cmath`": cmath,
     "`statistics`": statistics,
     "`operator`": operator,
     "`itertools`": itertools,

@@ -25,7 +25,6 @@ def fall_back(call):
 CONSTRUCTS = {
     "library call": ("return float(Fraction(v).limit_denominator(9))", "Fraction"),
     "string": ("return len(str(v))", "str"),
-    "complex": ("return abs(v * 1j + 1)", "complex"),
     "print": ("print(v); return v", "print"),
     "recursion": ("return v if len(x) == 1 else f(x[1:]) + v", "recurs"),
     "set": ("return len({v, x[1]})", "set"),
@@ -124,7 +123,7 @@ def test_side_effects_happen_once_for_each_fiber_in_order():
     assert seen == x[:, 0].ravel().tolist()
 
 
-@pytest.mark.parametrize("dtype", [complex, object, "U3"])
+@pytest.mark.parametrize("dtype", [object, "U3"])
 def test_arrays_of_other_types(dtype):
     x = np.arange(12).reshape(3, 4).astype(dtype)
     result, _ = fall_back(lambda: aw.apply_along_axis(lambda x: x[1:], 1, x))

@@ -40,7 +40,7 @@ def test_every_dtype_is_of_one_kind():
     kinds = {"?": "BOOL", "i1": "SIGNED", ">u4": "UNSIGNED", "f2": "FLOAT", "c8": "COMPLEX"}
     kinds |= {"M8[D]": "DATETIME", "m8[s]": "TIMEDELTA", "U3": "OTHER", "O": "OTHER", "V2": "OTHER"}
     assert {code: types.kind_of(np.dtype(code)).name for code in kinds} == kinds
-    assert [code for code in kinds if not types.is_supported(np.dtype(code))] == ["c8", "U3", "O", "V2"]
+    assert [code for code in kinds if not types.is_supported(np.dtype(code))] == ["U3", "O", "V2"]
     assert all(types.kind_of(dtype) in Kind.REAL and types.is_supported(dtype) for dtype in DTYPES)
 
 

@@ -204,7 +204,7 @@ def test_what_does_not_compile_falls_back():
     assert len(caught) == 1
 
 
-def test_complex_numbers_fall_back():
-    a = sample(16) * 1j
+def test_other_dtypes_fall_back():
+    a = sample(16).astype(object)
     with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
-        assert_same(blend(a, a[::-1]), 0.5 * a + 0.5 * a[::-1])
+        assert blend(a, a[::-1]).tolist() == (0.5 * a + 0.5 * a[::-1]).tolist()

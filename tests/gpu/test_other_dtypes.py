@@ -9,7 +9,7 @@ import axiswise as aw
 from axiswise.interop.tensors.device_array import on_device
 from axiswise.interop.tensors.torch_tensors import Torch
 
-DTYPES = ["c8", "c16", "M8[s]", "m8[ms]", "S3", "g"]
+DTYPES = ["c16", "M8[s]", "m8[ms]", "S3", "g"]
 MOVES = ["np.flip(a)", "np.flip(a, 1)[1:, ::2]", "a.T", "a[2, 1, ...]", "a.reshape(2, 6)", "a[:0]"]
 
 
@@ -17,9 +17,12 @@ def made(dtype):
     return (np.arange(12).reshape(4, 3) * (1 + 2j if dtype[0] == "c" else 1)).astype(dtype)
 
 
-def test_a_complex_array_is_flipped(gpu):
-    a = made("c8")
-    assert_same(gpu.get(aw.flip(gpu.put(a), 0).eval()), a[::-1])
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_complex_arrays_are_computed_on(gpu, dtype):
+    def f(z):
+        return np.flip(z, 0) * 1j + z.imag, (z - 1).real.sum(0)
+
+    assert_same(tuple(map(gpu.get, aw.fuse(f)(gpu.put(made(dtype))))), f(made(dtype)))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -51,7 +54,6 @@ REFUSED = [
     "aw.less(real, 0, dtype=x.dtype)",
     "aw.cross(x, x, 1)",
     "aw.fuse(np.flip)(x)",
-    "aw.fuse(lambda a: a * 1j)(real)",
     "aw.vectorize(abs)(x)",
     "aw.vectorize(abs, otypes=[x.dtype])(real)",
     "aw.apply_along_axis(np.flip, 0, x)",
@@ -60,10 +62,9 @@ REFUSED = [
 ]
 
 
-@pytest.mark.parametrize("dtype", ["c8", "g"])
 @pytest.mark.parametrize("text", REFUSED)
-def test_the_rest_is_refused(driver, text, dtype):
-    x, real = (InterfaceArray(driver, made(it)) for it in (dtype, "f4"))
+def test_the_rest_is_refused(driver, text):
+    x, real = (InterfaceArray(driver, made(it)) for it in ("g", "f4"))
     with pytest.raises(aw.UnsupportedError, match=r"cuda:0|GPU"):
         eval(text, {"np": np, "aw": aw, "x": x, "real": real})
 

@@ -57,7 +57,6 @@ FALLS_BACK = {
     "moving_average": "deque",
     "mode": "Counter",
     "average_ranks": "set",
-    "mean_wind_direction": "complex",
     "land_cover_changes": "set",
     "chao1": "dict",
     "despiked": "masked_invalid",

@@ -94,7 +94,7 @@ def test_kinds_of_result(rng):
 @pytest.mark.parametrize("dtype", [np.float32, np.int8, np.complex64])
 def test_an_empty_result_has_no_say_in_the_dtype(dtype):
     a = sp.csr_array([[1, 2, 0], [0, 0, 0], [0, 3, 0]], dtype=dtype)
-    with aw.options(strict=dtype is not np.complex64), warnings.catch_warnings(action="ignore"):
+    with aw.options(strict=True), warnings.catch_warnings(action="ignore"):
         doubled, flags = aw.sparse.apply_along_axis(
             lambda v: (v * 2, v == 2) if len(v) else ([], np.array([])), 1, a
         )
@@ -140,7 +140,6 @@ def test_one_empty_fiber_stands_for_very_many(rng):
     assert error_note(caught.value)[:2] == ("fiber", (0, 3))
 
 
-@pytest.mark.filterwarnings("ignore:.*complex128:axiswise.FallbackWarning")
 @pytest.mark.parametrize("dtype", [float, complex])
 def test_an_array_of_another_length(dtype):
     a = sp.csr_array([[1, 0, 0], [1, 2, 3], [1, 2, 0]], dtype=dtype)
@@ -172,9 +171,16 @@ def test_an_error_names_the_first_failing_fiber(rng, axis):
 
 
 @pytest.mark.parametrize("axis", [0, 1])
+def test_complex_values(rng, axis):
+    a = random_tensor(rng, "csr_array", count=25, dtype=np.complex128, messy=True) * (1 - 2j)
+    check_fibers(lambda v, i: (v.sum(), v[::-1].conj()), axis, a, indices=True)
+
+
+@pytest.mark.skipif(np.dtype(np.longdouble).itemsize == 8, reason="a long double is a double here")
+@pytest.mark.parametrize("axis", [0, 1])
 def test_what_does_not_compile_runs_in_python(rng, axis):
-    a = random_tensor(rng, "csr_array", count=25, dtype=np.complex64, messy=True)
-    with pytest.raises(aw.UnsupportedError, match="complex64"):
+    a = random_tensor(rng, "csr_array", count=25, dtype=np.longdouble, messy=True)
+    with pytest.raises(aw.UnsupportedError, match=a.dtype.name):
         aw.sparse.apply_along_axis(np.sum, axis, a)
     with aw.options(strict=False):
         for func in (running, lambda v, i: (v.sum(), v[::-1])):

@@ -189,4 +189,4 @@ def test_a_bad_out_is_left_as_it_was(rng, others):
 def test_a_fallback_fills_out(rng):
     a = random_tensor(rng, "csr_array", dtype=np.complex128, messy=True)
     with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
-        check_out(lambda v: v * 1j, a, out=a, dtype=np.complex128)
+        check_out(lambda v: len(str(v)) * 1j, a, out=a, dtype=np.complex128)

@@ -236,21 +236,24 @@ def test_a_built_in_keeps_its_checks():
 
 
 @pytest.mark.parametrize("kind", ["csr_array", "coo_array", "COO"])
-def test_what_does_not_compile_runs_in_python(rng, kind):
+def test_complex_values(rng, kind):
     a, b = (random_tensor(rng, it, messy=True, dtype=np.complex64) for it in (kind, "csc_array"))
-    with pytest.raises(aw.UnsupportedError, match="complex64"):
-        aw.sparse.apply(abs, a)
-    with aw.options(strict=False):
-        for pattern in PATTERNS:
-            with pytest.warns(aw.FallbackWarning) as warned:
-                check_apply(
-                    lambda a, b, w, k: a * 1j + b * w + k, a, b, rng.random((12, 1)), 2, pattern=pattern
-                )
-            assert [it.filename.rpartition("/")[2] for it in warned] == ["sparse_checks.py"]
-        with pytest.warns(aw.FallbackWarning):
-            check_apply(lambda v: len(str(v)), random_tensor(rng, kind))
-        with pytest.warns(aw.FallbackWarning):
-            check_apply(shifted, random_tensor(rng, kind), dtype=np.complex128)
+    for pattern in PATTERNS:
+        check_apply(lambda a, b, w, k: a * 1j + b * w + k, a, b, rng.random((12, 1)), 2, pattern=pattern)
+    check_apply(shifted, random_tensor(rng, kind), dtype=np.complex128)
+
+
+@pytest.mark.parametrize("kind", ["csr_array", "coo_array", "COO"])
+def test_what_does_not_compile_runs_in_python(rng, kind):
+    a, b = (random_tensor(rng, it, messy=True) for it in (kind, "csc_array"))
+    with pytest.raises(aw.UnsupportedError, match="str"):
+        aw.sparse.apply(lambda v: len(str(v)), a)
+    for pattern in PATTERNS:
+        with aw.options(strict=False), pytest.warns(aw.FallbackWarning) as warned:
+            check_apply(
+                lambda a, b, w, k: len(str(a)) + b * w + k, a, b, rng.random((12, 1)), 2, pattern=pattern
+            )
+        assert [it.filename.rpartition("/")[2] for it in warned] == ["sparse_checks.py"]
 
 
 def test_a_fallback_that_writes_a_tensor_bumps_its_version(rng):

@@ -22,7 +22,7 @@ from axiswise.ragged import memory
 from axiswise.runtime.execution import execute
 from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.traversal import Traversal
-from axiswise.types import Array
+from axiswise.types import Array, Kind
 
 LONGEST_PIECE = 4096  # Its few arrays of scratch stay in the first two levels of the cache.
 _CUDA_PIECE = 8  # The threads of a warp then read neighbouring sectors of memory.
@@ -70,7 +70,7 @@ def writable(array: Vector) -> Vector:
     return array
 
 
-@native(writable)
+@native(writable, kinds=Kind.NUMBER)
 def _writable(t: Tracer, array: Symbolic) -> Value:
     return replace(array, operand=None, read_only="")
 
