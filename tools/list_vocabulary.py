@@ -3,6 +3,7 @@
 import bisect
 import builtins
 import cmath
+import collections
 import functools
 import heapq
 import itertools
@@ -35,6 +36,7 @@ OWNERS = {
     "`operator`": operator,
     "`itertools`": itertools,
     "`functools`": functools,
+    "`collections`": collections,
     "`bisect`": bisect,
     "`heapq`": heapq,
     "List methods": list,

@@ -7,6 +7,7 @@ import numpy as _numpy
 
 from axiswise.api.apply_along_axis import apply_along_axis
 from axiswise.api.dim_apply import dim_apply
+from axiswise.api.implements import implements
 from axiswise.api.vectorize import vectorize
 from axiswise.errors import FallbackWarning, UnsupportedError
 from axiswise.runtime.explain import explain
@@ -29,6 +30,7 @@ __all__ = [
     "greater",
     "greater_equal",
     "group_apply",
+    "implements",
     "lazy",
     "less",
     "less_equal",

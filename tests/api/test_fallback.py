@@ -87,15 +87,15 @@ def test_the_warning_has_the_users_own_line_and_words(call, rng):
 
 def test_a_librarys_own_function_is_reported_at_the_call():
     pd = pytest.importorskip("pandas")
-    _, warning = fall_back(lambda: aw.apply_along_axis(pd.isna, 1, sample((3, 4))))
-    assert str(warning.message).startswith(f"{__file__}:{warning.lineno}: cannot compile `isna` from pandas.")
+    _, warning = fall_back(lambda: aw.apply_along_axis(pd.unique, 1, sample((3, 4))))
+    assert str(warning.message).startswith(f"{__file__}:{warning.lineno}: cannot compile a call to `pandas.")
 
 
 def test_the_advice_for_a_numba_function_works():
-    doubled = pytest.importorskip("numba").njit(lambda v: 2 * v)
+    doubled = pytest.importorskip("numba").njit(lambda v: 2 * v, fastmath=True)
     x = sample((3, 4))
     _, warning = fall_back(lambda: aw.apply_along_axis(lambda x: doubled(x[0]), 1, x))
-    assert "a call to `doubled`; call its `py_func`" in str(warning.message)
+    assert "the option `fastmath` in a Numba function; call its `py_func`" in str(warning.message)
     with aw.options(strict=True):
         assert_same(aw.apply_along_axis(lambda x: doubled.py_func(x[0]), 1, x), 2 * x[:, 0])
 

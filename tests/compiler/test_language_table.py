@@ -37,6 +37,7 @@ COMPILES = {
     "unpacking": "a, *rest, b = x\nr = a + b + rest[1]",
     "`match` on constants": "match int(r):\n    case 0 | 1:\n        r += 1\n    case _:\n        r -= 1",
     "`import` of a module that is loaded": "import math as m\nfrom numpy import pi\nr += m.floor(pi)",
+    "`class`, with no decorator": "class Local:\n    v = x[2]\nr += Local().v",
     "`assert` that holds": "assert r < 99, str(x).upper()",
     "the body, `else` and `finally` of a `try`": (
         "try:\n    r += x[2]\nexcept IndexError:\n    print(x)\nelse:\n    r *= 2\nfinally:\n    r -= 1"
@@ -70,7 +71,9 @@ COMPILES = {
         "a = [(v, i) for i, v in enumerate(x) if v > 0]\nr += sorted(a, key=lambda p: p[0])[0][1]"
     ),
     "anything, if the length is a constant": "a = ['a', x, None]\nr = a[1][2]",
-    "constant keys": "d = dict(a=r, b=2.0)\nd['c'] = x[2]\nr = {k: v + 1 for k, v in d.items()}['c']",
+    "constant keys, also in `**kwargs` and an `OrderedDict`": (
+        "d = dict(a=r, b=2.0)\ndel d['b']\nd['c'] = x[2]\nr = {k: v + 1 for k, v in d.items()}['c']"
+    ),
     "numbers, arrays, lists, tuples and objects' attributes": "r = table[1] + seen[0] + settings.scale * r",
     "dicts, in which the data may choose among 256 numeric keys": "r += weights.get(int(r), 0.5)",
     "enums and sentinels": "r += side.value if side is Side.LEFT else 0",
@@ -85,7 +88,6 @@ EXITS = {
     "any other `with`": "with contextlib.nullcontext():\n    r += 1",
     "any other warning filter": "with warnings.catch_warnings():\n    warnings.simplefilter('error')",
     "assignment to a global, or to an attribute of an object from outside": "settings.last = r",
-    "`class`": "class Local:\n    pass",
     "deeper recursion": "g = lambda n: r if n < 1 else n + g(n - 1)\nr = g(4)",
     "`yield from`": "def each():\n    yield from x\nr = max(each())",
     "`yield` inside a `try`": (
@@ -97,7 +99,6 @@ EXITS = {
     "a write into an array that fibers share": "table[2] = 1",
     "other items, if the length depends on the data": "r += len(['a' for v in x if v > 0])",
     "keys that depend on the data": "r += len({r: 1})",
-    "`del`": "d = {'a': r}\ndel d['a']",
     "a change to any of them": "seen.append(1.0)",
 }
 

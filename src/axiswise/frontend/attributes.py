@@ -8,21 +8,32 @@ from typing import Any, NoReturn
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import classes, holders, lists
-from axiswise.frontend.captures import is_library_class, is_library_function, is_traced, plain_attribute
-from axiswise.frontend.dtypes import known, python_type
+from axiswise.frontend import classes, dicts, holders, lists
+from axiswise.frontend.captures import (
+    DICTS,
+    attribute_or_missing,
+    has_plain_attribute,
+    is_library_class,
+    is_library_function,
+    is_traced,
+    plain_attribute,
+)
+from axiswise.frontend.dtypes import constant, known, python_type
 from axiswise.frontend.operators import evaluate
 from axiswise.frontend.registry import IMPLEMENTATIONS, is_implemented
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import (
     UNBOUND,
     Array,
+    Box,
     Captured,
     Closure,
     Dict,
     Instance,
     Iterator,
     Keywords,
+    LocalClass,
+    Opaque,
     Partial,
     Range,
     Record,
@@ -49,7 +60,7 @@ def type_of(t: Tracer, value: Value) -> Any:
             return np.ndarray
         case Scalar():
             return python_type(value.dtype) if value.python else value.dtype.type
-        case Array():
+        case Array() | Box():
             return np.ndarray
         case Static():
             return type(value.object)
@@ -62,8 +73,10 @@ def type_of(t: Tracer, value: Value) -> Any:
         case Iterator(kind):
             return kind if isinstance(kind, type) else types.GeneratorType
         case Keywords() | Dict():
-            return dict
-        case Tuple() | Captured():
+            return dicts.entries(t, value).kind
+        case LocalClass():
+            return type
+        case Tuple() | Captured() | Opaque():
             return value.kind
         case Instance():
             return classes.python_class(t, value.kind)
@@ -87,15 +100,31 @@ def get_attribute(t: Tracer, value: Value, name: str) -> Value:
             if UNBOUND in options_of(found)
             else found
         )
-    if is_library_class(known(value)) and (found := classes.member(t, value, name)) is not UNBOUND:
+    is_own_class = isinstance(value, LocalClass) or is_library_class(known(value))
+    if (
+        is_own_class
+        and not name.startswith("__")
+        and (found := classes.member(t, value, name)) is not UNBOUND
+    ):
         return classes.bind(t, found, None, value)
+    if isinstance(value, LocalClass) and name == "__init__":
+        return classes.member(t, value, name)
+    if isinstance(value, Closure) and (source := source_of(t, value)) is not None:
+        found = t.captures.follow(source, attribute_or_missing, name)
+        return t.fail() if found is UNBOUND else found
     if isinstance(value, Tuple) and (own := _of_named_tuple(t, value, name)):
         return own
-    if isinstance(value, Captured) and kind is not dict:
+    if isinstance(value, Captured) and kind not in DICTS:
         return _of_object(t, value, name)
     if isinstance(value, Range) and value in t.captures.records and name in ("start", "stop", "step"):
         return t.captures.follow(t.captures.records[value], getattr, name)
-    owner = np.ndarray if issubclass(kind, np.generic) and hasattr(np.ndarray, name) else kind
+    owner = (
+        np.ndarray
+        if issubclass(kind, np.generic) and hasattr(np.ndarray, name)
+        else dict
+        if kind in DICTS
+        else kind
+    )
     member = inspect.getattr_static(owner, name, None)
     member = member if hasattr(member, "__get__") else None  # Anything else may be unhashable.
     if member is not None and member in IMPLEMENTATIONS:
@@ -122,8 +151,44 @@ def get_attribute(t: Tracer, value: Value, name: str) -> Value:
     raise Unsupported(f"`.{name}` of {describe(value)}")
 
 
+def source_of(t: Tracer, function: Closure) -> int | None:
+    """That of a function from outside."""
+    origin = function.origin
+    is_origin = isinstance(origin, Captured) and t.captures.objects[origin.source].__code__ is function.code
+    return origin.source if isinstance(origin, Captured) and is_origin else None
+
+
+def has_attribute(t: Tracer, value: Value, name: str) -> Value:
+    value = t.captures.unpin(value)
+    kind, answer = type_of(t, value), None
+    match value:
+        case Instance() if classes.is_surely_present(t, value, name):
+            answer = True
+        case Instance() if not is_library_class(kind):
+            own = t.state.get(classes.Slot(value.identity, name), UNBOUND)
+            return t.dispatch([own], lambda it: constant(it is not UNBOUND))
+        case Captured() if kind.__getattribute__ in _PLAIN_GETTERS or kind in DICTS:
+            answer = known(t.captures.follow(value.source, has_plain_attribute, name))
+        case Closure() if (source := source_of(t, value)) is not None:
+            answer = known(t.captures.follow(source, has_plain_attribute, name))
+        case Static(types.ModuleType() as module):
+            answer = t.captures.module_attribute(module, name) is not UNBOUND
+        case Static(thing) if not is_library_class(thing):
+            answer = hasattr(thing, name)
+        case Scalar() | Array() | Box() if name != "mT":  # That raises another error on a vector.
+            answer = hasattr(np.empty(0) if kind is np.ndarray else kind(0), name)
+        case Tuple() if kind is not tuple:
+            extras = value.attributes.names if isinstance(value, Record) else ()
+            answer = name in (*kind._fields, *extras, *dir(tuple)) or None
+        case _ if kind in (*DICTS, list, tuple, range, slice, str):
+            answer = any(name in vars(base) for base in kind.__mro__)
+    if answer is None:
+        raise Unsupported(f"a test for `.{name}` of {describe(value)}")
+    return constant(answer)
+
+
 def _lacks(t: Tracer, kind: type, name: str) -> NoReturn:
-    if is_library_class(kind):  # The class that it stands for may have more.
+    if is_library_class(kind) or name.startswith("__"):  # The real class may have more.
         raise Unsupported(f"`.{name}` of a {kind.__name__}")
     t.fail()
 
@@ -136,6 +201,10 @@ def _of_named_tuple(t: Tracer, value: Tuple, name: str) -> Value | None:
     member = inspect.getattr_static(value.kind, name, None) if kind else None
     if kind and (type(member) is property or is_traced(member) or is_library_function(member)):
         return classes.bind(t, classes.member(t, kind, name), value, kind)
+    if fields and name == "_fields":
+        return constant(fields)
+    if fields and name in ("_asdict", "_replace") and not isinstance(value, Record):
+        return Partial(Static(f"named tuple {name}"), (value,))
     return value.items[fields.index(name)] if name in fields else None
 
 

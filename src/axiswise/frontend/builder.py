@@ -44,9 +44,14 @@ class Builder:
         self._hoisted: dict[tuple[Any, ...], ir.Value] = {}
 
     @property
+    def failure(self) -> Cause:
+        """Why a fiber exits where Python would raise."""
+        return Cause.EXCEPTION
+
+    @property
     def is_guarded(self) -> bool:
-        """Whether a `try` might catch an exception here."""
-        return False
+        """Whether an exception here might not end the call."""
+        return self.failure is not Cause.EXCEPTION
 
     def argument(self, type: Type, *, is_length: bool = False) -> ir.Var:
         argument = ir.Var(type)
@@ -109,10 +114,10 @@ class Builder:
 
     def fail(self) -> NoReturn:
         """Here Python raises."""
-        self.exit(Cause.GUARDED_EXCEPTION if self.is_guarded else Cause.EXCEPTION)
+        self.exit(self.failure)
 
     def fail_if(self, condition: ir.Value) -> None:
-        self.exit_if(condition, Cause.GUARDED_EXCEPTION if self.is_guarded else Cause.EXCEPTION)
+        self.exit_if(condition, self.failure)
 
     def warn(self) -> None:
         """Here Python warns. Fibers exit only until the runtime finds the first, and clears an argument."""

@@ -6,6 +6,7 @@ the argument of `for` says, and is popped when exhausted. A call has two slots b
 which may hold NULL; versions differ in which. Handlers are left out, since an exception is an exit.
 """
 
+import builtins
 import dis
 import opcode
 import sys
@@ -34,6 +35,8 @@ _IMPLEMENTATION, _VERSION = sys.implementation.name, sys.version_info[:2]
 # Elsewhere nothing compiles, since even a known opcode may have changed its meaning.
 IS_TESTED = _IMPLEMENTATION == "cpython" and _VERSION <= (3, 15)
 _NULL: _Steps = [("null", None)]
+NAMESPACE = ".namespace"  # The variable that holds the names in a class's body.
+_NAMESPACE = ("load", NAMESPACE)
 _ENTER: _Steps = [("context", "__enter__"), *_NULL, ("constant", ()), ("call", 0)]
 _ITERATOR_SLOTS = 2 if _VERSION >= (3, 15) else 1  # The second is for a sequence's index.
 _CONVERSIONS = (None, str, repr, ascii)
@@ -50,7 +53,7 @@ _RENAMED = {
     "DELETE_FAST": "delete",
     "LOAD_FAST_AND_CLEAR": "take",
     "MAKE_CELL": "make_cell",
-    "LOAD_DEREF": "load_cell",
+    **dict.fromkeys(("LOAD_DEREF", "LOAD_CLASSDEREF"), "load_cell"),
     "STORE_DEREF": "store_cell",
     "STORE_ATTR": "store_attribute",
     "PUSH_NULL": "null",
@@ -89,7 +92,6 @@ _REFUSED = {
     "DELETE_ATTR": "`del` of an attribute",
     "DELETE_DEREF": "`del` of a variable that a closure shares",
     "BUILD_SET": "a set",
-    "LOAD_BUILD_CLASS": "a `class` statement",
     **dict.fromkeys(("MATCH_CLASS", "MATCH_MAPPING", "MATCH_SEQUENCE"), "a `match` on more than values"),
     **dict.fromkeys(("GET_YIELD_FROM_ITER", "SEND"), "`yield from`"),
 }
@@ -137,6 +139,17 @@ _EXPANDED: dict[str, Callable[[Any], _Steps]] = {
     "IMPORT_FROM": lambda i: [("copy", 1), ("attribute", i.argval)],
     "LOAD_SPECIAL": lambda i: [("context", i.argrepr), *_NULL],
     "BEFORE_WITH": lambda i: [("copy", 1), ("context", "__exit__"), ("swap", 2), *_ENTER],
+    "LOAD_BUILD_CLASS": lambda i: [("constant", builtins.__build_class__)],
+    "LOAD_LOCALS": lambda i: [_NAMESPACE],
+    "LOAD_NAME": lambda i: [_NAMESPACE, ("name", i.argval)],
+    "STORE_NAME": lambda i: [_NAMESPACE, ("constant", i.argval), ("set_item", None)],
+    "SETUP_ANNOTATIONS": lambda i: [
+        ("dict", 0),
+        _NAMESPACE,
+        ("constant", "__annotations__"),
+        ("set_item", None),
+    ],
+    "LOAD_FROM_DICT_OR_DEREF": lambda i: [("pop", None), ("load_cell", i.argval)],
     "LOAD_ASSERTION_ERROR": lambda i: [("constant", AssertionError)],
     "LOAD_COMMON_CONSTANT": _common_constant,
     "RETURN_VALUE": lambda i: [("return", None)],

@@ -5,21 +5,24 @@ import math
 import types
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import (
     attributes,
+    boxes,
     budget,
     classes,
+    dicts,
     holders,
     iteration,
     list_dtypes,
+    numba_functions,
     operators,
+    stand_ins,
     texts,
     ufuncs,
     wrappers,
@@ -42,6 +45,7 @@ from axiswise.frontend.values import (
     Instance,
     Iterator,
     Keywords,
+    LocalClass,
     Opaque,
     Partial,
     Scalar,
@@ -57,10 +61,6 @@ from axiswise.types import is_supported, is_time
 
 RUNS_LATER = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _MOST_ACTIVATIONS = 4  # A decorator's wrapper may be on the stack a few times without being recursive.
-# NumPy's functions that give a 0-d array and not a scalar: always, or unless given a NumPy scalar.
-_MAKE_ARRAYS = {"array", "asarray", "asanyarray", "broadcast_to", "copy", "piecewise", "select", "where"}
-_MAKE_ARRAYS |= {"cov", "isin"}
-_KEEP_RANK = {"T", "astype", "conj", "conjugate", "copy", "real", "reshape", "squeeze", "transpose", "view"}
 _PLAIN_EXCEPTIONS = (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError, Warning)
 _INERT = {Scalar, Array, Static, Cell}  # No call changes a variable that holds one. It may narrow a `Choice`.
 
@@ -73,6 +73,7 @@ class Inliner(Tracer):
     def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         if own := self.dialect("call", callee, args, keywords):
             return own
+        callee = self.stand_in_for(callee) or callee
         match callee:
             case Closure():
                 return self.inline(callee, args, keywords)
@@ -81,6 +82,10 @@ class Inliner(Tracer):
             case Choice():
                 return self.dispatch([callee], lambda option: self.call(option, args, keywords))
             case Captured() if issubclass(callee.kind, type):
+                return classes.construct(self, callee, args, keywords)
+            case Captured() if numba_functions.is_numbas(callee.kind):
+                return numba_functions.call(self, callee, args, keywords)
+            case LocalClass():
                 return classes.construct(self, callee, args, keywords)
             case Instance() if method := classes.special(self, callee, "__call__"):
                 return self.call(method, args, keywords)
@@ -105,30 +110,59 @@ class Inliner(Tracer):
 
     def unknown_call(self, callee: Value) -> Unsupported:
         spelt = self.running[-1].callee_name if self.frames else ""
-        is_numbas = isinstance(callee, Captured) and callee.kind.__module__ == "numba.core.registry"
-        return Unsupported(f"a call to {spelt or describe(callee)}", "call its `py_func`" * is_numbas)
+        return Unsupported(f"a call to {spelt or describe(callee)}")
+
+    def stand_in_for(self, callee: Value) -> Value | None:
+        """What `aw.implements` has put in its place. A stand-in's own call of it is the real one's."""
+        if isinstance(callee, Captured) and callee.kind is stand_ins.WithStandIn:
+            found = self.captures.follow(callee.source, getattr, "stand_in")
+            return (
+                self.captures.follow(callee.source, getattr, "function") if self.is_running(found) else found
+            )
+        if not self.captures.has_stand_ins():
+            return None
+        source = (
+            attributes.source_of(self, callee)
+            if isinstance(callee, Closure)
+            else getattr(callee, "source", None)
+        )
+        position = (
+            stand_ins.position_of(known(callee))
+            if source is None
+            else self.captures.assume(source, stand_ins.position_of)
+        )
+        if position is None or (
+            isinstance(callee, Static) and self.in_library and is_implemented(callee.object)
+        ):
+            return None
+        found = self.captures.follow(-1, stand_ins.stand_in_at, position)
+        return None if self.is_running(found) else found
+
+    def is_running(self, function: Value) -> bool:
+        return isinstance(function, Closure) and any(it.function.code is function.code for it in self.running)
 
     def call_numpy(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
         """A user's call, which may make arrays of lists, and 0-d arrays of numbers."""
-        dtype = keywords.get("dtype", args[1] if thing in (np.array, np.asarray) and args[1:] else NONE)
-        values = [*args, *keywords.values()] if is_none(dtype) else []
-        result = list_dtypes.dispatch(self, values, lambda: self.call_object(thing, args, keywords))
-        if not isinstance(result, Scalar) or result.python:
-            return result
-        name = getattr(thing, "__name__", "")
-        first = args[0] if name in _KEEP_RANK and args else None
-        keeps = isinstance(first, Scalar) and (first.python or first.zero_dimensional)
-        makes = name in _MAKE_ARRAYS and not isinstance(thing, types.MethodDescriptorType)
-        return replace(result, zero_dimensional=keeps or makes)
+
+        def run(args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+            dtype = keywords.get("dtype", args[1] if thing in (np.array, np.asarray) and args[1:] else NONE)
+            values = [*args, *keywords.values()] if is_none(dtype) else []
+            return list_dtypes.dispatch(self, values, lambda: self.call_object(thing, args, keywords))
+
+        return boxes.call(self, thing, run, args, keywords)
 
     def call_object(self, thing: Any, args: Sequence[Value], keywords: dict[str, Value]) -> Value:
         owner = getattr(thing, "__self__", None)
         self._called = self._called if self.in_library else thing
         if isinstance(owner, np.ufunc):
             return self.call_object(getattr(np.ufunc, thing.__name__), [Static(owner), *args], keywords)
+        if isinstance(owner, str) and thing.__name__ != "format":
+            return texts.call_method(self, thing, args, keywords)
         if (folded := self.fold(thing, args, keywords)) is not None:
             return folded
         implementation = IMPLEMENTATIONS.get(thing, thing) if isinstance(thing, Hashable) else None
+        if keywords and implementation is not thing:
+            keywords = _without_defaults(self, thing, implementation, keywords)
         if isinstance(implementation, Native):
             run = partial(self.call_native, implementation.function, thing)
             is_registered = implementation is not thing  # An expression's steps check their own kinds.
@@ -143,10 +177,12 @@ class Inliner(Tracer):
             return self.call_native(wrappers.vectorize, thing, args, keywords)
         if isinstance(thing, type) and issubclass(thing, np.generic) and _is_plain_scalar_type(thing):
             return self.invoke("scalar type", Static(np.dtype(thing)), *args, **keywords)
-        is_exception = isinstance(thing, type) and issubclass(thing, _PLAIN_EXCEPTIONS)
+        is_exception = thing is Exception or (
+            isinstance(thing, type) and issubclass(thing, _PLAIN_EXCEPTIONS)
+        )
         if is_exception and not (keywords or inspect.isfunction(thing.__init__)):
             return Opaque(thing)
-        if (isinstance(owner, str) and thing.__name__ == "format") or thing in (str, repr, format):
+        if isinstance(owner, str) or thing in (str, repr, format):
             parts = Tuple(tuple(args)), Keywords.of(keywords)
             return texts.make(self, lambda given, named: thing(*given, **named), parts)
         if implementation is thing and is_implemented(thing):
@@ -188,7 +224,7 @@ class Inliner(Tracer):
         """Lets Python do a call on constants, if it has no side effects."""
         is_static = isinstance(thing, Hashable) and thing in STATIC
         is_math = isinstance(thing, np.ufunc) or getattr(thing, "__self__", None) is math
-        if not (is_static or is_math or isinstance(getattr(thing, "__self__", None), (str, np.dtype))):
+        if not (is_static or is_math or isinstance(getattr(thing, "__self__", None), np.dtype)):
             return None
         values = [*args, *keywords.values()]
         if is_static:
@@ -234,6 +270,8 @@ class Inliner(Tracer):
         function: Closure,
         variables: dict[str, Value],
         on_yield: Callable[[Value], object] | None = None,
+        *,
+        interpreter: Any = Interpreter,
     ) -> Value:
         activations = (frame.function.code is function.code for frame in self.frames)
         if isinstance(function.origin, Captured) and sum(activations) >= _MOST_ACTIVATIONS:
@@ -241,7 +279,7 @@ class Inliner(Tracer):
         line = self.line
 
         def body(label: Label) -> None:
-            Interpreter(self, function, lambda value: self.jump(label, value), on_yield).run(variables)
+            interpreter(self, function, lambda value: self.jump(label, value), on_yield).run(variables)
 
         # Every join goes through the whole state, so it leaves out what the callee cannot touch.
         whole = self.state
@@ -261,6 +299,9 @@ class Inliner(Tracer):
         self, function: Closure, args: Sequence[Value], keywords: Mapping[str, Value]
     ) -> dict[str, Value]:
         if (variables := _bind(function, args, dict(keywords))) is not None:
+            if function.code.co_flags & inspect.CO_VARKEYWORDS and isinstance(function.origin, Captured):
+                name = inspect.getargs(function.code).varkw or ""
+                variables[name] = dicts.new(self, cast(Keywords, variables[name]))
             return variables
         if not isinstance(function.origin, Static):
             self.fail()
@@ -277,6 +318,32 @@ def _is_numpys(thing: Any) -> bool:
     owner = type(thing) if isinstance(thing, np.ufunc) else getattr(thing, "__objclass__", thing)
     home = thing if isinstance(thing, str) else getattr(owner, "__module__", None) or ""
     return home.startswith(("numpy", "np.")) or isinstance(getattr(thing, "__self__", None), np.ufunc)
+
+
+def _without_defaults(
+    t: Tracer, thing: Any, implementation: Any, keywords: dict[str, Value]
+) -> dict[str, Value]:
+    """Drops the keywords that a stand-in lacks, if they only repeat the real function's defaults."""
+    function = implementation.function if isinstance(implementation, Native) else implementation
+    code = getattr(function, "__code__", None) or getattr(function.__init__, "__code__", None)
+    if code is None or code.co_flags & inspect.CO_VARKEYWORDS:
+        return keywords
+    if not (lacking := keywords.keys() - code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]):
+        return keywords
+    try:
+        parameters = inspect.signature(thing).parameters
+    except (TypeError, ValueError):
+        return keywords
+
+    def is_default(name: str) -> bool:
+        if name not in parameters or parameters[name].kind is inspect.Parameter.POSITIONAL_ONLY:
+            return False
+        given, default = known(t.captures.pin(keywords[name])), parameters[name].default
+        return (
+            type(given) is type(default) and isinstance(given, str | int | float | None) and given == default
+        )
+
+    return {name: value for name, value in keywords.items() if not (name in lacking and is_default(name))}
 
 
 def _absorbed(t: Tracer, thing: Any, args: Sequence[Value]) -> Sequence[Value]:

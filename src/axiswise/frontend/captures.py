@@ -10,6 +10,7 @@ import inspect
 import sys
 import types
 import warnings
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,7 @@ from axiswise.types import WEAK_TYPES, is_supported
 
 MISSING = UNBOUND.object
 LAZY_IMPORT = getattr(types, "LazyImportType", None)  # What `lazy import` binds until the first use.
+DICTS = (dict, OrderedDict)
 Step = Callable[[Any, Any], Any]
 _LONGEST_TUPLE = 16  # Longer tuples of numbers are passed as arrays.
 _CONSTANT_TYPES = frozenset({bool, int, str, bytes, types.NoneType, types.EllipsisType})
@@ -43,11 +45,12 @@ _CONSTANT_FAMILIES = (
     Native,
 )
 _PLAIN_DESCRIPTORS = (types.FunctionType, staticmethod, classmethod, types.MemberDescriptorType)
+_BUILT_IN_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _FLOATS = frozenset({float, complex, np.float32, np.float64})
 _TIMES = frozenset({np.datetime64, np.timedelta64})  # Their class does not give their unit.
 _STANDARD = sys.stdlib_module_names - {"colorsys"}  # That one is plain arithmetic.
 _LIBRARY = "axiswise.library"
-_NOT_TRACED = frozenset({"numpy", "scipy", "axiswise"})
+_NOT_TRACED = frozenset({"numpy", "axiswise", *foreign.PACKAGES})
 
 
 @dataclass
@@ -90,6 +93,26 @@ def plain_attribute(thing: Any, name: str) -> Any:
     return getattr(thing, name, MISSING) if isinstance(found, _PLAIN_DESCRIPTORS) else found
 
 
+def has_plain_attribute(thing: Any, name: str) -> bool | None:
+    """None if only running the user's code could tell."""
+    if isinstance(thing, types.ModuleType):
+        return hasattr(thing, name)
+    found = inspect.getattr_static(thing, name, MISSING)
+    if found is MISSING:
+        return None if hasattr(type(thing), "__getattr__") else False
+    if isinstance(found, (*_PLAIN_DESCRIPTORS, types.GetSetDescriptorType, *_BUILT_IN_METHODS)):
+        return hasattr(thing, name)
+    return None if hasattr(type(found), "__get__") else True
+
+
+def attribute_or_missing(thing: Any, name: str) -> Any:
+    return getattr(thing, name, MISSING)
+
+
+def own_member(kind: type, name: str) -> Any:
+    return vars(kind).get(name, MISSING)
+
+
 def class_member(kind: type, key: tuple[str, int]) -> Any:
     """What a class holds under a name, from some place in its MRO on. No descriptor runs."""
     name, start = key
@@ -116,6 +139,10 @@ def imported(_: object, name: str) -> Any:
     return sys.modules.get(name) or MISSING
 
 
+def package_of(function: Any, _: None) -> Any:
+    return function.__globals__.get("__package__")
+
+
 def warning_may_raise(_: object, category: type[Warning]) -> bool:
     """Whether the filters now make an exception of some warnings of this category, or of a subclass."""
     if getattr(sys.flags, "context_aware_warnings", False):  # Then they cannot be read.
@@ -126,6 +153,10 @@ def warning_may_raise(_: object, category: type[Warning]) -> bool:
         if issubclass(category, kind) and not (message or module or line):
             return False
     return False
+
+
+def is_logged(logger: Any, level: int) -> bool:
+    return bool(logger.isEnabledFor(level))
 
 
 def entry(mapping: dict[Any, Any], key: Any) -> Any:

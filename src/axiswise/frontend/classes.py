@@ -1,32 +1,44 @@
 """Classes, and the instances that the function makes. Each attribute of one is a variable of its own.
 
-A class is `Captured` if it is the user's, and `Static` if it is the library's.
+A class is `Captured` if it is the user's, `Static` if it is the library's, or else a `LocalClass`.
 """
 
 import abc
 import inspect
 import types
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from axiswise.errors import Unsupported
-from axiswise.frontend.captures import class_member, entry, is_library_class, takes_any_attribute
+from axiswise.frontend import dicts
+from axiswise.frontend.captures import class_member, entry, is_library_class, own_member, takes_any_attribute
 from axiswise.frontend.dtypes import constant, known
+from axiswise.frontend.registry import IMPLEMENTATIONS
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import (
     NONE,
     UNBOUND,
+    Array,
     Captured,
+    Cell,
+    Choice,
     Closure,
+    Dict,
     Identity,
     Instance,
+    LocalClass,
     Partial,
+    Scalar,
     Static,
     Tuple,
     Value,
     describe,
     is_none,
+    options_of,
 )
+from axiswise.frontend.weak_numbers import is_weak
+
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 
 
 class Slot(NamedTuple):
@@ -37,6 +49,8 @@ class Slot(NamedTuple):
 
 
 def python_class(t: Tracer, kind: Value) -> Any:
+    if isinstance(kind, LocalClass):
+        return kind.outline
     return t.captures.objects[kind.source] if isinstance(kind, Captured) else known(kind)
 
 
@@ -55,10 +69,55 @@ def member(t: Tracer, kind: Value, name: str, start: int = 0) -> Value:
     """What a class holds under a name, from `start` in its MRO on. `UNBOUND` if it holds nothing."""
     if isinstance(kind, Captured):
         return t.captures.follow(kind.source, class_member, (name, start))
-    return constant(class_member(known(kind), (name, start)))
+    if not isinstance(kind, LocalClass):
+        return constant(class_member(known(kind), (name, start)))
+    for base in kind.outline.__mro__[start:]:
+        match t.classes.get(base):
+            case LocalClass(_, namespace):
+                found = dicts.entries(t, namespace).as_dict().get(name, UNBOUND)
+            case Captured(source):
+                found = t.captures.follow(source, own_member, name)
+            case _:
+                found = constant(own_member(base, name))
+        if found is not UNBOUND:
+            return found
+    return UNBOUND
 
 
-def _type_of(found: Value) -> type:
+def define(t: Tracer, name: str, bases: Sequence[Value], namespace: Dict) -> LocalClass:
+    """What a `class` statement makes of the names that its body has bound."""
+    members, parents = dicts.entries(t, namespace).as_dict(), tuple(python_class(t, it) for it in bases)
+    are_plain = all(type(it) is type and inspect.isbuiltin(it.__init_subclass__) for it in parents)
+    if not are_plain or "__slots__" in members or any(isinstance(it, Choice) for it in members.values()):
+        raise Unsupported(f"the class `{name}`, which is not a plain one")
+    if any(
+        hasattr(_type_of(t, it), "__set_name__") for it in members.values() if _type_of(t, it) is not property
+    ):
+        raise Unsupported(f"a descriptor in the class `{name}`")
+    try:
+        made = LocalClass(type(name, parents, {}), namespace)
+    except TypeError:
+        t.fail()
+    t.classes[made.outline] = made
+    for base in bases:
+        if isinstance(base, Captured):
+            order = cast(Tuple, t.captures.follow(base.source, getattr, "__mro__")).items
+            t.classes.update({python_class(t, it): it for it in order})
+    if isinstance(cell := members.get("__classcell__"), Cell):
+        t.state[cell.identity] = made
+    return made
+
+
+def stands_for(kind: object, real: object) -> bool:
+    return IMPLEMENTATIONS.get(real) is kind
+
+
+def _type_of(t: Tracer, found: Value) -> type:
+    if isinstance(found, Instance):
+        kind = python_class(t, found.kind)
+        if member(t, found.kind, "__get__") is not UNBOUND or member(t, found.kind, "__set__") is not UNBOUND:
+            raise Unsupported("a descriptor that the function makes")
+        return next((it for it in (property, staticmethod, classmethod) if stands_for(kind, it)), kind)
     if isinstance(found, Closure):
         return types.FunctionType
     return found.kind if isinstance(found, Captured) else type(known(found))
@@ -67,12 +126,16 @@ def _type_of(found: Value) -> type:
 def _part(t: Tracer, holder: Value, name: str) -> Value:
     if isinstance(holder, Captured):
         return t.captures.follow(holder.source, getattr, name)
+    if isinstance(holder, Instance):
+        return read(t, holder, name)
     return constant(getattr(known(holder), name))
 
 
 def bind(t: Tracer, found: Value, receiver: Value | None, kind: Value) -> Value:
     """A class's member as `receiver` sees it, or as the class itself does."""
-    descriptor = _type_of(found)
+    if isinstance(found, Choice):
+        return t.dispatch([found], lambda option: bind(t, option, receiver, kind))
+    descriptor = _type_of(t, found)
     if descriptor is staticmethod:
         return _part(t, found, "__func__")
     if descriptor is classmethod:
@@ -93,6 +156,40 @@ def special(t: Tracer, value: Value, name: str) -> Value | None:
         return None
     found = member(t, value.kind, name)
     return None if found is UNBOUND or _is_objects(found) else bind(t, found, value, value.kind)
+
+
+def call_special(t: Tracer, value: Value, name: str, *args: Value) -> Value | None:
+    method = special(t, value, name)
+    return method and t.call(method, args, {})
+
+
+def operate(t: Tracer, name: str, a: Value, b: Value) -> Value:
+    """A binary operator beside an instance. `name` is that of its method, without the underscores."""
+    plain = name[1:] if name.startswith("i") else name
+    mirrored = _MIRRORED.get(plain, f"r{plain}")
+    kinds: list[Any] = [python_class(t, it.kind) if isinstance(it, Instance) else None for it in (a, b)]
+    # Python asks a subclass on the right first. NumPy would make an array of objects.
+    is_left_first = isinstance(a, Instance) and (
+        kinds[1] in (None, kinds[0]) or not issubclass(kinds[1], kinds[0])
+    )
+    is_right_first = is_weak(a) or (isinstance(a, (Scalar, Array)) and is_library_class(kinds[1]))
+    if is_left_first:
+        result = call_special(t, a, f"__{name}__", b) or call_special(t, a, f"__{plain}__", b)
+    else:
+        result = call_special(t, b, f"__{mirrored}__", a) if is_right_first else None
+    if result is None or any(_type_of(t, it) is types.NotImplementedType for it in options_of(result)):
+        raise Unsupported(f"`__{name}__` between {describe(a)} and {describe(b)}")
+    return result
+
+
+def is_surely_present(t: Tracer, instance: Instance, name: str) -> bool:
+    """Whether its class provides it. A property or a hook, which might raise, is refused."""
+    found = member(t, instance.kind, name)
+    descriptor = _type_of(t, found)
+    is_computed = descriptor is property and not is_library_class(python_class(t, instance.kind))
+    if is_computed or special(t, instance, "__getattr__"):
+        raise Unsupported(f"a test for `.{name}`, which its class computes")
+    return found is not UNBOUND and descriptor is not types.MemberDescriptorType
 
 
 def _is_objects(found: Value) -> bool:
@@ -136,7 +233,7 @@ def _named_tuple(t: Tracer, kind: Value, args: Sequence[Value], keywords: Mappin
 def read(t: Tracer, instance: Instance, name: str) -> Value:
     """The attribute, or `UNBOUND` on the paths where there is none."""
     found = member(t, instance.kind, name)
-    descriptor = _type_of(found)
+    descriptor = _type_of(t, found)
     if descriptor is not types.MemberDescriptorType and hasattr(descriptor, "__set__"):
         return instance.kind if name == "__class__" else bind(t, found, instance, instance.kind)
 
@@ -161,10 +258,12 @@ def assign(t: Tracer, owner: Value, name: str, value: Value) -> Value:
 
 def store(t: Tracer, owner: Value, name: str, value: Value) -> Value:
     """`object.__setattr__`"""
+    if isinstance(owner, LocalClass):
+        return dicts.assign(t, owner.namespace, constant(name), value)
     if not isinstance(owner, Instance):
         raise Unsupported(f"an assignment to an attribute of {describe(owner)}")
     found = member(t, owner.kind, name)
-    if (descriptor := _type_of(found)) is property:
+    if (descriptor := _type_of(t, found)) is property:
         return t.call(_part(t, found, "fset"), [owner, value], {})
     if descriptor is not types.MemberDescriptorType:
         if hasattr(descriptor, "__set__") or hasattr(descriptor, "__delete__"):

@@ -1,12 +1,13 @@
 """Dicts, whose keys must be constants. A function may change only those that it has made."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal, cast
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import numbers, operators
 from axiswise.frontend.builder import Misspeculation
-from axiswise.frontend.captures import entry
+from axiswise.frontend.captures import DICTS, entry
 from axiswise.frontend.dtypes import VARIABLE, constant, known
 from axiswise.frontend.tracer import Label, Tracer
 from axiswise.frontend.values import (
@@ -28,7 +29,7 @@ _CHANGED = "a changed dict"  # Once refuted, dicts have an identity, which makes
 
 
 def is_dict(value: Value) -> bool:
-    return value.kind is dict if isinstance(value, Captured) else isinstance(value, (Keywords, Dict))
+    return value.kind in DICTS if isinstance(value, Captured) else isinstance(value, (Keywords, Dict))
 
 
 def make(keys: Value, values: Sequence[Value]) -> Keywords:
@@ -45,16 +46,37 @@ def new(t: Tracer, contents: Keywords) -> Keywords | Dict:
     return made
 
 
-def assign(t: Tracer, mapping: Keywords | Dict, key: Value, value: Value) -> Value:
-    if _CHANGED not in t.refuted:
+def changeable(t: Tracer, contents: Keywords) -> Dict:
+    return _to_change(t, new(t, contents))
+
+
+def _to_change(t: Tracer, mapping: Value, *parts: str) -> Dict:
+    if isinstance(mapping, Keywords) and _CHANGED not in t.refuted:
         raise Misspeculation(_CHANGED)
-    if isinstance(mapping, Keywords):
-        raise Unsupported("an assignment into `**kwargs`", "make a dict of them")
-    added = make(Tuple((t.captures.pin(key),)), [value])
-    changed = {"values"} if added.names[0] in entries(t, mapping).names else {"values", "keys"}
-    if any((mapping.identity, part) in t.maybe_viewed for part in changed):
+    if not isinstance(mapping, Dict):
+        raise Unsupported("a change to a dict from outside the function", "change a copy of it")
+    if any((mapping.identity, part) in t.maybe_viewed for part in parts):
         raise Unsupported("a change to a dict whose keys or values are being read", "change a copy of it")
-    t.state[mapping.identity] = merge(t, mapping, added, may_replace=True)
+    return mapping
+
+
+def assign(t: Tracer, mapping: Value, key: Value, value: Value) -> Value:
+    return update(t, mapping, make(Tuple((t.captures.pin(key),)), [value]))
+
+
+def update(t: Tracer, mapping: Value, more: Keywords) -> Value:
+    are_new = not set(more.names) <= set(entries(t, mapping).names)
+    changed = _to_change(t, mapping, "values", *["keys"] * are_new)
+    t.state[changed.identity] = merge(t, changed, more, may_replace=True)
+    return NONE
+
+
+def delete(t: Tracer, mapping: Value, key: Value) -> Value:
+    changed, old = _to_change(t, mapping, "keys", "values"), entries(t, mapping)
+    (name,), left = make(Tuple((t.captures.pin(key),)), [NONE]).names, old.as_dict()
+    if left.pop(name, None) is None:
+        t.fail()
+    t.state[changed.identity] = replace(Keywords.of(left), kind=old.kind)
     return NONE
 
 
@@ -80,7 +102,7 @@ def merge(t: Tracer, first: Value, second: Value, *, may_replace: bool) -> Keywo
     some, more = entries(t, first), entries(t, second)
     if not (may_replace or set(some.names).isdisjoint(more.names)):
         raise Unsupported("a keyword that is given twice")
-    return make(constant(some.names + more.names), some.items + more.items)
+    return replace(make(constant(some.names + more.names), some.items + more.items), kind=some.kind)
 
 
 def look_up(

@@ -14,6 +14,7 @@ from axiswise.frontend import budget
 from axiswise.frontend.bytecode import Instruction, decode
 
 _EFFECTS = frozenset({"return", "yield", "refuse", "import", "context", "set_item", "delete_item"})
+_EFFECTS |= {"store_attribute"}
 _READS = frozenset({"load", "take", "delete", "make_cell", "load_cell", "store_cell"})
 
 

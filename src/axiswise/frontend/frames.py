@@ -14,7 +14,7 @@ from axiswise.frontend import iteration, operators
 from axiswise.frontend.bytecode import Instruction
 from axiswise.frontend.flow import BasicBlock, structure
 from axiswise.frontend.registry import UNCHECKED
-from axiswise.frontend.sites import LIBRARIES, package_of
+from axiswise.frontend.sites import LIBRARIES, Cause, package_of
 from axiswise.frontend.tracer import Label, Tracer
 from axiswise.frontend.values import NONE, Choice, Closure, Identity, Partial, Static, Tuple, Value
 from axiswise.ir import nodes as ir
@@ -49,8 +49,10 @@ class CallFrame:
         self.callee_name = ""  # What it is calling, as the code spells that.
 
     @property
-    def is_guarded(self) -> bool:
-        return bool(self.instruction and self.instruction.is_guarded) or self.is_inside(suppress)
+    def failure(self) -> Cause | None:
+        """What becomes of an exception here, unless it just goes on to the caller."""
+        is_guarded = (self.instruction and self.instruction.is_guarded) or self.is_inside(suppress)
+        return Cause.GUARDED_EXCEPTION if is_guarded else None
 
     def is_inside(self, manager: Any) -> bool:
         """Whether a `with` block of this class is open, which keeps its `__exit__` on the stack."""

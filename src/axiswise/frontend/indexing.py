@@ -1,20 +1,23 @@
 """`x[key]` and `x[key] = value`."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, dicts, holders, lists, numbers
-from axiswise.frontend.dtypes import known
+from axiswise.frontend import arrays, boxes, classes, dicts, holders, lists, numbers, operators
+from axiswise.frontend.dtypes import VARIABLE, known
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import (
     INT,
     NONE,
     Array,
+    Box,
     Choice,
     Dict,
     Frozen,
+    Instance,
     Items,
     Keywords,
     List,
@@ -35,7 +38,6 @@ from axiswise.ir import nodes as ir
 from axiswise.ir.types import PTR, U64
 from axiswise.types import is_bool, is_float, is_integer
 
-_VIEWED = "a write into an array after `...` has made a 0-d view of it"
 _JOINERS = {"RClass": "np.r_", "CClass": "np.c_"}
 
 
@@ -182,6 +184,23 @@ def _get_item(t: Tracer, container: Value, key: Value) -> Value:
             return _read_sequence(t, container, key)
         case Range():
             return _read_range(t, container, key)
+        case Box() if known(key) is Ellipsis:
+            return container
+        case Box() if is_none(key):
+            return container.memory
+        case Box():
+            return _get_item(t, t.unboxed(container), key)
+        case Scalar(python=False) if is_none(key) and not t.in_library:
+            if container.zero_dimensional and boxes.WRITTEN not in t.refuted:
+                return boxes.memory_of(t, container)
+            return replace(
+                arrays.tabulate(t, (ir.ONE,), lambda _: container),
+                read_only="a write into this 0-d array" * container.zero_dimensional,
+            )
+        case Static(str() as text) if (index := _constant_key(t, key)) is not VARIABLE:
+            return operators.evaluate(t, operator.getitem, (text, index))
+        case Instance() if found := classes.call_special(t, container, "__getitem__", key):
+            return found
         case Scalar(python=False) if known(key) is Ellipsis or (isinstance(key, Tuple) and not key.items):
             return replace(container, zero_dimensional=known(key) is Ellipsis and not t.in_library)
         case Static(None):
@@ -193,6 +212,11 @@ def _get_item(t: Tracer, container: Value, key: Value) -> Value:
     return dicts.look_up(t, container, key, lambda found: found, t.fail)
 
 
+def _constant_key(t: Tracer, key: Value) -> Any:
+    bounds = known(t.captures.pin(Tuple((key.start, key.stop, key.step)) if isinstance(key, Slice) else key))
+    return slice(*bounds) if isinstance(key, Slice) and bounds is not VARIABLE else bounds
+
+
 def _read_array(t: Tracer, array: Array, key: Value) -> Value:
     if fancy := _fancy(t, array, key):
         found = t.invoke("fancy read", *fancy)
@@ -202,7 +226,9 @@ def _read_array(t: Tracer, array: Array, key: Value) -> Value:
         return view
     element = arrays.load(t, view, ())
     if not t.in_library and any(known(part) is Ellipsis for part in _parts(key)):
-        t.copied[t.emit("once", PTR, array.pointer)] = t.line, _VIEWED
+        if boxes.WRITTEN in t.refuted:
+            return boxes.element_of(view)
+        t.copied[t.emit("once", PTR, array.pointer)] = t.line, boxes.WRITTEN
         return replace(element, zero_dimensional=True)
     return element
 
@@ -243,6 +269,10 @@ def _set_item(t: Tracer, container: Value, key: Value, value: Value) -> Value:
         return NONE
     if isinstance(container, (Keywords, Dict)):
         return dicts.assign(t, container, key, value)
+    if classes.call_special(t, container, "__setitem__", key, value):
+        return NONE
+    if boxes.has_no_axes(container) and not t.in_library:
+        return _set_only_item(t, boxes.memory_of(t, container), t.unboxed(key), value)
     if not isinstance(container, Array):
         raise Unsupported(f"an assignment into {'a slice of ' * isinstance(key, Slice)}{describe(container)}")
     arrays.require_writable(t, container)
@@ -253,6 +283,19 @@ def _set_item(t: Tracer, container: Value, key: Value, value: Value) -> Value:
     if all(isinstance(option, Scalar) for option in options_of(value)):
         return _write(t, view, value)
     return t.dispatch([value], lambda option: _write(t, view, option))
+
+
+def _set_only_item(t: Tracer, memory: Array, key: Value, value: Value) -> Value:
+    """Of a 0-d array."""
+    is_mask = isinstance(key, Scalar) and is_bool(key.dtype)
+    if not (is_mask or known(key) is Ellipsis or not _parts(key)):
+        raise Unsupported("this index into a 0-d array")
+    number = numbers.assign(t, value, memory.dtype)
+    if is_mask:
+        old = arrays.load(t, memory, (ir.ZERO,))
+        number = replace(number, value=t.op("select", cast(Scalar, key).value, number.value, old.value))
+    arrays.store(t, memory, (ir.ZERO,), number)
+    return NONE
 
 
 def _write(t: Tracer, view: Array, value: Value) -> Value:

@@ -1,5 +1,6 @@
 """What each instruction of `bytecode` does to symbolic values. A method `do_x` carries out `x`."""
 
+import importlib.util
 import inspect
 from collections.abc import Callable
 from functools import partial
@@ -18,8 +19,8 @@ from axiswise.frontend import (
     operators,
     texts,
 )
-from axiswise.frontend.captures import cell_contents, global_named, imported
-from axiswise.frontend.dtypes import constant, known
+from axiswise.frontend.captures import cell_contents, global_named, imported, package_of
+from axiswise.frontend.dtypes import VARIABLE, constant, known
 from axiswise.frontend.frames import CallFrame
 from axiswise.frontend.interface import args_and_kwargs
 from axiswise.frontend.lifting import OuterCell
@@ -139,8 +140,21 @@ class Interpreter(CallFrame):
         self.stack.append(self.bound(value))
         self.spell(name)
 
+    def do_name(self, name: str) -> None:
+        """In a class's body."""
+        if found := dicts.entries(self.t, self.stack.pop()).as_dict().get(name):
+            self.stack.append(found)
+        else:
+            self.do_global(name)
+
     def do_import(self, name: str) -> None:
         level, names = map(known, self.pop(2))
+        if level and isinstance(origin := self.function.origin, Captured):
+            package = known(self.t.captures.follow(origin.source, package_of, None))
+            try:
+                name, level = importlib.util.resolve_name("." * level + name, package), 0
+            except ImportError:
+                self.t.fail()
         if level or self.t.captures.follow(-1, imported, name) is UNBOUND:
             raise Unsupported(f"this import of `{name}`", "import it at the top of the file")
         self.stack.append(self.t.captures.follow(-1, imported, name if names else name.partition(".")[0]))
@@ -201,7 +215,11 @@ class Interpreter(CallFrame):
         self.t.dispatch([container], lambda option: indexing.set_item(self.t, option, key, value))
 
     def do_delete_item(self, _: None) -> None:
-        self.t.invoke("delete item", *self.pop(2))
+        container, key = self.pop(2)
+        if dicts.is_dict(container):
+            self.t.dispatch([key], partial(dicts.delete, self.t, container))
+        else:
+            self.t.invoke("delete item", container, key)
 
     # Containers.
 
@@ -264,7 +282,10 @@ class Interpreter(CallFrame):
         self.stack.append(own or texts.make(self.t, field, parts))
 
     def do_join_text(self, count: int) -> None:
-        self.stack.append(self.t.dialect("join", *self.pop(count)) or Opaque(str))
+        parts = self.pop(count)
+        fixed = known(Tuple(parts))
+        text = Opaque(str) if fixed is VARIABLE else constant("".join(fixed))
+        self.stack.append(self.t.dialect("join", *parts) or text)
 
     # Functions.
 

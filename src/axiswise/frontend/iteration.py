@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, dicts, holders, lists, numbers, operators
+from axiswise.frontend import arrays, classes, dicts, holders, lists, numbers, operators
 from axiswise.frontend.dtypes import constant
 from axiswise.frontend.merging import Key
 from axiswise.frontend.tracer import Tracer
@@ -15,6 +15,7 @@ from axiswise.frontend.values import (
     Array,
     Choice,
     Identity,
+    Instance,
     Items,
     Iterator,
     Numbers,
@@ -138,6 +139,10 @@ def iterate(
     """Traces `body` for each item. `updated` are variables that it is likely to change: see `loops`."""
     if isinstance(iterable, Choice):
         return t.dispatch([iterable], lambda option: iterate(t, option, body, updated))
+    if items := classes.call_special(t, iterable, "__iter__"):
+        if isinstance(items, Instance):
+            raise Unsupported("a loop over an object that has `__next__`", "make `__iter__` a generator")
+        return iterate(t, items, body, updated)
     if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
         _consume(t, iterable)
         t.run_generator(iterable, body)
@@ -176,7 +181,7 @@ def collect(t: Tracer, iterable: Value) -> lists.Contents:
 
 def _exhausted(t: Tracer, iterable: Value) -> Indexed:
     """All of its items at once."""
-    if isinstance(iterable, Iterator) and iterable.kind is GENERATOR:
+    if isinstance(iterable, Instance) or (isinstance(iterable, Iterator) and iterable.kind is GENERATOR):
         iterable = lists.new_list(t, collect(t, iterable))
     sequence = indexed(t, iterable)
     t.fail_if(sequence.uneven)

@@ -12,9 +12,10 @@ from typing import Any, cast
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import complex_parts
+from axiswise.frontend import complex_parts, stand_ins
 from axiswise.frontend.builder import Builder
 from axiswise.frontend.captures import (
+    DICTS,
     MISSING,
     CaptureSource,
     Step,
@@ -35,7 +36,7 @@ from axiswise.frontend.captures import (
     numeric_keys,
     part_of,
 )
-from axiswise.frontend.dtypes import constant, register_type, storage_type
+from axiswise.frontend.dtypes import constant, known, register_type, storage_type
 from axiswise.frontend.foreign import name_of
 from axiswise.frontend.values import (
     INT,
@@ -127,6 +128,10 @@ class Captures:
             return self.follow(*path)
         return self._read(path, as_constant, lambda source: constant(self.objects[source]))
 
+    def has_stand_ins(self) -> bool:
+        path = -1, stand_ins.replaced_functions, None
+        return bool(known(self._read(path, itself, lambda source: Static(self.objects[source]))))
+
     def add(self, parent: int, step: Step, key: Any, assumption: Callable[[Any], Any]) -> int:
         """A new source."""
         thing = step(self.roots if parent < 0 else self.objects[parent], key)
@@ -171,14 +176,14 @@ class Captures:
         arguments = self._arguments_behind(number)
         if not all(argument in self.scalars or argument in lengths for argument in arguments):
             return number  # It depends on a fiber's length, which must never recompile.
-        known: dict[ir.Value, Any] = {}
+        given: dict[ir.Value, Any] = {}
         for argument in arguments:
             if argument in lengths:
-                known[argument] = self.assume(lengths[argument], len)
+                given[argument] = self.assume(lengths[argument], len)
             else:
                 self.assume(self.scalars[argument], exactly)
-                known[argument] = np.asarray(as_number(self.objects[self.scalars[argument]])).item()
-        return ir.Const(number.type, evaluate_in(self.builder.prologue, known, [number])[number])
+                given[argument] = np.asarray(as_number(self.objects[self.scalars[argument]])).item()
+        return ir.Const(number.type, evaluate_in(self.builder.prologue, given, [number])[number])
 
     def _arguments_behind(self, number: ir.Value) -> list[ir.Value]:
         inputs = [number]
@@ -189,14 +194,16 @@ class Captures:
 
     def entries(self, mapping: Captured) -> Value:
         """A captured dict as `Keywords`, at the price of compiling again when its keys change."""
-        if mapping.kind is not dict:
+        if mapping.kind not in DICTS:
             return mapping
         names = self.assume(mapping.source, tuple)
         if any(map(has_numbers, names)):
             self.assume(mapping.source, numeric_keys)
         for position, part in enumerate(key_parts(names)):
             self._note_path(part, mapping.source, key_part, position)
-        return Keywords(names, tuple(self.follow(mapping.source, entry, name) for name in names))
+        return Keywords(
+            names, tuple(self.follow(mapping.source, entry, name) for name in names), mapping.kind
+        )
 
     def _lift(self, source: int) -> Value:
         thing: Any = self.objects[source]
@@ -231,6 +238,8 @@ class Captures:
             )
             return Partial(Static("call under"), (Static(state), self.follow(source, getattr, "__wrapped__")))
         if kind is types.MethodType and not name_of(thing):
+            if self.has_stand_ins() and self.assume(source, stand_ins.position_of) is not None:
+                return None
             function, receiver = (self.follow(source, getattr, name) for name in ("__func__", "__self__"))
             return Partial(function, (receiver,))
         if is_dict_method(thing):

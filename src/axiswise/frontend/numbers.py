@@ -52,7 +52,7 @@ def is_huge(value: Value) -> bool:
 
 
 def scalar(t: "Tracer", value: Value) -> Scalar:
-    if isinstance(value, Scalar):
+    if isinstance(value := t.unboxed(value), Scalar):
         return value
     if is_none(value):
         t.fail()

@@ -11,7 +11,18 @@ from typing import Any, cast
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, budget, dicts, list_dtypes, lists, numbers, texts, ufuncs
+from axiswise.frontend import (
+    arrays,
+    boxes,
+    budget,
+    classes,
+    dicts,
+    list_dtypes,
+    lists,
+    numbers,
+    texts,
+    ufuncs,
+)
 from axiswise.frontend.dtypes import VARIABLE, constant, known, python_type
 from axiswise.frontend.float_errors import in_routine, raising, trapped
 from axiswise.frontend.lifting import is_one_of_a_kind
@@ -21,6 +32,7 @@ from axiswise.frontend.values import (
     FLOAT,
     INT,
     Array,
+    Box,
     Captured,
     Choice,
     Closure,
@@ -74,6 +86,7 @@ UNARY: dict[str, tuple[Callable[[Any], Any], np.ufunc]] = {
     "+": (operator.pos, np.positive),
     "~": (operator.invert, np.invert),
 }
+_METHODS = {symbol: row[0].__name__.rstrip("_") for symbol, row in BINARY.items()} | {"@": "matmul"}
 _ITERABLES = (Range, *lists.SEQUENCES)
 
 
@@ -94,13 +107,17 @@ def binary(t: Tracer, symbol: str, a: Value, b: Value) -> Value:
         return own
     if isinstance(a, Choice) or isinstance(b, Choice):
         return _on_choices(t, symbol, a, b)
+    if isinstance(a, Instance) or isinstance(b, Instance):
+        return classes.operate(t, _METHODS.get(symbol) or f"i{_METHODS[symbol[:-1]]}", a, b)
     if symbol == "@":
         return t.invoke(np.matmul, a, b)
     in_place = symbol not in BINARY
     if (symbol := symbol[:-1] if in_place else symbol) not in BINARY:
         raise Unsupported(f"the operator `{symbol}=`")
-    if in_place and isinstance(a, Scalar) and a.zero_dimensional and not t.in_library:
-        raise Unsupported("an in-place operation on a 0-d array", "use a plain number")
+    if in_place and boxes.has_no_axes(a) and not t.in_library:
+        binary(t, f"{symbol}=", boxes.memory_of(t, a), numbers.scalar(t, b))
+        return a
+    a, b = t.unboxed(a), t.unboxed(b)
     function, ufunc, primitive = BINARY[symbol]
     if primitive in ("eq", "ne"):
         a, b = _pinned(t, a), _pinned(t, b)
@@ -251,6 +268,8 @@ def unary(t: Tracer, symbol: str, value: Value) -> Value:
     if own := t.dialect("unary", value, Static(symbol)):
         return own
     function, ufunc = UNARY[symbol]
+    if own := classes.call_special(t, value := t.unboxed(value), f"__{function.__name__}__"):
+        return own
     if symbol == "~" and is_weak(value) and is_bool(value.dtype) and sys.version_info >= (3, 12):
         t.warn()  # It is deprecated.
         value = numbers.truncate(t, value)
@@ -267,7 +286,7 @@ def unary(t: Tracer, symbol: str, value: Value) -> Value:
 
 
 def truth(t: Tracer, value: Value) -> ir.Value:
-    t.require_kinds(bool, (value := t.dialect("truth", value) or value,))
+    t.require_kinds(bool, (value := t.dialect("truth", value) or t.unboxed(value),))
     match value:
         case Scalar():
             if is_complex(value.dtype):
@@ -287,7 +306,13 @@ def truth(t: Tracer, value: Value) -> ir.Value:
             return ir.Const(BOOL, bool(value.object if isinstance(value, Static) else value.names))
         case Dict() | Captured() if dicts.is_dict(value):
             return truth(t, dicts.entries(t, value))
-        case Closure() | Partial():
+        case Instance() if own := classes.call_special(t, value, "__bool__"):
+            return truth(
+                t, t.dispatch([own], lambda it: it if is_weak(it) and is_bool(it.dtype) else t.fail())
+            )
+        case Instance() if classes.special(t, value, "__len__"):
+            return truth(t, t.invoke(len, value))
+        case Closure() | Partial() | Instance():
             return ir.TRUE
     if isinstance(value, lists.SEQUENCES):
         return t.op("gt", lists.length_of(lists.contents_of(t, value)), 0)
@@ -295,7 +320,9 @@ def truth(t: Tracer, value: Value) -> ir.Value:
 
 
 def contains(t: Tracer, item: Value, container: Value) -> Value:
-    if own := t.dialect("contains", container, item):
+    if own := t.dialect("contains", container, item) or classes.call_special(
+        t, container, "__contains__", item
+    ):
         return own
     item, container = _pinned(t, item), _pinned(t, container)
     if known(container) is not VARIABLE and known(item) is not VARIABLE:
@@ -324,7 +351,7 @@ def identical(t: Tracer, a: Value, b: Value) -> ir.Value:
         return ir.Const(BOOL, a.form() is b.form())
     for outer, other in ((a, b), (b, a)):
         is_sentinel = isinstance(outer, Captured) and is_one_of_a_kind(outer.kind)
-        if is_sentinel and isinstance(other, (Scalar, Array, Dict, Keywords, *lists.SEQUENCES)):
+        if is_sentinel and isinstance(other, (Scalar, Array, Box, Dict, Keywords, *lists.SEQUENCES)):
             return ir.FALSE
     if isinstance(a, Captured) and (isinstance(b, Captured) or type(known(b)) is a.kind):
         a, b = _pinned(t, a), _pinned(t, b)

@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, lists, numbers
+from axiswise.frontend import arrays, boxes, lists, numbers
+from axiswise.frontend.builder import Misspeculation
 from axiswise.frontend.values import (
     Array,
     Choice,
@@ -111,4 +112,6 @@ def require_unchanged(t: "Tracer", kernel: ir.Kernel) -> None:
     """Refuses a write into an array after a copy was made where Python would hold the array or a view."""
     if t.copied and (pointer := written_after(kernel, t.copied)):
         line, construct = t.copied[pointer]
+        if construct == boxes.WRITTEN:
+            raise Misspeculation(construct)
         raise Unsupported(construct, "take a copy", line)

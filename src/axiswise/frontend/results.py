@@ -138,6 +138,7 @@ class Results:
     def normalize(self, position: int, value: Value) -> Value:
         t, wanted = self.t, self.expectation
         dtype = wanted.dtypes[position] if wanted.dtypes else None
+        value = t.unboxed(value)
         if (holder := holders.held(t, value)) and holder.library != "masked":
             value = holder.data
         rank = wanted.ranks[position] if wanted.ranks else wanted.largest_rank

@@ -1,12 +1,12 @@
 """Control flow over symbolic values: blocks, branches and loops that carry the whole program state."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from axiswise.errors import TooLarge, Unsupported
-from axiswise.frontend import budget, lists, refusals
+from axiswise.frontend import arrays, budget, lists, refusals
 from axiswise.frontend.builder import Builder, PathEnded
 from axiswise.frontend.lifting import Captures
 from axiswise.frontend.loops import LoopHead
@@ -16,7 +16,9 @@ from axiswise.frontend.sites import Cause, Line
 from axiswise.frontend.values import (
     NONE,
     Array,
+    Box,
     Choice,
+    Closure,
     Dict,
     Identity,
     Iterator,
@@ -81,6 +83,7 @@ class Tracer(Builder):
         self.writes: dict[ir.Operand, Line | None] = {}  # Each written operand, and where that first happens.
         self.copied: dict[ir.Value, tuple[Line | None, str]] = {}  # See `packing.require_unchanged`.
         self.list_dtypes: dict[Value, DType | None] = {}  # See `list_dtypes.dispatch`.
+        self.classes: dict[type, Value] = {}  # Those that the function defines, and their bases.
         self.has_masks = False  # Whether any fiber is a masked array.
         self.routines: dict[object, TracedRoutine] = {}
         self.refusals: list[refusals.Refusal] = []
@@ -95,12 +98,26 @@ class Tracer(Builder):
     def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         raise NotImplementedError  # Calls need the interpreter, which is built on this class.
 
+    def bind(
+        self, function: Closure, args: Sequence[Value], keywords: Mapping[str, Value]
+    ) -> dict[str, Value]:
+        raise NotImplementedError
+
+    def run(self, function: Closure, variables: dict[str, Value], *, interpreter: Any = None) -> Value:
+        raise NotImplementedError
+
     def run_generator(self, generator: Iterator, consumer: Callable[[Value], object]) -> None:
         raise NotImplementedError
 
     def invoke(self, key: object, *args: Value, **keywords: Value) -> Value:
         """Calls what the library has registered under `key`."""
         return self.call(Static(key), args, keywords)
+
+    def unboxed(self, value: Value) -> Value:
+        """What a `Box` holds now. Any other value as it is."""
+        if isinstance(value, Box):
+            return replace(arrays.load(self, value.memory, (ir.ZERO,)), zero_dimensional=True)
+        return value
 
     def require_kinds(self, key: object, values: Iterable[object]) -> None:
         """Refuses numbers, also in containers, of a kind that the library's `key` has not said it takes."""
@@ -135,8 +152,8 @@ class Tracer(Builder):
         return next((frame.is_library for frame in reversed(self.frames) if not frame.is_suspended), False)
 
     @property
-    def is_guarded(self) -> bool:
-        return any(frame.is_guarded for frame in self.running)
+    def failure(self) -> Cause:
+        return next(filter(None, (frame.failure for frame in self.running)), Cause.EXCEPTION)
 
     def unrolls(self) -> bool:
         """Whether the loop at hand is a user's, in a function that does not compile with its loops rolled."""

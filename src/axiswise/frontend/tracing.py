@@ -11,6 +11,7 @@ from axiswise.frontend import arrays, budget, bytecode, masked, numbers, packing
 from axiswise.frontend.builder import Misspeculation
 from axiswise.frontend.calls import RUNS_LATER, Inliner
 from axiswise.frontend.dtypes import storage_type
+from axiswise.frontend.float_errors import ENTERED
 from axiswise.frontend.interface import MappedArgument, Trace, TraceRequest, args_and_kwargs
 from axiswise.frontend.interpreter import Interpreter
 from axiswise.frontend.lifting import SHARED
@@ -126,7 +127,12 @@ def _call(t: Inliner, request: TraceRequest, slots: list[Array], results: Result
         else:
             element = arrays.load(t, next(arrays_left), ())
             args.append(numbers.to_python(t, element) if slot.kind == "python" else element)
-    leave = partial(results.leave, end)
+
+    def leave(value: Value) -> Value:
+        if ENTERED in t.state:  # An `np.seterr` outlives the call, and one fiber in Python does it for all.
+            t.warn()
+        return results.leave(end, value)
+
     if enter := request.expectation.enter:
         leave(enter(t, function, *args_and_kwargs(args, request.keywords)))
         return
@@ -156,7 +162,7 @@ def call_and_leave(
 ) -> None:
     """The last few `args` have `names`. What the function returns goes to `leave`, which must jump."""
     args, keywords = args_and_kwargs(args, names)
-    if not isinstance(function, Closure) or function.code.co_flags & RUNS_LATER:
+    if not isinstance(function, Closure) or function.code.co_flags & RUNS_LATER or t.stand_in_for(function):
         leave(t.call(function, args, keywords))
         return
 

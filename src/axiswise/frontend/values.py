@@ -104,6 +104,14 @@ class Array(Value):
 
 
 @dataclass(eq=False, repr=False, slots=True)
+class Box(Value):
+    """A 0-d array that may be written, as the one element of `memory`. See `boxes`."""
+
+    PARTS = ("memory",)
+    memory: Array
+
+
+@dataclass(eq=False, repr=False, slots=True)
 class Tuple(Value):
     """A tuple whose length is known at compile time."""
 
@@ -182,6 +190,7 @@ class Keywords(Value):
     PARTS = ("items",)
     names: tuple[Any, ...] = ()
     items: tuple[Value, ...] = ()
+    kind: type = dict  # Or `OrderedDict`.
 
     @staticmethod
     def of(entries: Mapping[Any, Value]) -> "Keywords":
@@ -207,6 +216,14 @@ class Instance(Value):
 
     def form(self) -> Hashable:
         return self.identity
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class LocalClass(Value):
+    """One that the function defines. `outline` is an empty class with its name and bases."""
+
+    outline: type
+    namespace: Dict
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -360,6 +377,8 @@ def describe(value: Value) -> str:
             return "a number"
         case Array():
             return f"a {len(value.shape)}-D array"
+        case Box():
+            return "a 0-d array"
         case Frozen():
             return f"a {value.kind.__name__}"
         case Keywords() | Dict():

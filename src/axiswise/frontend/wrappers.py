@@ -86,7 +86,7 @@ def _call(
         result = t.call(pyfunc, *args_and_kwargs([*values.values()], keywords))
         return t.dispatch([result], lambda it: refuse_none(t) if is_none(it) and not known(otypes) else it)
 
-    results = _map(t, apply, operands, known(otypes) or _result_types(t, apply, operands))
+    results = map_function(t, apply, operands, known(otypes) or _result_types(t, apply, operands))
     return results[0] if len(results) == 1 else Tuple(tuple(results))
 
 
@@ -121,7 +121,7 @@ def _possible_results(t: Tracer, call: Callable[[], Value]) -> list[list[Scalar]
     return [[it for value in column for it in numbers.possibilities(t, value)] for column in columns]
 
 
-def _map(t: Tracer, apply: _Apply, operands: Sequence[Value], dtypes: Sequence[DType]) -> list[Value]:
+def map_function(t: Tracer, apply: _Apply, operands: Sequence[Value], dtypes: Sequence[DType]) -> list[Value]:
     """A loop and not a `Fill`, since the function may have several results, and side effects."""
     # NumPy reads all the elements first. Fusion drops a copy that turns out to be needless.
     copies = [arrays.copy(t, it) if isinstance(it, Array) else it for it in operands]

@@ -9,7 +9,7 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, iteration, lists, numbers
 from axiswise.frontend.dtypes import constant, known
-from axiswise.frontend.primitives import Number, Vector, as_primitive, tabulate
+from axiswise.frontend.primitives import Number, Vector, as_primitive, tabulate, unsupported
 from axiswise.frontend.registry import implements, native, unchecked
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import FLOAT, NONE, Array, Scalar, Tuple, Value, is_none, python_int
@@ -41,6 +41,16 @@ def checked_shape(t: Tracer, shape: Value) -> Value:
     return Tuple(tuple(python_int(t.op("select", too_many, 0, t.op("max", length, 0))) for length in lengths))
 
 
+def _is_empty(shape: Value) -> bool:
+    return isinstance(shape, Tuple) and not shape.items
+
+
+@as_primitive
+def _new_shape(t: Tracer, shape: Value) -> Value:
+    """As `checked_shape`, where a scalar will stand for a 0-d array."""
+    return shape if _is_empty(shape) else checked_shape(t, shape)
+
+
 @as_primitive
 def as_element(t: Tracer, value: Value, dtype: Value) -> Value:
     """What `array[i] = value` stores."""
@@ -58,6 +68,8 @@ def require_row_major(t: Tracer, order: Value) -> Value:
 @native(np.empty, kinds=Kind.NUMBER)
 def empty(t: Tracer, shape: Value, dtype: Value = NONE, order: Value = NONE) -> Value:
     require_row_major(t, order)
+    if _is_empty(shape):
+        return t.invoke(zeros, shape, dtype)
     lengths = lengths_argument(t, shape if t.unchecked else checked_shape(t, shape))
     return arrays.allocate(t, lengths, FLOAT if is_none(dtype) else dtype_argument(dtype))
 
@@ -65,11 +77,13 @@ def empty(t: Tracer, shape: Value, dtype: Value = NONE, order: Value = NONE) -> 
 @unchecked
 def _filled(shape: tuple[int, ...], value: Any, dtype: Any) -> Vector:
     if not isinstance(value, str) and np.ndim(value):
+        if not shape:
+            unsupported("an array as the value of a 0-d array")
         result = np.empty(shape, dtype)
         result[...] = value
         return result
     number = _fill_value(value, dtype)
-    return tabulate(shape, lambda *_: number)
+    return tabulate(shape, lambda *_: number) if shape else number
 
 
 def _fill_value(value: Number, dtype: Any) -> Number:
@@ -81,7 +95,7 @@ def _fill_value(value: Number, dtype: Any) -> Number:
 
 @implements(np.full, kinds=Kind.NUMBER)
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Vector:
-    return _filled(checked_shape(shape), fill_value, np.asarray(fill_value).dtype if dtype is None else dtype)
+    return _filled(_new_shape(shape), fill_value, np.asarray(fill_value).dtype if dtype is None else dtype)
 
 
 @implements(np.zeros, kinds=Kind.NUMBER)
@@ -110,7 +124,7 @@ def full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) 
 
 
 def _shape_like(model: Vector, shape: Any) -> Any:
-    return model.shape if shape is None and model.ndim else checked_shape(() if shape is None else shape)
+    return model.shape if shape is None else _new_shape(shape)
 
 
 @implements(np.zeros_like, kinds=Kind.NUMBER)

@@ -1,16 +1,19 @@
-"""`np.errstate` inside a function, or as its decorator. `frontend.float_errors` acts on it."""
+"""`np.errstate` and `np.seterr` inside a function. `frontend.float_errors` acts on them."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import operators
+from axiswise.frontend import dicts, operators
 from axiswise.frontend.dtypes import VARIABLE, known
 from axiswise.frontend.float_errors import ENTERED
 from axiswise.frontend.registry import implements, native
 from axiswise.frontend.tracer import Tracer
-from axiswise.frontend.values import NONE, Tuple, Value
+from axiswise.frontend.values import NONE, Keywords, Tuple, Value
+
+_FLAGS = ("divide", "over", "under", "invalid")
 
 
 @native(np.errstate)
@@ -37,12 +40,47 @@ def enter(t: Tracer, state: Value) -> Value:
 
 @native(np.errstate.__exit__)
 def leave(t: Tracer, state: Value, *exception: Value) -> Value:
-    if outer := _entered(t)[:-1]:
-        t.state[ENTERED] = Tuple(outer)
+    """It also undoes any `np.seterr` since."""
+    states = _entered(t)
+    _restore(t, states[: max(i for i, it in enumerate(states) if known(it) is known(state))])
     return NONE
+
+
+def _restore(t: Tracer, states: tuple[Value, ...]) -> None:
+    t.state.pop(ENTERED, None)
+    if states:
+        t.state[ENTERED] = Tuple(states)
 
 
 @implements("call under")
 def call_under(state: np.errstate, function: Any, /, *args: Any, **keywords: Any) -> Any:
     with state:
         return function(*args, **keywords)
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class _Mode(Value):
+    """What `np.geterr` gave for a `flag`, under these `states`. Only `np.seterr` can use it."""
+
+    flag: str
+    states: tuple[Value, ...]
+
+
+@native(np.geterr)
+def get_errors(t: Tracer) -> Value:
+    _restore(t, states := _entered(t))
+    return dicts.new(t, Keywords.of({flag: _Mode(flag, states) for flag in _FLAGS}))
+
+
+@native(np.seterr)
+def set_errors(t: Tracer, all: Value = NONE, **modes: Value) -> Value:
+    """As an `np.errstate` that stays open, until it is given what `np.geterr` or an earlier call gave."""
+    former = get_errors(t)
+    saved = [it.states for flag, it in modes.items() if isinstance(it, _Mode) and it.flag == flag]
+    if len(saved) == len(modes) == len(_FLAGS) and len(set(saved)) == 1:
+        _restore(t, saved[0])
+    elif "call" in modes:
+        t.fail()
+    else:
+        enter(t, error_state(t, all=all, **modes))
+    return former

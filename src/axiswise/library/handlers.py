@@ -42,17 +42,17 @@ def catch_warnings(t: Tracer, *, action: Value = NONE, category: Value = _ANY_WA
 
 @native(warnings.simplefilter)
 def simplefilter(t: Tracer, action: Value, category: Value = _ANY_WARNING) -> Value:
-    if not any(frame.is_inside(warnings.catch_warnings) for frame in t.running):
-        raise Unsupported("a warning filter that outlives the call", "set it outside the function")
     _require_ignored(action, category)
+    if not any(frame.is_inside(warnings.catch_warnings) for frame in t.running):
+        t.warn()  # It outlives the call, and one fiber in Python sets it for all.
     return NONE
 
 
 @native(warnings.filterwarnings)
 def filterwarnings(
-    t: Tracer, action: Value, message: Value = _EMPTY, category: Value = _ANY_WARNING
+    t: Tracer, action: Value, message: Value = _EMPTY, category: Value = _ANY_WARNING, module: Value = _EMPTY
 ) -> Value:
-    if not isinstance(known(message), str):
+    if not (isinstance(known(message), str) and isinstance(known(module), str)):
         raise Unsupported("a warning filter that depends on the data")
     return simplefilter(t, action, category)
 
@@ -66,7 +66,7 @@ def _require_ignored(action: Value, category: Value) -> None:
 
 @native(contextlib.suppress)
 def suppress(t: Tracer, *exceptions: Value) -> Value:
-    """`CallFrame.is_guarded` looks for it."""
+    """`CallFrame.failure` looks for it."""
     return _SUPPRESS
 
 

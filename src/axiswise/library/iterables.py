@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import dicts, indexing, iteration, lists, numbers
+from axiswise.frontend import classes, dicts, indexing, iteration, lists, numbers
 from axiswise.frontend.dtypes import constant, known
 from axiswise.frontend.primitives import Number, as_primitive, unsupported
 from axiswise.frontend.registry import implements, native
@@ -35,6 +35,9 @@ def length(t: Tracer, value: Value) -> Value:
         return constant(len(known(value)))
     if isinstance(value, Scalar) or known(value) is None:
         t.fail()
+    if count := classes.call_special(t, value, "__len__"):
+        t.fail_if(t.op("lt", index := numbers.as_index(t, count), 0))
+        return python_int(index)
     if dicts.is_dict(value):
         return constant(len(dicts.entries(t, value).names))
     if not isinstance(value, (Array, Range, *lists.SEQUENCES)):

@@ -137,8 +137,13 @@ def _keeping_one_dtype(t: Tracer) -> Value:
 @implements(np.apply_along_axis, kinds=Kind.NUMBER)
 def apply_along_axis(func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any) -> Any:
     a = np.asarray(arr)
+    if a.ndim == 1:
+        checked_axis(axis, 1)
+        return np.array(func1d(a, *args, **kwargs))
     if a.ndim != 2 or a.size == 0:
-        unsupported("`np.apply_along_axis` inside a function, on anything but a matrix with elements")
+        unsupported(
+            "`np.apply_along_axis` inside a function, on anything but a vector or a matrix with elements"
+        )
     is_down = checked_axis(axis, 2) == 0
     checked = _keeping_one_dtype()
     results = np.array([checked(func1d(fiber, *args, **kwargs)) for fiber in (a.T if is_down else a)])

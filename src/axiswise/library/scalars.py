@@ -10,6 +10,7 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend import attributes, lists, numbers, operators, ufuncs
 from axiswise.frontend.captures import is_library_class
+from axiswise.frontend.classes import special
 from axiswise.frontend.dtypes import VARIABLE, constant, known, python_type, register_type, storage_type
 from axiswise.frontend.float_errors import in_routine
 from axiswise.frontend.registry import STATIC, native
@@ -19,6 +20,7 @@ from axiswise.frontend.values import (
     Array,
     Captured,
     Instance,
+    LocalClass,
     Partial,
     Scalar,
     Static,
@@ -139,6 +141,8 @@ def is_instance(t: Tracer, value: Value, kinds: Value) -> Value:
             return tuple(map(classes, kind.items))
         if isinstance(kind, Captured) and isinstance(t.captures.objects[kind.source], type):
             return t.captures.objects[kind.source]
+        if isinstance(kind, LocalClass):
+            return kind.outline
         if not isinstance(kind, Static):
             raise Unsupported("`isinstance` with this second argument")
         return kind.object
@@ -146,13 +150,25 @@ def is_instance(t: Tracer, value: Value, kinds: Value) -> Value:
     kind = attributes.type_of(t, value)
     if is_library_class(kind) and not t.in_library:  # The class that it stands for has other bases.
         names = kinds.items if isinstance(kinds, Tuple) else (kinds,)
-        if any(getattr(classes(it), "__module__", "") not in ("builtins", "numpy") for it in names):
+        if any(
+            getattr(classes(it), "__module__", "") not in ("builtins", "numpy") or known(it) is int
+            for it in names
+        ):
             raise Unsupported(f"`isinstance` of a {kind.__name__}")
+    if kind in t.classes and _asks_for_methods(classes(kinds)):
+        raise Unsupported("`isinstance` with an abstract class")
     return constant(issubclass(kind, classes(kinds)))
+
+
+def _asks_for_methods(kinds: Any) -> bool:
+    """The outline of a class that the function defines has none."""
+    return any(map(_asks_for_methods, kinds)) if isinstance(kinds, tuple) else type(kinds) is not type
 
 
 @native(callable, kinds=Kind.NUMBER)
 def is_callable(t: Tracer, value: Value) -> Value:
+    if isinstance(value, Instance):
+        return constant(special(t, value, "__call__") is not None)
     kind = partial if isinstance(value, Partial) else attributes.type_of(t, value)
     return constant(any("__call__" in vars(base) for base in kind.__mro__))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from axiswise.frontend.captures import cell_contents, exactly, may_change
+from axiswise.frontend.interface import trapped_flags
 from axiswise.interop.ndarrays import ARRAYS, as_array
 from axiswise.interop.tensors.array_library import geometry
 from axiswise.plan.overlap import overlap
@@ -62,7 +63,7 @@ class CapturedState:
             if thing is not source.same and source.assumption(thing) != source.expected:
                 return None
         numbers = [exactly(found[it]) for it in self._numbers]
-        return [np.geterr(), *numbers, *(_contents(found[it]) for it in self._arrays)]
+        return [trapped_flags(), *numbers, *(_contents(found[it]) for it in self._arrays)]
 
 
 def _contents(thing: Any) -> object:

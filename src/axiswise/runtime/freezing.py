@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from axiswise.frontend.captures import MISSING, cell_contents, global_named, is_traced, may_change
+from axiswise.frontend.stand_ins import WithStandIn, position_of, stand_in_at
 from axiswise.interop.containers import class_of
 from axiswise.interop.ndarrays import is_tensor
 from axiswise.runtime.aliases import names_in
@@ -37,7 +38,10 @@ class _Copies:
     def of(self, thing: Any) -> Any:
         if id(thing) not in self._made:
             self._made[id(thing)] = thing  # Until it has a copy, in case it holds itself.
-            self._made[id(thing)] = self._copy(thing)
+            self._made[id(thing)] = made = self._copy(thing)
+            if not isinstance(thing, type) and (position := position_of(thing)) is not None:
+                self._made[id(thing)] = pair = WithStandIn(made, made)
+                pair.stand_in = self.of(stand_in_at(None, position))
         return self._made[id(thing)]
 
     def _copy(self, thing: Any) -> Any:

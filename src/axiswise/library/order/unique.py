@@ -1,6 +1,6 @@
 """`np.unique`, by sorting, and the set operations that rest on it."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,44 @@ def unique(
     if _is_wanted(return_counts):
         results += (starts[1:] - starts[:-1],)
     return results if len(results) > 1 else values
+
+
+class UniqueCountsResult(NamedTuple):
+    values: Vector
+    counts: Vector
+
+
+class UniqueInverseResult(NamedTuple):
+    values: Vector
+    inverse_indices: Vector
+
+
+class UniqueAllResult(NamedTuple):
+    values: Vector
+    indices: Vector
+    inverse_indices: Vector
+    counts: Vector
+
+
+@implements(np.unique_values)
+def unique_values(x: Any) -> Vector:
+    """NumPy leaves their order open."""
+    return unique(x, equal_nan=False)
+
+
+@implements(np.unique_counts)
+def unique_counts(x: Any) -> Any:
+    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
+
+
+@implements(np.unique_inverse)
+def unique_inverse(x: Any) -> Any:
+    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
+
+
+@implements(np.unique_all)
+def unique_all(x: Any) -> Any:
+    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
 def _is_wanted(flag: Any) -> bool:

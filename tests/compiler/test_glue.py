@@ -1,0 +1,248 @@
+"""What published packages put around their arithmetic."""
+
+import logging
+import sys
+import types
+import warnings
+from collections import OrderedDict, namedtuple
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+from oracle import assert_same, check, check_along, define, sample
+
+import axiswise as aw
+
+X = sample((21, 9))
+GAPS = np.where(sample((21, 9), seed=1) > 0.8, np.nan, X)
+SETTINGS = types.SimpleNamespace(scale=2.0)
+TABLE = OrderedDict(a=1.0, b=2.0)
+
+
+def exits_of(function, x=X):
+    """How many fibers ran in Python, for an answer that is Python's."""
+    expected = np.array([function(row) for row in x.copy()])
+    with aw.explain() as runs, warnings.catch_warnings():
+        warnings.simplefilter("ignore", aw.FallbackWarning)
+        assert_same(aw.apply_along_axis(function, 1, x.copy()), expected)
+    return len(x) if runs[-1].target == "python" else runs[-1].exits
+
+
+def test_questions_about_attributes():
+    def f(x):
+        things = x, x[0], 1.5, [1], (1,), {}, None, "a", SETTINGS, np, f, namedtuple("P", "shape")(1)
+        answers = [hasattr(it, name) for it in things[:-1] for name in ("shape", "__len__", "scale", "mean")]
+        total = getattr(np, "max")(x) + getattr(x, "min")() + getattr(x, "values", x)[0]  # noqa: B009
+        return answers, total * getattr(SETTINGS, "scale", 3) + getattr(SETTINGS, "shift", 3)
+
+    check(lambda x: (np.array(f(x)[0]), f(x)[1]), X, one_fiber=False)
+
+
+def test_a_new_attribute_is_seen(monkeypatch):
+    def f(x):
+        return x[0] * f.gain + getattr(SETTINGS, "shift", 3)
+
+    f.gain = 2.0
+    check_along(f, 1, X, one_fiber=False)
+    monkeypatch.setattr(SETTINGS, "shift", 5.0, raising=False)
+    check_along(f, 1, X, one_fiber=False)
+
+
+def test_a_relative_import(monkeypatch):
+    monkeypatch.setitem(sys.modules, "parcel", types.ModuleType("parcel"))
+    monkeypatch.setitem(sys.modules, "parcel.units", units := types.ModuleType("parcel.units"))
+    units.metre = 100.0
+    source = "def f(x):\n    from ..units import metre\n    return x[0] * metre"
+    check_along(define(source, __package__="parcel.inner"), 1, X, one_fiber=False)
+
+
+def test_changes_to_dicts():
+    def inner(x, **options):
+        scale = options.pop("scale")
+        options.setdefault("shift", x[1])
+        options.update(power=2)
+        return x[0] * scale + options.pop("absent", 0.5), options
+
+    def f(x):
+        value, left = inner(x, scale=3, other=x[2])
+        del left["other"]
+        ordered = OrderedDict([("z", x[3]), *left.items()], **TABLE)
+        ordered[f"lag_{1}"] = value
+        keys = "-".join(ordered.copy()).upper().split("-")
+        return sum(ordered.values()) + ordered["lag_1"], len(keys), keys[1][:2] == "SH", type(ordered) is dict
+
+    check(f, X, one_fiber=False)
+
+
+def test_named_tuples_and_classes_made_inside():
+    def f(x):
+        result = namedtuple("Result", ["low", "high", "n"], defaults=[3])
+        offset = x[0]
+
+        class Base:
+            count: int = 0
+            shift = offset * 2
+
+            def __init__(self, values):
+                self.values = values
+                Base.count += 1
+
+            def __len__(self):
+                return len(self.values)
+
+            def __getitem__(self, i):
+                return self.values[i] + self.shift
+
+            def __iter__(self):
+                for v in self.values:
+                    yield v * 2
+
+            def __add__(self, other):
+                return Base(self.values + other.values)
+
+            def __rmul__(self, k):
+                return Base(k * self.values)
+
+            @property
+            def first(self):
+                return self[0] + offset
+
+            @staticmethod
+            def unit():
+                return 1
+
+        class Reversed(Base):
+            def __init__(self, values):
+                super().__init__(values[::-1])
+
+            @classmethod
+            def of(cls, values):
+                return cls(values)
+
+        both = 2 * (Base(x) + Base(x[::-1]))
+        r = result(both.first, high=max(both))._replace(n=len(both))
+        flipped = Reversed.of(x)
+        return (*r, r._asdict()["high"], flipped[1] + flipped.unit(), Base.count, isinstance(flipped, Base))
+
+    check(f, X)
+
+
+def test_written_arrays_of_no_axes():
+    def mean_into(x, out=None):
+        out = np.empty(x.shape[1:]) if out is None else out
+        np.nanmax(x, axis=0, out=out)
+        return np.multiply(np.sqrt(abs(out), out), 2, out=out)
+
+    def f(x):
+        pair, total = np.zeros(2), np.array(0.0)
+        alias, before = np.asarray(total), np.array(total)
+        mean_into(x, pair[..., 1])
+        first = pair[..., 0]
+        for v in x:
+            total += v
+            first -= v
+        chosen = np.where(x[0] > 0, x[1], x[2])
+        chosen[chosen < 0] = 0
+        other = np.full((), 2.0)
+        other[None][0] *= x[3]
+        filled = np.zeros_like(x[0])
+        filled.fill(x[4])
+        return mean_into(x).item(), pair, alias, before, float(chosen), other + 1, filled[()]
+
+    check(f, X)
+
+
+def stale_view(x):
+    total = np.zeros(())
+    view = np.atleast_1d(total)
+    total[()] = x[0]
+    return view[0]
+
+
+def write_through_a_view(x):
+    total = np.zeros(())
+    total += 1
+    total.reshape(1)[0] = x[0]
+    return total + 0
+
+
+def out_of_another_dtype(x):
+    return np.sum(x, out=np.zeros((), np.float32))[()]
+
+
+def past_the_end(x):
+    return as_strided(x[:4], (3, 3), x.strides * 2)[2, 2]
+
+
+@pytest.mark.parametrize("function", [stale_view, write_through_a_view, out_of_another_dtype, past_the_end])
+def test_what_a_copy_would_get_wrong(function):
+    exits_of(function)
+
+
+def test_views_and_small_functions():
+    def f(x):
+        (step,) = x.strides
+        windows = as_strided(x, (3, 4), (2 * step, step), writeable=False)
+        rounded = np.round(np.require(x, float, ["C", "A"]))
+        np.require(x.copy(), requirements="W")[0] = 1
+        counts, everything = np.unique_counts(rounded), np.unique_all(rounded)
+        return (
+            windows.max(axis=0),
+            counts.counts.max() + len(np.unique_values(rounded)) + everything.indices[0],
+            np.unique_inverse(np.nan_to_num(rounded)).inverse_indices,
+            np.apply_along_axis(np.cumsum, 0, x),
+            np.sort(x, kind=None, order=None, stable=None),
+        )
+
+    check(f, GAPS, one_fiber=False)
+
+
+def test_missing_values():
+    pd = pytest.importorskip("pandas")
+
+    def f(x):
+        return pd.isna(x), pd.notnull(x[0]), type(pd.isnull(x[0])) is bool, pd.isna(None), pd.notna([x[1], 2])
+
+    check(f, GAPS, one_fiber=False)
+
+
+def test_settings_that_outlive_the_call():
+    def f(x):
+        np.seterr(divide="ignore")
+        former = np.seterr(all="ignore")
+        warnings.filterwarnings("ignore", "a message of no test")
+        np.seterr(**former)
+        return x[0] / 0
+
+    with np.errstate(all="warn"), warnings.catch_warnings(), aw.options(strict=True):
+        assert np.isinf(aw.apply_along_axis(f, 1, X)).all()
+        assert np.geterr() == {"divide": "ignore", "over": "warn", "under": "warn", "invalid": "warn"}
+        assert warnings.filters[0][1].pattern == "a message of no test"
+
+
+def test_errors_that_are_raised_for_a_while():
+    def f(x):
+        former = np.geterr()
+        np.seterr(all="raise")
+        try:
+            root = np.sqrt(x[0] + 1.5)
+        except FloatingPointError:
+            root = 0.0
+        np.seterr(**former)
+        return root + np.nan_to_num(np.sqrt(x[1]))
+
+    with np.errstate(all="ignore"):
+        assert exits_of(f) == np.sum(X[:, 0] < -1.5) > 0
+
+
+def test_a_logger_exits_only_if_it_listens(caplog):
+    logger = logging.getLogger("glue")
+
+    def f(x):
+        logger.debug("the first is %s", x[0])
+        return x[0]
+
+    assert exits_of(f) == 0
+    with caplog.at_level(logging.DEBUG, "glue"):
+        assert exits_of(f) == len(X)
+    assert len(caplog.records) == 2 * len(X)
