@@ -1,8 +1,8 @@
-"""Derive the constants and polynomials of `axiswise.library.transcendental`.
+"""Derive the constants and polynomials of `axiswise.library.transcendental` and `scipy.special` there.
 
     python tools/fit_coefficients.py
 
-rewrites that package's `coefficients.py`. Each polynomial is a weighted least-squares fit on Chebyshev
+rewrites each package's `coefficients.py`. Each polynomial is a weighted least-squares fit on Chebyshev
 nodes, pushed towards the minimax fit by Lawson's reweighting. Coefficients are rounded one at a time,
 lowest power first, so that the later ones make up for the rounding of the earlier ones.
 """
@@ -19,7 +19,7 @@ import numpy as np
 Real = Any  # mpmath has no type annotations
 Curve = Callable[[Real], Real]
 
-TARGET = Path(__file__).parent.parent / "src/axiswise/library/transcendental/coefficients.py"
+LIBRARY = Path(__file__).parent.parent / "src/axiswise/library"
 SINGLE, DOUBLE = 24, 53
 WORKING_BITS = 500  # the normal equations square an already large condition number
 NODES_PER_TERM = 12
@@ -221,6 +221,36 @@ def special_fits() -> Iterator[Fit]:
     )  # fmt: skip
 
 
+def digamma_root() -> Real:
+    return mp.findroot(mp.digamma, 1.5)
+
+
+def scipy_fits() -> Iterator[Fit]:
+    def slope(w: Real) -> Real:
+        """erfinv(y) / y, where w = -log(1 - y**2)."""
+        y = mp.sqrt(-mp.expm1(-w))
+        return mp.findroot(lambda x: mp.log(mp.erfc(x) * (1 + y)) + w, mp.sqrt(w)) / y
+
+    yield Fit(
+        "ERFINV", "erfinv(y) = y P(w - 3.125), where w = -log(1 - y**2)",
+        lambda d: slope(d + 3.125), lambda d: 1 / mp.sqrt(d + 4), (-3.125, 3.125), 24,
+    )  # fmt: skip
+    for name, middle, reach, terms in (
+        ("ERFINV_TAIL", 2.75, (-0.92, 0.875), 28),
+        ("ERFINV_FAR", 5.125, (-1.5, 1.5), 19),
+    ):
+
+        def scaled(d: Real, middle: float = middle) -> Real:
+            return slope(mp.exp(d + middle)) / mp.exp((d + middle) / 2)
+
+        yield Fit(name, f"erfinv(y) = y sqrt(w) P(log(w) - {middle})", scaled, lambda d: 1, reach, terms)
+    root = digamma_root()
+    yield Fit(
+        "DIGAMMA_NEAR_ROOT", "digamma(x) = (x - DIGAMMA_ROOT) P(x - 1.5)",
+        lambda d: mp.digamma(d + 1.5) / (d + 1.5 - root), lambda d: 1, (-0.5, 0.5), 22,
+    )  # fmt: skip
+
+
 def row(values: Sequence[Real], bits: int) -> str:
     texts = [str(np.float32(float(value))) if bits == SINGLE else repr(float(value)) for value in values]
     return "(" + ", ".join(texts) + ("," if len(texts) == 1 else "") + ")"
@@ -267,10 +297,17 @@ def render_constants() -> Iterator[str]:
     yield "# The digits of 2 / pi in base 2**52.\n" + assignment("TWO_OVER_PI_DIGITS", [row(digits, DOUBLE)])
 
 
+def render_for_scipy() -> str:
+    root = assignment("DIGAMMA_ROOT", [row(words(digamma_root(), DOUBLE, 2), DOUBLE)])
+    return "\n".join([HEADER, root, *map(render_fit, scipy_fits())])
+
+
 def main() -> None:
     mp.mp.prec = WORKING_BITS
     fits = [*exponential_fits(), *logarithm_fits(), *trigonometric_fits(), *special_fits()]
-    TARGET.write_text("\n".join([HEADER, *render_constants(), *map(render_fit, fits)]))
+    text = "\n".join([HEADER, *render_constants(), *map(render_fit, fits)])
+    (LIBRARY / "transcendental/coefficients.py").write_text(text)
+    (LIBRARY / "scipy/special/coefficients.py").write_text(render_for_scipy())
 
 
 if __name__ == "__main__":

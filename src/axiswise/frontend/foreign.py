@@ -59,7 +59,7 @@ class _UfuncFields(ctypes.Structure):
 def loop_of(_: object, key: tuple[np.ufunc | str, tuple[DType, ...]]) -> tuple[int, int] | None:
     """The addresses of a ufunc's C loop for these dtypes and of its data, if a kernel may call it."""
     ufunc, dtypes = named(key[0]) if isinstance(key[0], str) else key[0], key[1]
-    if ufunc is None or (isinstance(key[0], str) and _reports_errors()):
+    if ufunc is None or (isinstance(key[0], str) and reports_errors()):
         return None
     fields = _UfuncFields.from_address(id(ufunc) + object.__basicsize__)
     for number, letters in enumerate(ufunc.types):
@@ -68,5 +68,6 @@ def loop_of(_: object, key: tuple[np.ufunc | str, tuple[DType, ...]]) -> tuple[i
     return None
 
 
-def _reports_errors() -> bool:
+def reports_errors(*_: object) -> bool:
+    """Whether `scipy.special` has been told to warn or to raise."""
     return any(mode != "ignore" for it, mode in named("scipy.special.geterr")().items() if it != "memory")

@@ -107,4 +107,5 @@ def _register(t: Tracer, value: ir.Value) -> Term | None:
     ways = t.ways_into(value)
     if not ways or len({is_feasible for is_feasible, _ in ways}) < len(ways):
         return None
-    return "join", *((_register(t, test), _register(t, given) or ("unknown",)) for test, given in ways)
+    cases = [(_register(t, test), _register(t, given) or ("unknown",)) for test, given in ways]
+    return ("join", *cases) if all(test for test, _ in cases) else None

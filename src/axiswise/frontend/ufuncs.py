@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, lists, numbers, routines
+from axiswise.frontend import arrays, foreign, lists, numbers, routines
 from axiswise.frontend.dtypes import known, python_type
 from axiswise.frontend.float_errors import check_ufunc, in_routine, trapped
 from axiswise.frontend.loop_calls import call_loop
@@ -178,6 +178,9 @@ def apply(
     if ufunc.signature:
         raise Unsupported(f"a call to the ufunc `{ufunc.__name__}`")
     is_foreign = ufunc not in PRIMITIVES and not is_implemented(ufunc, ELEMENTWISE)
+    is_scipys = not is_foreign and foreign.name_of(ufunc)
+    if is_scipys and known(t.captures.follow(-1, foreign.reports_errors, None)):
+        raise Unsupported(f"`{ufunc.__name__}` where SciPy reports errors")
     if ufunc in _TAKE_OBJECTS and any(map(is_none, args)):
         raise Unsupported(f"`{ufunc.__name__}` of None")
     operands = [_operand(t, arg) for arg in args]

@@ -89,11 +89,11 @@ def _padded(
 
 @unchecked
 def _margin(a: Vector, axis: int, start: int, width: int, mode: str) -> Vector:
-    return remapped(a, axis, primitive("max", width, 0), lambda i: _folded(start + i, a.shape[axis], mode))
+    return remapped(a, axis, primitive("max", width, 0), lambda i: folded(start + i, a.shape[axis], mode))
 
 
 @unchecked
-def _folded(position: int, length: int, mode: str) -> Any:
+def folded(position: int, length: int, mode: str) -> Any:
     """The element that `mode` puts at a position outside the array."""
     if mode == "edge":
         return select(position < 0, 0, length - 1)

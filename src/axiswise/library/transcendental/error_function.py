@@ -1,4 +1,4 @@
-"""erf and erfc. Only `math` has them, so they are for float64 alone."""
+"""erf and erfc, for float64 alone."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""gamma and lgamma, from Stirling's series in pairs. Only `math` has them, so they are for float64 alone."""
+"""gamma and lgamma, from Stirling's series in pairs. They are for float64 alone."""
 
 import numpy as np
 
@@ -69,13 +69,18 @@ def _sinc(r: Number) -> Pair:
     return add(multiply(total, square), (SINC[-1], SINC_LOW[-1]))
 
 
-def _exponent_and_divisor(x: Number) -> tuple[Pair, Pair]:
-    """(e, d) with |gamma(x)| = exp(e) / d, for an `x` that is neither tiny nor a pole."""
+def exponent_and_divisor(x: Number) -> tuple[Pair, Pair]:
+    """(e, d) with gamma(x) = exp(e) / d, for a positive `x`."""
+    shifted, divisor = (x, np.float64(0.0)), (np.float64(1.0), np.float64(0.0))
+    if x < 8.0:
+        shifted, divisor = ordered_sum(8.0, x), _rising_product(x)
+    return _stirling(shifted), divisor
+
+
+def _with_reflection(x: Number) -> tuple[Pair, Pair]:
+    """The same for |gamma(x)|, for an `x` that is neither tiny nor a pole."""
     size = abs(x)
-    shifted, divisor = (size, np.float64(0.0)), (np.float64(1.0), np.float64(0.0))
-    if size < 8.0:
-        shifted, divisor = ordered_sum(8.0, size), _rising_product(size)
-    exponent = _stirling(shifted)
+    exponent, divisor = exponent_and_divisor(size)
     if x < 0.0:
         # Euler's reflection: |gamma(x) gamma(-x)| = pi / |x sin(pi x)|.
         r = abs(x - np.rint(x))
@@ -85,7 +90,7 @@ def _exponent_and_divisor(x: Number) -> tuple[Pair, Pair]:
 
 def gamma(x: Number) -> Number:
     """Error: 0.75 ULP."""
-    exponent, divisor = _exponent_and_divisor(at_most(at_least(x, -200.5), 200.0))
+    exponent, divisor = _with_reflection(at_most(at_least(x, -200.5), 200.0))
     k, mantissa = exp_of_pair(exponent)
     result = scale(rounded(divide(normalized(mantissa), divisor)), k)
     if x < _TINY:
@@ -120,7 +125,7 @@ def lgamma(x: Number) -> Number:
     if abs(x - 2.0) < 0.25:
         return _near_root(x - 2.0, LGAMMA_NEAR_TWO, LGAMMA_NEAR_TWO_LOW)
     zero = np.float64(0.0)
-    exponent, divisor = _exponent_and_divisor(x)
+    exponent, divisor = _with_reflection(x)
     if abs(x) < _TINY:
         exponent, divisor = (zero, zero), (abs(x), zero)
     if (x < -2.0) & (x > -19.0):

@@ -1,0 +1,1 @@
+"""`scipy.ndimage` along one axis at a time."""
