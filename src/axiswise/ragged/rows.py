@@ -114,7 +114,9 @@ def apply_to_piece(
     fiber = 0
     if columns[0].ndim > 1:
         fiber, piece = primitive("quot", piece, pieces_in_fiber), primitive("rem", piece, pieces_in_fiber)
-    lines = [_line(column, fiber) for column in columns]
+    lines, copy = [_line(column, fiber) for column in columns], _copy
+    if size is not None and sources is not None:
+        copy = _copy_at_once
     own_rooms = [(_line(by_row, fiber), _line(by_value, fiber), width) for by_row, by_value, width in rooms]
 
     def first_row(cost: int) -> int:
@@ -129,11 +131,13 @@ def apply_to_piece(
             for mask in masks:
                 if _copy(_line(mask, fiber), sources, start, count, np.bool_).any():
                     unsupported(*_MASKED_VALUE)
-            _apply_to_row(row, start, count, lines, dtypes, sources, origins, own_rooms, *args, **kwargs)
+            copies = [copy(line, sources, start, count, dtype) for line, dtype in zip(lines, dtypes)]
+            _apply_to_row(row, start, copies, origins, own_rooms, *args, **kwargs)
 
 
 @unchecked
 def apply_to_fiber(
+    most: int,
     pointers: Vector,
     dtypes: tuple[DType, ...],
     sources: Vector | None,
@@ -145,7 +149,7 @@ def apply_to_fiber(
 ) -> tuple[Vector, ...]:
     """For all rows of the fibers that `args` start with. Gives the rooms, whose dtypes are `wanted`.
 
-    Every lane is in the same row, so a gather is one load for all of them.
+    No row is longer than `most`. Every lane is in the same row, so a gather is one load for all of them.
     """
     lines, args = args[: len(dtypes)], args[len(dtypes) :]
     length, rows = len(lines[0]), primitive("max", len(pointers) - 1, 0)
@@ -159,8 +163,9 @@ def apply_to_fiber(
                 by_value[_at(origins, position)] = np.zeros(1, by_value.dtype)[0]
     for row in range(rows):
         start = int(pointers[row])
-        count = primitive("min", primitive("max", int(pointers[row + 1]) - start, 0), length)
-        _apply_to_row(row, start, count, lines, dtypes, sources, origins, rooms, *args, **kwargs)
+        count = primitive("min", primitive("max", int(pointers[row + 1]) - start, 0), primitive("min", most, length))
+        copies = [_copy(line, sources, start, count, dtype) for line, dtype in zip(lines, dtypes)]
+        _apply_to_row(row, start, copies, origins, rooms, *args, **kwargs)
     return tuple([array for room in rooms for array in room[:2] if array is not None])
 
 
@@ -183,10 +188,7 @@ def _line(t: Tracer, array: Value, number: Scalar) -> Value:
 def _apply_to_row(
     row: int,
     start: int,
-    count: int,
-    lines: Any,
-    dtypes: tuple[DType, ...],
-    sources: Vector | None,
+    copies: list[Vector],
     origins: Vector | None,
     rooms: Any,
     typing: Any,
@@ -197,9 +199,8 @@ def _apply_to_row(
 ) -> None:
     def store(row: int, parts: tuple[Any, ...]) -> None:
         for room, part in zip(rooms, parts):
-            _store(room, part, row, start, count, origins)
+            _store(room, part, row, start, len(copies[0]), origins)
 
-    copies = [_copy(line, sources, start, count, dtype) for line, dtype in zip(lines, dtypes)]
     call_on_item(row, store, typing, function, *copies, *args, **kwargs)
 
 
@@ -213,6 +214,15 @@ def _copy(line: Vector, sources: Vector | None, start: int, count: int, dtype: A
     """A private copy of a row, which takes memory only if the function writes to it or often reads it."""
     copy = tabulate(count, lambda i: line[_at(sources, start + i)])
     return copy if copy.dtype == dtype else copy.astype(dtype)
+
+
+@unchecked
+def _copy_at_once(line: Vector, sources: Any, start: int, count: int, dtype: Any) -> Vector:
+    """In a loop of their own, far loads wait for memory together, which halves a light function's time."""
+    copy = np.empty(count, dtype)
+    for i in range(count):
+        copy[i] = line[sources[start + i]]
+    return copy
 
 
 @unchecked

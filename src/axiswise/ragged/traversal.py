@@ -93,7 +93,8 @@ class RowTraversal(Traversal):
     def _run_on_fibers(self, wanted: tuple[Room, ...]) -> int:
         rows = self.rows
         lines = [Input(column, "fiber", may_be_written=False) for column in rows.columns]
-        arguments = rows.pointers, self._dtypes, rows.sources, rows.origins, wanted, *lines
+        most = int(np.diff(self._pointers).max(initial=0))
+        arguments = most, rows.pointers, self._dtypes, rows.sources, rows.origins, wanted, *lines
         run = self._typing.run_on_inputs(apply_to_fiber, rows.outer, arguments)
         made = iter(run.arrays)
         self._rooms = tuple(
