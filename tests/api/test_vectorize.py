@@ -274,5 +274,4 @@ def test_the_note_of_a_signature_names_the_fiber():
 
 
 def test_a_2d_core_gives_numpys_answer():
-    with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
-        assert_as_numpy(np.linalg.det, sample((4, 3, 3)), signature="(n,n)->()")
+    assert_as_numpy(np.trace, sample((4, 3, 3)), signature="(n,n)->()")

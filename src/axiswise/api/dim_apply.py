@@ -1,38 +1,41 @@
 """`dim_apply`"""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
 from axiswise.api.driver import carry_out
 from axiswise.api.keywords import take, take_axis
 from axiswise.frontend.interface import Expectation
 from axiswise.runtime.axes import require_callable
-from axiswise.runtime.call import FIBER, Call, Convention
+from axiswise.runtime.call import FIBER, Call, Convention, block_core
 
+Axis = SupportsIndex | str
 _CONVENTION = Convention(
-    ("arrays",), Expectation("results", allows_none=True, returns_writes=True, keeps_names=True)
+    ("arrays",),
+    Expectation("results", allows_none=True, largest_rank=32, returns_writes=True, keeps_names=True),
 )
 
 
 def dim_apply(
     func: Callable[..., Any],
     *arrays: Any,
-    axis: SupportsIndex | str | None = None,
+    axis: Axis | Sequence[Axis] | None = None,
     out: Any = None,
     **params: Any,
 ) -> Any:
-    """Calls a function on the matching fibers of several arrays.
+    """Calls a function on the matching fibers, or blocks, of several arrays.
 
     Parameters
     ----------
     func
         Called as `func(*fibers, **params)`, and may write into its fibers. It may return nothing, a scalar
-        (the axis is dropped), a 1-D array (it replaces the axis), or a tuple or a dict of those.
+        (the axis is dropped), an array (its axes replace the axis), or a tuple or a dict of those.
     *arrays
-        They have one rank, except that a 1-D array is the same fiber for every call. Their other axes
-        broadcast, and their lengths along `axis` may differ.
+        They have one rank, except that an array with only the applied axes is the same for every call. Their
+        other axes broadcast, and their lengths along `axis` may differ.
     axis
-        A number, or the name of a dimension. It may be passed as `dim`.
+        A number, or the name of a dimension. With a tuple of them, `func` gets blocks that have those axes
+        in that order. It may be passed as `dim`.
     out
         An array for the result, or a tuple with an array or None for each of several.
     **params
@@ -56,6 +59,11 @@ def dim_apply(
     axis, new_dim = take_axis(axis, params, func), take("new_dim", params, func)
     if axis is None:
         raise TypeError("dim_apply needs `axis`, or `dim`")
+    core = FIBER
+    if isinstance(axis, tuple | list):
+        if not axis:
+            raise ValueError("`axis` is empty; for a function of elements, use `vectorize`")
+        core, axis = block_core(len(axis)), tuple(axis) if len(axis) > 1 else axis[0]
     arguments = (*arrays, *params.values())
-    cores = (FIBER,) * len(arrays) + (None,) * len(params)
+    cores = (core,) * len(arrays) + (None,) * len(params)
     return carry_out(Call(_CONVENTION, func, arguments, tuple(params), cores, axis, out, new_dim=new_dim))

@@ -36,7 +36,7 @@ class vectorize:
     cache
         As in NumPy, it spares the extra first call, where the function runs in Python.
     signature
-        Such as `"(n),(),(m)->(m),()"`, for a function of fibers. Cores of one axis or none compile.
+        Such as `"(n),(),(m)->(m),()"`, for a function of fibers, or `"(n,n),(n)->(n)"` for one of matrices.
 
     Examples
     --------

@@ -32,12 +32,12 @@ class LabelledOperand(NamedTuple):
 
 
 def align(call: Call, operands: dict[int, LabelledOperand]) -> tuple[Call, dict[int, LabelledOperand]]:
-    """The call with its axis as a number, and the operands by their positions in it."""
+    """The call with its axes as numbers, and the operands by their positions in it."""
     kinds = {(call.cores[position], *it.labels.names) for position, it in operands.items()}
     if len(kinds) > 1 and (named := {position: it for position, it in operands.items() if it.is_named}):
         call, named = _by_name(call, named)
         return call, operands | named
-    return call._replace(axis=_numbered(call, operands)), operands
+    return _numbered(call, operands), operands
 
 
 def _broadcast_by_name(
@@ -67,49 +67,54 @@ def _by_name(call: Call, named: dict[int, LabelledOperand]) -> tuple[Call, dict[
     sequence = list(ranked if is_positional else named)
     if call.axis is None:
         return call, _with_cores_last(call, {position: named[position] for position in sequence})
-    dim = _dim(call, named[ranked[0]], call.name_of(ranked[0]), named)
-    shared = {dim, *(name for it in named.values() if len(it.labels.axes) > 1 for name in it.labels.names)}
+    dims = [_dim(axis, named[ranked[0]], call.name_of(ranked[0]), named) for axis in call.applied]
+    shared = {*dims, *(name for it in named.values() if len(it.labels.axes) > 1 for name in it.labels.names)}
     for position, (data, labels) in named.items():
-        if call.cores[position] and len(labels.names) == 1 and labels.names[0] not in shared:
+        if len(call.cores[position] or ()) == len(labels.names) == 1 and labels.names[0] not in shared:
             sequence.remove(position)  # Along a dimension of its own, it is the fiber of every call.
             if call.convention.result_cores is None:
                 named[position] = LabelledOperand(data, labels.with_axes([Axis()]))
     order = list(dict.fromkeys(name for position in sequence for name in named[position].labels.names))
-    lacking = [position for position in sequence if dim not in named[position].labels.names]
+    lacking = [position for position in sequence if set(dims).isdisjoint(named[position].labels.names)]
     if call.convention.result_cores is None and not call.is_formula:  # These arrive as scalars.
         call = call._replace(cores=tuple(() if i in lacking else it for i, it in enumerate(call.cores)))
     for position in sequence:
-        named[position] = _along(call, position, named[position], order, dim)
-    return call._replace(axis=order.index(dim)), named
+        named[position] = _along(call, position, named[position], order, dims)
+    return call.with_applied(list(map(order.index, dims))), named
 
 
-def _numbered(call: Call, operands: dict[int, LabelledOperand]) -> Any:
-    if call.axis is None or hasattr(call.axis, "__index__") or not operands:
-        return call.axis
+def _numbered(call: Call, operands: dict[int, LabelledOperand]) -> Call:
+    if not operands:
+        return call
     position = max(operands, key=lambda position: len(operands[position].labels.axes))
-    return operands[position].labels.position_of(call.axis, f"`{call.name_of(position)}`")
+    labels, name = operands[position].labels, f"`{call.name_of(position)}`"
+    return call.with_applied(
+        [it if hasattr(it, "__index__") else labels.position_of(it, name) for it in call.applied]
+    )
 
 
-def _dim(call: Call, deepest: LabelledOperand, name: str, named: dict[int, LabelledOperand]) -> Hashable:
-    if hasattr(call.axis, "__index__"):
-        return deepest.labels.names[checked_axis(operator.index(call.axis), deepest.data, name)]
-    owner = next((operand for operand in named.values() if call.axis in operand.labels.names), deepest)
-    return owner.labels.names[owner.labels.position_of(call.axis, f"`{name}`")]
+def _dim(axis: Any, deepest: LabelledOperand, name: str, named: dict[int, LabelledOperand]) -> Hashable:
+    if hasattr(axis, "__index__"):
+        return deepest.labels.names[checked_axis(operator.index(axis), deepest.data, name)]
+    owner = next((operand for operand in named.values() if axis in operand.labels.names), deepest)
+    return owner.labels.names[owner.labels.position_of(axis, f"`{name}`")]
 
 
 def _along(
-    call: Call, position: int, operand: LabelledOperand, order: list[Hashable], dim: Hashable
+    call: Call, position: int, operand: LabelledOperand, order: list[Hashable], dims: list[Hashable]
 ) -> LabelledOperand:
-    name, has_dim = call.name_of(position), dim in operand.labels.names
+    name, names = call.name_of(position), operand.labels.names
     if call.is_formula:  # It treats the axis as any other that broadcasts.
         return operand.arranged(order)
-    if not call.cores[position]:
-        if has_dim:
+    for dim in dims:
+        if dim in names and not call.cores[position]:
             raise ValueError(f"`{name}` has the dimension {dim!r}, but the signature gives it no core")
-        return operand.arranged([other for other in order if other != dim])
-    if not has_dim:
-        raise ValueError(f"`{name}` needs the dimension {dim!r}, but has {tuple(operand.labels.names)}")
-    return operand if len(operand.labels.axes) == 1 and () not in call.cores else operand.arranged(order)
+        if dim not in names and call.cores[position]:
+            raise ValueError(f"`{name}` needs the dimension {dim!r}, but has {tuple(names)}")
+    if not call.cores[position]:
+        return operand.arranged([other for other in order if other not in dims])
+    is_shared = len(names) == len(dims) and () not in call.cores
+    return operand.arranged([dim for dim in order if dim in dims or not is_shared])
 
 
 def _with_cores_last(call: Call, named: dict[int, LabelledOperand]) -> dict[int, LabelledOperand]:

@@ -14,6 +14,7 @@ from axiswise.graph.handle import outside_scope
 from axiswise.interop.ndarrays import is_plain, is_tensor
 from axiswise.interop.tensors.device_array import unbroadcast
 from axiswise.runtime import options
+from axiswise.runtime.call import Place, in_place
 from axiswise.types import DType, Shape
 
 Chunks = tuple[int, ...]
@@ -111,13 +112,13 @@ class Layer(NamedTuple):
     name: str
     dtype: DType
     core: Shape = ()
-    place: int = 0
+    place: Place = 0
     like: Any = None
 
     def of(self, function: Callable[..., Any], pairs: list[Any], outer: list[str]) -> Any:
         """`pairs` are each argument and its index, as `blockwise` takes them."""
         own = {f"result {i}": length for i, length in enumerate(self.core)}
-        index = [*outer[: self.place], *own, *outer[self.place :]]
+        index = in_place(outer, list(own), self.place)
         like = empty_meta(1, self.dtype) if self.like is None or is_tensor(self.like) else self.like
         meta = dask_array().utils.meta_from_array(like.reshape(-1), len(index), self.dtype)
         return dask_array().blockwise(

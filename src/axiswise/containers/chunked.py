@@ -20,7 +20,7 @@ from axiswise.graph.handle import Handle, is_chunked, node_of, outside_scope
 from axiswise.interop.containers import class_of, is_dask
 from axiswise.interop.ndarrays import is_masked_array, is_plain, is_tensor
 from axiswise.runtime import masks, options, outputs
-from axiswise.runtime.call import Call
+from axiswise.runtime.call import Call, Place, own_places
 from axiswise.runtime.columns import broken_promise
 from axiswise.runtime.description import Description, ResultType, describe, refuse_lost_writes, stand_in
 from axiswise.runtime.execution import on_arrays
@@ -99,7 +99,7 @@ def _stored(result: Any, out: Any) -> Any:
 
 def describe_blocks(call: Call) -> Description:
     """`describe`, for a call whose arguments may be Dask's. It raises what the call would about them."""
-    return _describe(_on_stand_ins(call))
+    return _describe(replace(_on_stand_ins(call), fixes_lengths=False))
 
 
 def _describe(call: KernelCall) -> Description:
@@ -169,10 +169,10 @@ class _BlockCall:
         return parts[0] if len(parts) == 1 else tuple(parts)
 
 
-def _as_promised(block: Any, shape: Shape, dtype: DType, place: int) -> Any:
+def _as_promised(block: Any, shape: Shape, dtype: DType, place: Place) -> Any:
     """Dask trusts what it was told of a block, so one that differs would spoil the whole array."""
     if block.ndim < len(shape):  # It ran in Python, and gave only scalars.
-        own = range(place, place + len(shape) - block.ndim)
+        own = own_places(place, len(shape) - block.ndim)
         block = np.expand_dims(block, tuple(own))
         for axis in own:
             block = block.repeat(shape[axis], axis)
@@ -209,8 +209,7 @@ def _applied(call: Call) -> Any:
     if not types or any(it.core is None for it in types) or any(map(overrides_numpy, likes)):
         first = _first_results(work, operands, outer)
         likes, work.bundle = [as_operand(part, "result") for part in parts_of(first)], bundle_of(first)
-        place = call.core_place(len(outer))
-        work.types = [ResultType(it.dtype, it.shape[place : place + it.ndim - len(outer)]) for it in likes]
+        work.types = [ResultType(it.dtype, call.own_part(it.shape, len(outer))) for it in likes]
         if not likes:
             raise ValueError("the function returns nothing, and its writes cannot reach Dask's data")
     name = name_of(call.function).strip("<>")

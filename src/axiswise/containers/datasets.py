@@ -17,10 +17,10 @@ def positions_in(call: Call) -> list[int]:
 
 def over_variables(call: Call, carry_out: Callable[[Call], Any]) -> Any:
     positions = positions_in(call)
-    model, axis = call.arguments[positions[0]], call.axis
-    if axis is not None and axis not in model.dims:
+    model, dims = call.arguments[positions[0]], set(call.applied)
+    for axis in dims.difference(model.dims):
         raise ValueError(f"`axis` of a Dataset must name one of {tuple(model.dims)}, and {axis!r} does not")
-    if not (names := _chosen(model, axis)):
+    if not (names := _chosen(model, dims)):
         raise ValueError(f"`{call.name_of(positions[0])}` has no variable of numbers to compute on")
     others = [(call.name_of(position), call.arguments[position]) for position in positions[1:]]
     for argument, other in [*others, *(("out", out) for out in call.outs if out is not None)]:
@@ -34,24 +34,24 @@ def over_variables(call: Call, carry_out: Callable[[Call], Any]) -> Any:
     columns = list(zip(*map(parts_of, results.values()), strict=True))
     outs = [*call.outs, *[None] * len(columns)]
     gathered = [
-        _gathered(model, dict(zip(names, column)), axis) if out is None else out
+        _gathered(model, dict(zip(names, column)), dims) if out is None else out
         for column, out in zip(columns, outs)
     ]
     return packed(gathered, bundle_of(results[names[0]]))
 
 
-def _chosen(dataset: Any, axis: Hashable) -> list[Hashable]:
+def _chosen(dataset: Any, dims: set[Hashable]) -> list[Hashable]:
     """The bounds of a coordinate are labels, not data. Like xarray's reductions, a fiber needs numbers."""
     bounds = {coordinate.attrs.get("bounds") for coordinate in dataset.coords.values()}
     return [
         name
         for name, variable in dataset.data_vars.items()
         if name not in bounds
-        and (axis is None or (axis in variable.dims and variable.dtype.kind not in "OSUMm"))
+        and (not dims or (dims.issubset(variable.dims) and variable.dtype.kind not in "OSUMm"))
     ]
 
 
-def _gathered(model: Any, results: dict[Hashable, Any], axis: Hashable) -> Any:
+def _gathered(model: Any, results: dict[Hashable, Any], dims: set[Hashable]) -> Any:
     """The other variables are kept, unless they lie along an axis that the results do not keep."""
     xarray = sys.modules["xarray"]
     for name, result in results.items():
@@ -59,11 +59,13 @@ def _gathered(model: Any, results: dict[Hashable, Any], axis: Hashable) -> Any:
             raise TypeError(
                 f"the result for {name!r} is {type(result).__name__}, which a Dataset cannot hold"
             )
-    labels = {name for name, it in model.coords.variables.items() if it.dims == (axis,)}
+    labels = {name for name, it in model.coords.variables.items() if it.dims and dims.issuperset(it.dims)}
     is_kept = all(
-        it.sizes.get(axis) == model.sizes.get(axis) and labels <= it.coords.keys() for it in results.values()
+        it.sizes.get(dim) == model.sizes[dim] and labels <= it.coords.keys()
+        for it in results.values()
+        for dim in dims
     )
-    rest = model if is_kept else model.drop_dims(axis)
+    rest = model if is_kept else model.drop_dims(dims)
     variables = {name: results.get(name, rest.get(name)) for name in model if name in results or name in rest}
     gathered = xarray.Dataset(variables, attrs=kept_attrs(model))
     return gathered.assign_coords(rest.drop_vars(gathered.variables, errors="ignore").coords)

@@ -1,7 +1,6 @@
 """A call on labelled arrays is the same call on their data, whose results then get the labels."""
 
 from collections.abc import Callable, Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -60,15 +59,15 @@ def _has_deeper_bare(call: Call, mapped: dict[int, LabelledOperand]) -> bool:
 
 
 def _number(call: Call) -> Any:
-    if not hasattr(call.axis, "__index__"):
+    if not all(hasattr(axis, "__index__") for axis in call.applied):
         raise TypeError(
             f"`axis` must be an integer, not {call.axis!r}, since the deepest operand has no names"
         )
     return call.axis
 
 
-def keeps_axis(call: Call, number: int, positions: Sequence[int]) -> bool:
-    """Whether a result that is as long as the fibers at these `positions` lies along their axis."""
+def keeps_axis(call: Call, number: int, positions: Sequence[int], axis: int = -1) -> bool:
+    """Whether a result that is as long as the pieces at these `positions` lies along that `axis` of theirs."""
     if call.is_formula:
         return True
     if call.listed and number in call.listed:
@@ -79,7 +78,7 @@ def keeps_axis(call: Call, number: int, positions: Sequence[int]) -> bool:
         return True
     if not binding.trace.returns or number >= len(binding.trace.results):
         return True
-    return number not in binding.trace.listed and has_length_of(binding, number, positions)
+    return number not in binding.trace.listed and has_length_of(binding, number, positions, axis)
 
 
 def _check_whole(call: Call, position: int, axis: Axis) -> None:
@@ -107,7 +106,7 @@ class Frame:
         self.outer: list[Axis] = []
         self.cores: dict[str, Axis] = {}
         self.axis_name = None if hasattr(axis, "__index__") else axis
-        self._fibers = [i for i, it in operands.items() if call.cores[i] and it.labels.names != [None]]
+        self._fibers = [i for i, it in operands.items() if call.cores[i] and set(it.labels.names) != {None}]
         self._new: list[int] = []  # The results whose own axes `new_dim` describes.
         if operands:
             self._merge(operands)
@@ -141,10 +140,10 @@ class Frame:
             return [self._model.new_axis(groups.name, len(groups.labels), groups.labels, groups.attrs)]
         if groups:
             return [self.cores[FIBER[0]]]
-        if declared is None and count == 1:
-            axis = self.cores[FIBER[0]]
+        if declared is None and count and count == len(self.cores):
             return [
-                axis if not axis.picks or keeps_axis(self.call, number, self._fibers) else Axis(axis.name)
+                axis if not axis.picks or keeps_axis(self.call, number, self._fibers, i) else Axis(axis.name)
+                for i, axis in enumerate(self.cores.values(), -count)
             ]
         if declared is None:
             return [Axis()] * count
@@ -160,8 +159,7 @@ class Frame:
         self._new = [i for i, axes in own.items() if not all(it.picks for it in axes)] or list(cores)
 
     def _core_of(self, shape: Sequence[int]) -> list[int]:
-        is_own = self.call.joined([False] * len(self.outer), [True] * (len(shape) - len(self.outer)))
-        return list(compress(shape, is_own))[bool(self.call.groups) :]
+        return list(self.call.own_part(shape, len(self.outer)))[bool(self.call.groups) :]
 
     def labels(self, number: int, shape: Sequence[int]) -> Labels:
         if number in self._new:

@@ -43,6 +43,8 @@ def _deferred(call: KernelCall, out: Any) -> Any:
     inputs = [as_node(read(source.array)) for source in call.inputs]
     if has_expression(*call.arguments) or any(0 in node.shape for node in inputs):
         raise Unsupported("an empty expression, or one that goes whole to every call")
+    if not isinstance(call.axis, int) or any(source.kind == "block" for source in call.inputs):
+        raise Unsupported("a function of blocks")
     types, binding = describe(call)
     trace = binding.trace
     if trace.writes or not trace.results or not trace.returns:
@@ -75,6 +77,7 @@ def _results(
     operands = tuple(next(remaining) if isinstance(it, Input) else whole(it) for it in arguments)
     kinds = tuple(it.kind if isinstance(it, Input) else None for it in arguments)
     wanted = call.expectation
+    assert isinstance(call.axis, int)
     if "python" in kinds and len(types) == 1 and may_repeat:
         on_elements = CallOnElements(
             tuple(map(bool, kinds)), call.keywords, types[0].dtype, bool(wanted.dtypes)

@@ -97,7 +97,8 @@ def types_of(forms: Collection[ResultForm]) -> list[DType | type]:
 class Result:
     """`shapes` are those that follow from the arguments, each with whether the arguments allow it.
 
-    Unless one is certain, the argument `length` must be found by a rehearsal, which passes -1.
+    Unless one is certain, the argument `length`, which counts all elements, must be found by a rehearsal,
+    which passes -1.
     """
 
     dtype: DType
@@ -105,7 +106,7 @@ class Result:
     shapes: dict[tuple[ir.Value, ...], ir.Value]
     forms: tuple[ResultForm, ...]
     length: ir.Var | None = None
-    leading: tuple[int, ...] = ()  # Axes of constant length, before the one that must be found.
+    leading: tuple[ir.Value, ...] = ()  # The axes before the last: constants, or arguments to be found first.
 
     def taken(self, notes: int) -> list[ResultForm]:
         """The forms that fibers really gave, or all if there were no fibers."""
@@ -136,14 +137,26 @@ class Result:
 class MappedArgument:
     """An argument that differs from call to call: a fiber, or an element as NumPy's scalar or Python's.
 
-    One that says whether the fiber "is masked" does not reach the function.
+    One that says whether the fiber "is masked" does not reach the function, nor does the "offset" of the next
+    block. In a call with blocks, `core` has a number or a symbol for each axis, and `order` their order in
+    memory, unless the block is scattered.
     """
 
-    kind: Literal["fiber", "element", "python", "is masked"]
+    kind: Literal["block", "fiber", "element", "python", "is masked", "offset"]
     dtype: DType
     shared: bool = False
     writable: bool = True
     mask: Mask = None
+    core: tuple[int | str, ...] = ()
+    order: tuple[int, ...] | None = None
+
+
+class Slot(NamedTuple):
+    """The values that describe a fiber or a block. Only a scattered block needs `strides`."""
+
+    size: ir.Value = ir.ONE
+    shape: tuple[ir.Value, ...] = ()
+    strides: tuple[ir.Value, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -173,7 +186,7 @@ class Trace:
     sources: list[CaptureSource]
     watched: frozenset[int]  # The sources that matter to a fiber that does not exit, with their parents.
     module_reads: set[tuple[ModuleType, str]]
-    lengths: list[ir.Var | None]  # For each slot.
+    slots: list[Slot]
     scalars: dict[ir.Value, int]
     captured: list[tuple[Array, int]]
     writes: dict[int, Line | None]  # By slot.

@@ -229,11 +229,13 @@ class Results:
         is_deep = any(len(shape) > 1 for shape in by_shape)
         if len(by_shape) == len(fixed) == 1 and (is_deep or not scalars or ir.TRUE in fixed.values()):
             return Result(dtype, operand, dict.fromkeys(fixed, ir.TRUE), forms)
-        leading, *others = {shape[:-1] for shape in by_shape} or [()]
-        counts = tuple(int(n.value) for n in leading if isinstance(n, ir.Const) and n.value)
-        if others or len(counts) < len(leading):
-            raise Unsupported("a 2-D result whose shape depends on the data")
-        return Result(dtype, operand, fixed, forms, t.argument(I64), counts)
+        if len(set(map(len, by_shape))) > 1:
+            raise Unsupported("a result whose rank depends on the data")
+        leading = tuple(
+            first if isinstance(first, ir.Const) and {first} >= set(others) else t.argument(I64)
+            for first, *others in list(zip(*by_shape))[:-1]
+        )
+        return Result(dtype, operand, fixed, forms, t.argument(I64), leading)
 
     def numbered(self, forms: tuple[ResultForm, ...], dtype: DType) -> tuple[ResultForm, ...]:
         """Gives each a bit to note, if it matters which of them fibers take."""
@@ -292,10 +294,19 @@ class Results:
     def of_length(self, position: int, array: Array, length: ir.Value) -> Array:
         """`array` as a line, after checking it against the `length` that a rehearsal has found."""
         t = self.t
+
+        def require(returned: ir.Value, expected: ir.Value) -> None:
+            wrong = replace(t.exit_statement(Cause.LENGTH, str(position)), length=returned)
+            t.out.append(ir.When(t.op("ne", returned, expected), [wrong]))
+
+        for returned, expected in zip(array.shape, self.results[position].leading):
+            t.exit_if(
+                t.op("eq", returned, 0), Cause.UNSUPPORTED, "an empty result whose shape depends on the data"
+            )
+            if returned != expected:
+                require(returned, expected)
         if len(array.shape) > 1:
             array = replace(arrays.copy(t, array), shape=(arrays.size(t, array.shape),), strides=(ir.ONE,))
-        returned = array.shape[0]
-        wrong = replace(t.exit_statement(Cause.LENGTH, str(position)), length=returned)
-        t.out.append(ir.When(t.op("ne", returned, length), [wrong]))
-        # Not `returned`, or an array of that length would be built in the result before this check.
+        require(array.shape[0], length)
+        # Not its own length, or an array of that length would be built in the result before this check.
         return replace(array, shape=(t.op("max", length, 0),))

@@ -12,7 +12,7 @@ from axiswise.frontend.builder import Misspeculation
 from axiswise.frontend.calls import RUNS_LATER, Inliner
 from axiswise.frontend.dtypes import storage_type
 from axiswise.frontend.float_errors import ENTERED
-from axiswise.frontend.interface import MappedArgument, Trace, TraceRequest, args_and_kwargs
+from axiswise.frontend.interface import MappedArgument, Slot, Trace, TraceRequest, args_and_kwargs
 from axiswise.frontend.interpreter import Interpreter
 from axiswise.frontend.lifting import SHARED
 from axiswise.frontend.results import Models, Results, holds_array
@@ -47,9 +47,9 @@ def _trace(request: TraceRequest, roots: Sequence[object], models: Models = ()) 
     t = Inliner(roots, request.refuted)
     t.trapped = request.trapped
     results = Results(t, request.expectation, models)
-    lengths: list[ir.Var | None] = []
+    declared, symbols = list[Slot](), dict[str, ir.Value]()
     try:
-        slots = [_declare(t, slot, lengths) for slot in request.arguments if slot]
+        slots = [_declare(t, slot, declared, symbols) for slot in request.arguments if slot]
         label = t.gather(lambda end: _call(t, request, slots, results, end))
         if not label.edges:
             refusals.refuse_function(t)
@@ -80,7 +80,7 @@ def _trace(request: TraceRequest, roots: Sequence[object], models: Models = ()) 
         sources=t.captures.sources,
         watched=t.captures.watched(),
         module_reads=t.captures.module_reads,
-        lengths=lengths,
+        slots=declared,
         scalars=t.captures.scalars,
         captured=t.captures.arrays,
         writes={t.operands.index(operand): line for operand, line in t.writes.items()},
@@ -100,13 +100,25 @@ def _gives(edge: Edge, slot: Array) -> bool:
     return any(isinstance(it, Array) and it.operand is slot.operand for it in cast(Tuple, edge.value).items)
 
 
-def _declare(t: Inliner, slot: MappedArgument, lengths: list[ir.Var | None]) -> Array:
+def _declare(t: Inliner, slot: MappedArgument, declared: list[Slot], symbols: dict[str, ir.Value]) -> Array:
     dtype = native(slot.dtype)
     operand = ir.Operand(ir.Var(PTR), storage_type(dtype), slot.shared)
     t.operands.append(operand)
-    lengths.append(length := t.argument(I64, is_length=True) if slot.kind == "fiber" else None)
+    shape: arrays.Shape = ()
+    size = t.argument(I64, is_length=True) if slot.kind in ("fiber", "block") else ir.ONE
+    for axis in slot.core:
+        if isinstance(axis, str) and axis not in symbols:
+            symbols[axis] = t.argument(I64, is_length=True)
+        shape += (symbols[axis] if isinstance(axis, str) else ir.Const(I64, axis),)
+    if slot.kind == "block" and not slot.order:
+        strides: arrays.Shape = tuple(t.argument(I64) for _ in shape)
+        declared.append(Slot(size, shape, strides))
+    else:
+        shape, order = (shape or (size,)) * (slot.kind in ("fiber", "block")), slot.order or (0,)
+        dense = arrays.dense_strides(t, tuple(shape[axis] for axis in order[: len(shape)]))
+        strides = tuple(dense[order.index(axis)] for axis in range(len(shape)))
+        declared.append(Slot(size, shape))
     read_only = arrays.READ_ONLY if not slot.writable else SHARED if slot.shared else ""
-    shape, strides = ((length,), (ir.ONE,)) if length else ((), ())
     return Array(dtype, operand.pointer, ir.ZERO, shape, strides, operand, not slot.dtype.isnative, read_only)
 
 
@@ -116,12 +128,16 @@ def _call(t: Inliner, request: TraceRequest, slots: list[Array], results: Result
         t.line = (function.code.co_filename, function.code.co_firstlineno)
     arrays_left, whole = iter(slots), iter(range(1, len(request.arguments) + 1))
     args: list[Value] = []
-    t.has_masks = any(slot and slot.mask and slot.kind == "fiber" for slot in request.arguments)
+    offset: ir.Value = ir.ZERO
+    t.has_masks = any(slot and slot.mask and slot.kind in ("fiber", "block") for slot in request.arguments)
     for slot in request.arguments:
         if slot is None:
             args.append(t.captures.follow(-1, getitem, next(whole)))
-        elif slot.kind == "fiber":
-            args.append(replace(next(arrays_left), mask=slot.mask or "plain" * t.has_masks))
+        elif slot.kind in ("fiber", "block"):
+            args.append(replace(next(arrays_left), offset=offset, mask=slot.mask or "plain" * t.has_masks))
+            offset = ir.ZERO
+        elif slot.kind == "offset":
+            offset = arrays.load(t, next(arrays_left), ()).value
         elif slot.kind == "is masked":
             t.exit_if(arrays.load(t, next(arrays_left), ()).value, Cause.UNSUPPORTED, *masked.MASKED_VALUE)
         else:

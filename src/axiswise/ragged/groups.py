@@ -16,7 +16,7 @@ from axiswise.ragged.calling import Typing
 from axiswise.ragged.rows import Rows
 from axiswise.ragged.traversal import RowTraversal
 from axiswise.runtime import engine, masks
-from axiswise.runtime.call import Call
+from axiswise.runtime.call import Call, in_place
 from axiswise.runtime.columns import Column
 from axiswise.runtime.description import Description, ResultType, result_types, stand_in
 from axiswise.runtime.engine import RunResult
@@ -146,8 +146,8 @@ class _GroupTraversal(RowTraversal):
             _note_by_group(self._given, number)
         elif self.has_gaps:
             array = self._gaps_filled(array)
-        rank, axis = len(self._outer), self.call.axis
-        return array.transpose((*range(axis), *range(rank, array.ndim), *range(axis, rank)))
+        rank = len(self._outer)
+        return array.transpose(in_place(range(rank), range(rank, array.ndim), self.call.axis))
 
     def _gaps_filled(self, array: Array) -> Array:
         gaps, dtype = self._groups.order[: self._groups.pointers[0]], _with_gaps(array.dtype)

@@ -163,7 +163,9 @@ def apply_to_fiber(
                 by_value[_at(origins, position)] = np.zeros(1, by_value.dtype)[0]
     for row in range(rows):
         start = int(pointers[row])
-        count = primitive("min", primitive("max", int(pointers[row + 1]) - start, 0), primitive("min", most, length))
+        count = primitive(
+            "min", primitive("max", int(pointers[row + 1]) - start, 0), primitive("min", most, length)
+        )
         copies = [_copy(line, sources, start, count, dtype) for line, dtype in zip(lines, dtypes)]
         _apply_to_row(row, start, copies, origins, rooms, *args, **kwargs)
     return tuple([array for room in rooms for array in room[:2] if array is not None])

@@ -1,7 +1,8 @@
 """Binds a call's arrays and numbers to a kernel, and runs it."""
 
 from collections.abc import Callable, Sequence
-from math import gcd, prod
+from itertools import zip_longest
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,11 @@ from axiswise.frontend.sites import Cause
 from axiswise.frontend.values import Array as Symbolic
 from axiswise.interop.ndarrays import as_array, as_number
 from axiswise.interop.tensors.array_library import note_write
+from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.ir import nodes as ir
 from axiswise.plan.space import Layout, arrange
 from axiswise.runtime import explain
+from axiswise.runtime.blocks import copy_with_strides, unit_of
 from axiswise.runtime.devices import cuda_device, library_for, placed, uses_cuda
 from axiswise.runtime.exits import ExitedFibers
 from axiswise.runtime.kernel_call import KernelCall
@@ -42,13 +45,14 @@ class Binding:
         self.captured = [(as_array(objects[source], "argument"), source) for _, source in self.trace.captured]
         self.library = library_for(call.library, (*given, *(it for it, _ in self.captured)), call.outs)
         self.arrays = [placed(array, self.library) for array in given]
-        self.layouts = [
-            call.layout(array, has_fibers=source.kind == "fiber")
-            for array, source in zip(self.arrays, self.inputs)
-        ]
-        self.values: dict[ir.Value, Any] = {
-            length: array.shape[-1] for length, array in zip(self.trace.lengths, self.arrays) if length
-        }
+        self.layouts = [call.layout(array, source.rank) for array, source in zip(self.arrays, self.inputs)]
+        self.values: dict[ir.Value, Any] = {}
+        for slot, given_as, layout in zip(self.trace.slots, self.inputs, self.layouts):
+            if given_as.rank:
+                self.values.update(zip((slot.size, *slot.shape), (layout.rows, *given_as.core_shape)))
+            if slot.strides:
+                steps = given_as.array.strides[-given_as.rank :]
+                self.values.update(zip(slot.strides, (step // layout.row_stride for step in steps)))
         for argument, source in self.trace.scalars.items():
             self.values[argument] = (float if argument.type.is_float else int)(as_number(objects[source]))
         self.values.update(dict.fromkeys(self.trace.warnings.values(), 1))
@@ -66,9 +70,13 @@ class Binding:
         self._bind_captured(copy)
         shared = [self.call.arguments[position] for position in self.call.shared_fibers()]
         for slot, source in enumerate(self.inputs):
-            if any(source is it for it in shared):
+            if any(source is it for it in shared) and source.kind == "block":
+                self.arrays[slot] = (
+                    source.array if is_on_gpu(source.array) else copy_with_strides(source.array)
+                )
+            elif any(source is it for it in shared):
                 self.arrays[slot] = placed(copy(source.array), self.library)
-                self.layouts[slot] = self.call.layout(self.arrays[slot], has_fibers=True)
+                self.layouts[slot] = self.call.layout(self.arrays[slot], 1)
 
     def _bind_captured(self, prepare: Callable[[Array], Array]) -> None:
         """Gives the kernel `prepare(array)` for each array that the function captures."""
@@ -87,18 +95,17 @@ class Binding:
         self.arrays.append(array)
         if len(symbolic.shape) < array.ndim:  # Each fiber has a part of its own.
             self.values.update(zip(symbolic.shape, array.shape[1:]))
-            self.layouts.append(self.call.layout(array, has_fibers=bool(symbolic.shape)))
+            self.layouts.append(self.call.layout(array, len(symbolic.shape)))
             return
-        unit = array.strides[0] if array.ndim == 1 else gcd(*array.strides) or 1
         self.values.update(zip(symbolic.shape, array.shape))
         if array.ndim > 1:
-            self.values.update(zip(symbolic.strides, (stride // unit for stride in array.strides)))
-        self.layouts.append(Layout((0,) * len(self.call.shape), array.size, unit, array.itemsize))
+            self.values.update(zip(symbolic.strides, (stride // unit_of(array) for stride in array.strides)))
+        self.layouts.append(self.call.whole_layout(array))
 
     def run(
         self, cores: Cores, targets: list[Array], overwritten: frozenset[int], left_out: ExitedFibers | None
     ) -> ExitedFibers | None:
-        layouts = [self.call.layout(target, has_fibers=bool(core)) for target, core in zip(targets, cores)]
+        layouts = [self.call.layout(target, bool(core)) for target, core in zip(targets, cores)]
         work = self._work(cores, layouts, [target.ctypes.data for target in targets])
         work.overwritten, work.marks = overwritten, left_out.marks if left_out else None
         for array in (*targets, *(self.arrays[position] for position in self.trace.writes)):
@@ -119,6 +126,8 @@ class Binding:
         for result, core in zip(self.trace.results, cores):
             if result.length:
                 self.values[result.length] = -1 if core is None else prod(core)
+                for length, known in zip_longest(result.leading, (core or ())[: len(result.leading)]):
+                    self.values[length] = self.values.get(length, -1) if known is None else known
         return Work(
             shape=self.call.shape,
             addresses=[array.ctypes.data for array in self.arrays] + addresses,

@@ -6,10 +6,30 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from axiswise.frontend.interface import Expectation
+from axiswise.runtime.operands import shape_of
 
 T = TypeVar("T")
 Core = tuple[str, ...]  # As in a signature: the axes that the function gets, by their symbols.
 FIBER: Core = ("axis",)  # Unlike a signature's symbols, it may have another length in each operand.
+Place = int | tuple[int, ...]  # Where a result's own axes start, or where each goes if they are as many.
+
+
+def block_core(rank: int) -> Core:
+    return FIBER + tuple(f"axis {number}" for number in range(1, rank))
+
+
+def own_places(place: Place, count: int) -> Sequence[int]:
+    """Of so many axes of a result's own, among all its axes."""
+    if isinstance(place, tuple) and len(place) == count:
+        return place
+    start = min(place) if isinstance(place, tuple) else place
+    return range(start, start + count)
+
+
+def in_place(outer: Sequence[T], core: Sequence[T], place: Place) -> list[T]:
+    """Joins something for each axis that broadcasts and for each of a result's own."""
+    own, others = dict(zip(own_places(place, len(core)), core)), iter(outer)
+    return [own[axis] if axis in own else next(others) for axis in range(len(outer) + len(core))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,18 +117,37 @@ class Call(NamedTuple):
     def split(self, position: int, axes: Sequence[T]) -> tuple[list[T], list[T]]:
         """Splits something for each axis of an operand into what broadcasts and what belongs to its core."""
         count = len(self.cores[position] or ())
-        is_moved = count == 1 and self.axis is not None and len(axes) > 1
-        start = self.axis % len(axes) if is_moved else max(len(axes) - count, 0)
-        return [*axes[:start], *axes[start + count :]], [*axes[start : start + count]]
+        own: Sequence[int] = range(max(len(axes) - count, 0), len(axes))
+        if (
+            count > 1 and isinstance(self.axis, tuple) and len(axes) == count
+        ):  # They are in the others' order.
+            rank = max(len(shape_of(self.arguments[i])) for i in self.operands)
+            places = own_places(self.core_place(rank - count), count)
+            own = [sorted(places).index(place) for place in places]
+        elif count and self.axis is not None and len(axes) > count:
+            own = own_places(self.core_place(len(axes) - count), count)
+        return [it for axis, it in enumerate(axes) if axis not in own], [axes[axis] for axis in own]
 
-    def core_place(self, rank: int) -> int:
+    @property
+    def applied(self) -> tuple[Any, ...]:
+        """The axes in `axis`."""
+        return self.axis if isinstance(self.axis, tuple) else () if self.axis is None else (self.axis,)
+
+    def with_applied(self, axes: Sequence[Any]) -> "Call":
+        return self._replace(axis=tuple(axes) if isinstance(self.axis, tuple) else next(iter(axes), None))
+
+    def core_place(self, rank: int) -> Place:
         """Where a result's own axes go, among so many that broadcast."""
+        if isinstance(self.axis, tuple):
+            return tuple(int(axis) % (rank + len(self.axis)) for axis in self.axis)
         return rank if self.axis is None else int(self.axis) % (rank + 1)
 
     def joined(self, outer: Sequence[T], core: Sequence[T]) -> list[T]:
-        """Joins something for each axis that broadcasts and for each of a result's own."""
-        place = self.core_place(len(outer))
-        return [*outer[:place], *core, *outer[place:]]
+        return in_place(outer, core, self.core_place(len(outer)))
+
+    def own_part(self, axes: Sequence[T], rank: int) -> tuple[T, ...]:
+        """Of something for each axis of a result, of which `rank` broadcast."""
+        return tuple(axes[axis] for axis in own_places(self.core_place(rank), len(axes) - rank))
 
 
 @lru_cache(maxsize=256)

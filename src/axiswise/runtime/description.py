@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from axiswise.errors import Unsupported
 from axiswise.interop.ndarrays import is_plain
-from axiswise.ir.nodes import Op, Value
+from axiswise.ir.nodes import Const, Op, Value
 from axiswise.ir.primitives import evaluate_in
 from axiswise.runtime.binding import Binding
 from axiswise.runtime.kernel_call import Input, KernelCall
@@ -63,23 +64,34 @@ def result_types(binding: Binding) -> list[ResultType]:
 
     types = [ResultType(it.dtype, first_feasible(it.shapes), not it.length) for it in trace.results]
     for position, lengths in enumerate(binding.call.prescribed if trace.returns else ()):
-        if lengths and lengths[0] is not None:
-            dtype, core, is_certain = types[position]
-            if is_certain and core != lengths:
-                raise wrong_core(core, lengths)
-            types[position] = ResultType(dtype, (lengths[0],))
+        (dtype, core, is_certain), result = types[position], trace.results[position]
+        if is_certain and lengths not in ((), (None,)) and not fits(core, lengths):
+            raise wrong_core(core, lengths)
+        if not is_certain and lengths and None not in lengths:
+            leading = [int(it.value) if isinstance(it, Const) else None for it in result.leading]
+            if any(form.is_array for form in result.forms) and not fits(lengths, (*leading, None)):
+                raise Unsupported("a result of another shape than the signature's")
+            types[position] = ResultType(dtype, cast(Shape, lengths))
     return types
 
 
-def has_length_of(binding: Binding, number: int, slots: Iterable[int]) -> bool:
-    """Whether a result would still be as long as the fibers in these slots, if those were longer.
+def fits(core: tuple[int | None, ...] | None, prescribed: tuple[int | None, ...]) -> bool:
+    return (
+        core is not None
+        and len(core) == len(prescribed)
+        and all(n in (None, it) for n, it in zip(prescribed, core))
+    )
+
+
+def has_length_of(binding: Binding, number: int, slots: Iterable[int], axis: int) -> bool:
+    """Whether a result would still be as long on `axis` as the pieces in these slots, if those were longer.
 
     Any length that the function compares with theirs grows with them. True if only the data can tell.
     """
     trace, values = binding.trace, binding.values
-    longer = {length for slot in slots if (length := trace.lengths[slot])}
+    longer = {trace.slots[slot].shape[axis] for slot in slots}
     shapes, size = trace.results[number].shapes, max(values[length] for length in longer)
-    ends = [shape[-1] for shape in shapes if shape]
+    ends = [shape[axis] for shape in shapes if len(shape) >= -axis]
     if not ends or longer.intersection(ends):
         return True
     tests = [op.result for op in trace.prologue if isinstance(op, Op) and op.name in ("eq", "ne")]

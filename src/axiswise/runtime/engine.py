@@ -16,12 +16,13 @@ from axiswise.frontend.registry import Native
 from axiswise.frontend.sites import Cause
 from axiswise.interop.tensors.array_library import ArrayLibrary, note_write
 from axiswise.interop.tensors.device_array import is_on_gpu
+from axiswise.ir.nodes import Const
 from axiswise.plan.overlap import overlap
 from axiswise.runtime import outputs
 from axiswise.runtime.binding import Binding
 from axiswise.runtime.captured_state import reaches_its_inputs, reads_variables
 from axiswise.runtime.columns import Column, FixedColumn, cannot_hold
-from axiswise.runtime.description import refuse_lost_writes, result_types
+from axiswise.runtime.description import fits, refuse_lost_writes, result_types, wrong_core
 from axiswise.runtime.exits import ExitedFibers
 from axiswise.runtime.explain import is_listening
 from axiswise.runtime.finishing import admit, advising, exited_batches
@@ -58,7 +59,10 @@ class FibersExited(Exception):
 
 def run(call: KernelCall, traversal: Traversal | None = None) -> RunResult:
     """Raises `Unsupported` if nothing compiles. Python runs the fibers that exit, by the `traversal`."""
-    return speculating(partial(run_once, call, traversal=traversal or Traversal(call)))
+    attempt = partial(run_once, traversal=traversal or Traversal(call))
+    if any(source.is_scattered for source in call.inputs):
+        return speculating(partial(attempt, call.with_offsets()))._replace(prepared=None)
+    return speculating(partial(attempt, call))
 
 
 def speculating(attempt: Callable[[frozenset[str]], T]) -> T:
@@ -93,7 +97,8 @@ def _with_private_copies(call: KernelCall, written: Iterable[int]) -> KernelCall
     arguments = list(call.arguments)
     positions = [position for position, argument in enumerate(arguments) if type(argument) is Input]
     for position in {positions[number] for number in written}.intersection(call.private):
-        arguments[position] = replace(arguments[position], array=arguments[position].array.copy("K"))
+        source = arguments[position]
+        arguments[position] = replace(source, array=source.array.copy("C" if source.rank > 1 else "K"))
     return replace(call, arguments=arguments, private=())
 
 
@@ -281,8 +286,14 @@ def _find_cores(binding: Binding) -> list[Shape]:
         number = int(trace.sites[exited.found.site].reason)
         if cores[number] is not None:  # Python will say that the lengths are unequal.
             break
-        leading = trace.results[number].leading
-        cores[number] = (*leading, exited.found.length // prod(leading))
+        axes = trace.results[number].leading
+        leading = [int(it.value) if isinstance(it, Const) else binding.values[it] for it in axes]
+        if -1 in leading:
+            binding.values[axes[leading.index(-1)]] = exited.found.length
+            continue
+        core = cores[number] = (*leading, exited.found.length // prod(leading))
+        if binding.call.prescribed and not fits(core, lengths := binding.call.prescribed[number]):
+            raise wrong_core(core, lengths)
     is_empty = 0 in binding.call.shape
     without_arrays = [
         it.core or (0,) * is_empty if is_empty or binding.call.expectation.joins_all else () for it in types

@@ -1,7 +1,8 @@
 """Carries out a call on bare arrays: by a shortcut, in a kernel, or else in Python."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any
@@ -11,13 +12,15 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend.bundles import TUPLE
 from axiswise.interop.ndarrays import as_array, is_plain, is_tensor
+from axiswise.plan.overlap import overlap
 from axiswise.runtime import engine, masks, outputs
 from axiswise.runtime.call import Call
+from axiswise.runtime.description import describe
 from axiswise.runtime.engine import RunResult
 from axiswise.runtime.exporting import exported, library_among, returned
 from axiswise.runtime.fallback import fall_back
 from axiswise.runtime.in_python import Caller, Results, in_python
-from axiswise.runtime.kernel_call import KernelCall
+from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.lining_up import line_up
 from axiswise.runtime.operands import overrides_numpy
 from axiswise.runtime.options import options
@@ -55,7 +58,10 @@ def on_arrays(call: Call) -> Any:
         result = _on_masked(lined_up)
     else:
         fallback = partial(_in_numpy, call) if _needs_numpy(call, lined_up) else in_python
-        result = execute(Traversal(lined_up), fallback=fallback)
+        if any(source.is_scattered for source in lined_up.inputs):
+            result = _on_scattered(lined_up, fallback)._replace(prepared=None)
+        else:
+            result = execute(Traversal(lined_up), fallback=fallback)
     for given, array in zip(call.outs, result.arrays):
         masks.deliver_mask(given, array)
     if shortcuts is not None and result.prepared:
@@ -71,6 +77,25 @@ def _with_memory(call: Call) -> KernelCall:
         library = library and library.with_dtype(dtype)
     lined_up.outs, lined_up.library = outs, library
     return lined_up
+
+
+def _on_scattered(call: KernelCall, fallback: Callable[[Traversal], Results]) -> RunResult:
+    """A kernel cannot write into scattered blocks, so it gets a copy of their array, which then goes back."""
+    arguments, copied = list(call.arguments), []
+    with suppress(Unsupported):
+        binding = describe(call).binding
+        others = [*(it for it, _ in binding.captured), *(it for it in call.outs if it is not None)]
+        positions = [position for position, it in enumerate(arguments) if type(it) is Input]
+        for position in map(positions.__getitem__, binding.trace.writes):
+            source, is_private = arguments[position], position in call.private
+            is_alone = not (call.is_shared(source) or any(overlap(source.array, it) for it in others))
+            if source.is_scattered and (is_private or (is_alone and source.array.flags.writeable)):
+                arguments[position] = replace(source, array=engine.copy_of(source.array, call.library))
+                copied += [] if is_private else [(source.array, arguments[position].array)]
+    result = execute(Traversal(replace(call, arguments=arguments)), fallback=fallback)
+    for array, copy in copied:
+        engine.copy(array, copy)
+    return result
 
 
 def _on_masked(call: KernelCall) -> RunResult:

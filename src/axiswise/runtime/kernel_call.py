@@ -13,29 +13,45 @@ from axiswise.interop.ndarrays import is_plain
 from axiswise.interop.tensors.array_library import ArrayLibrary
 from axiswise.plan.overlap import overlap, overlaps_itself
 from axiswise.plan.space import Layout
+from axiswise.runtime.blocks import offsets_of, order_in_memory, unit_of
+from axiswise.runtime.call import Core, Place, in_place
 from axiswise.types import Array, DType, Shape, is_supported, native
 
 # Each result's own shape as far as a signature gives it, with None for a length that it does not.
 Prescribed = tuple[tuple[int | None, ...], ...]
+_LONGEST_FIXED = 6  # In a call with blocks. The state of a body in space has so many numbers.
 
 
 @dataclass
 class Input:
     """An array that the function gets piece by piece, with the axes of a piece last.
 
-    A piece is a block of `block_rank` axes, a fiber, or an element as NumPy's scalar or as Python's.
+    A piece is a block of `block_rank` axes, a fiber, or an element as NumPy's scalar or as Python's. Axes
+    with the same one of a signature's `symbols` have one length.
     """
 
     array: Array
-    kind: Literal["block", "fiber", "element", "python", "is masked"]
+    kind: Literal["block", "fiber", "element", "python", "is masked", "offset"]
     may_be_written: bool = True
     block_rank: int = 0
     mask: Mask = None
+    symbols: Core = ()
+
+    @property
+    def rank(self) -> int:
+        return 1 if self.kind == "fiber" else self.block_rank
 
     @property
     def outer_shape(self) -> Shape:
-        rank = 1 if self.kind == "fiber" else self.block_rank
-        return self.array.shape[: self.array.ndim - rank]
+        return self.array.shape[: self.array.ndim - self.rank]
+
+    @property
+    def core_shape(self) -> Shape:
+        return self.array.shape[self.array.ndim - self.rank :]
+
+    @property
+    def is_scattered(self) -> bool:
+        return self.kind == "block" and is_plain(self.array) and not order_in_memory(self.array, self.rank)
 
 
 @dataclass
@@ -45,14 +61,15 @@ class KernelCall:
     shape: that of the inputs broadcast together, less their pieces' axes. A result's own axes go at `axis`.
     name_item: words for the position of a fiber, where that is no index into the caller's arrays.
     library: whose device the results are made on. Without one, it is that of the arrays.
-    The last three fields are as in `Call` and its `Convention`.
+    private, calls_first_twice, listed: as in `Call` and its `Convention`.
+    fixes_lengths: whether the kernel of a call with blocks is for their very lengths, where those are small.
     """
 
     function: Any
     arguments: Sequence[Any]
     keywords: tuple[str, ...]
     shape: Shape
-    axis: int
+    axis: Place
     expectation: Expectation
     outs: Sequence[Array | None] = ()
     prescribed: Prescribed = ()
@@ -61,6 +78,7 @@ class KernelCall:
     private: tuple[int, ...] = ()
     calls_first_twice: bool = True
     listed: set[int] | None = None
+    fixes_lengths: bool = True
 
     @property
     def inputs(self) -> list[Input]:
@@ -79,7 +97,7 @@ class KernelCall:
 
     def shared_fibers(self) -> list[int]:
         """The positions of the arguments through which Python could write what other fibers read."""
-        fibers = ((i, it) for i, it in enumerate(self.arguments) if type(it) is Input and it.kind == "fiber")
+        fibers = ((i, it) for i, it in enumerate(self.arguments) if type(it) is Input and it.rank)
         writable = ((i, it) for i, it in fibers if it.may_be_written and it.array.flags.writeable)
         return [i for i, it in writable if i not in self.private and self.is_shared(it)]
 
@@ -88,8 +106,6 @@ class KernelCall:
         wanted = self.expectation
         if not self.inputs:
             raise Unsupported("a call with no array or number among its arguments")
-        if any(it.kind == "block" for it in self.inputs) or max(wanted.ranks or (0,)) > 1:
-            raise Unsupported("a signature that has a core of two or more dimensions")
         if refused := [str(it) for it in wanted.dtypes or () if not (is_supported(it) and it.isnative)]:
             raise Unsupported(f"a result of dtype {refused[0]}")
         if self.outs:
@@ -99,29 +115,58 @@ class KernelCall:
 
     def _mapped(self, position: int, source: Input) -> MappedArgument:
         array = source.array
-        assert source.kind != "block"
         if not is_plain(array):
             raise Unsupported(f"a call on a {type(array).__name__}", "pass its bare numbers")
         if not is_supported(array.dtype):
             raise Unsupported(f"a call on an array of dtype {array.dtype}")
         is_shared = prod(source.outer_shape) == 1 < prod(self.shape)
         is_writable = source.may_be_written and (array.flags.writeable or position in self.private)
-        is_writable &= source.kind == "fiber"
-        return MappedArgument(source.kind, array.dtype, is_shared, is_writable, source.mask)
+        is_writable &= bool(source.rank)
+        mapped = MappedArgument(source.kind, array.dtype, is_shared, is_writable, source.mask)
+        if not (source.rank and self._has_blocks):
+            return mapped
+        longest = _LONGEST_FIXED if self.fixes_lengths else 0
+        symbols = source.symbols or [f"{position} {axis}" for axis in range(source.rank)]
+        core = tuple(n if 0 < n <= longest else symbol for n, symbol in zip(source.core_shape, symbols))
+        order = order_in_memory(array, source.rank)
+        assert order or self.arguments[position - 1].kind == "offset"
+        return replace(mapped, core=core, order=order, shared=is_shared or order is None)
 
-    def layout(self, array: Array, *, has_fibers: bool) -> Layout:
-        """How `array` lies along this call's shape."""
-        rank = array.ndim - has_fibers
+    @property
+    def _has_blocks(self) -> bool:
+        return any(it.kind == "block" for it in self.inputs) or max(self.expectation.ranks or (0,)) > 1
+
+    def with_offsets(self) -> "KernelCall":
+        """With an input that the function does not get before each scattered block."""
+        arguments, moved = list[Any](), []
+        for it in self.arguments:
+            if type(it) is Input and it.is_scattered:
+                arguments.append(Input(offsets_of(it.array, it.rank), "offset"))
+            moved.append(len(arguments))
+            arguments.append(it)
+        return replace(self, arguments=arguments, private=tuple(moved[position] for position in self.private))
+
+    def layout(self, array: Array, core_rank: int) -> Layout:
+        """How `array` lies along this call's shape. Its last axes are those of a fiber or a block."""
+        rank = array.ndim - core_rank
         strides = [stride * (length > 1) for length, stride in zip(array.shape[:rank], array.strides)]
-        rows, row_stride = (array.shape[-1], array.strides[-1]) if has_fibers else (1, array.itemsize)
+        rows, row_stride = (array.shape[-1], array.strides[-1]) if core_rank else (1, array.itemsize)
+        if core_rank > 1:
+            if not order_in_memory(array, core_rank):
+                return self.whole_layout(array)
+            steps = [stride for length, stride in zip(array.shape[rank:], array.strides[rank:]) if length > 1]
+            rows, row_stride = prod(array.shape[rank:]), min(steps, key=abs, default=array.itemsize)
         return Layout((0,) * (len(self.shape) - rank) + tuple(strides), rows, row_stride, array.itemsize)
+
+    def whole_layout(self, array: Array) -> Layout:
+        return Layout((0,) * len(self.shape), array.size, unit_of(array), array.itemsize)
 
     def with_core_in_place(self, result: Array, core: Shape) -> Array:
         """`result` has this call's shape and then its own axes, which may be flattened into one."""
         if not core:
             return result
         rank = len(self.shape)
-        order = (*range(self.axis), *range(rank, rank + len(core)), *range(self.axis, rank))
+        order = in_place(range(rank), range(rank, rank + len(core)), self.axis)
         return result.reshape(self.shape + core).transpose(order)
 
     @property

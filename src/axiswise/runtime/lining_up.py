@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from axiswise.runtime.axes import checked_axis, refuse_sparse
-from axiswise.runtime.call import FIBER, Call, Core
+from axiswise.runtime.call import Call, Core
 from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.operands import as_operand
 from axiswise.types import Array, Shape
@@ -39,16 +39,22 @@ def line_up(call: Call) -> KernelCall:
 
 
 def _check_ranks(call: Call, arrays: dict[int, Array]) -> None:
-    """With no signature, `axis` counts in the deepest operand, and any other has its rank or is one fiber."""
+    """With no signature, `axis` counts in the deepest operand, and any other has its rank or is one piece."""
     first = max(arrays, key=lambda position: arrays[position].ndim)
     deepest = arrays[first]
-    checked_axis(call.axis, deepest, call.name_of(first))
+    is_block = len(call.cores[first] or ()) > 1
+    axes = {
+        checked_axis(axis, deepest, call.name_of(first))
+        for axis in (call.applied if is_block else [call.axis])
+    }
+    if len(axes) < len(call.applied):
+        raise ValueError(f"`axis` {call.axis} has the same axis twice")
     for position, array in arrays.items():
-        if array.ndim not in (1, deepest.ndim):
+        if array.ndim not in (len(axes), deepest.ndim):
             refuse_sparse(array, name := call.name_of(position))
             raise ValueError(
-                f"`{name}` of shape {array.shape} must be 1-D or have the rank of `{call.name_of(first)}`, "
-                f"of shape {deepest.shape}{'' if array.ndim else '; pass a number as a keyword'}"
+                f"`{name}` of shape {array.shape} must be {len(axes)}-D or have the rank of "
+                f"`{call.name_of(first)}`, of shape {deepest.shape}{'' if array.ndim else '; pass a number as a keyword'}"
             )
 
 
@@ -58,12 +64,15 @@ def _input(call: Call, position: int, array: Array) -> Input:
         raise ValueError(
             f"`{name}` of shape {array.shape} does not have enough dimensions for all core dimensions {core}"
         )
-    if call.axis is not None and len(core) > 1:
+    symbols = () if call.convention.result_cores is None else core
+    if call.axis is not None and len(symbols) > 1:
         raise TypeError(f"`axis` needs cores of at most one dimension, but `{name}` has {core}")
     if call.axis is not None and core and array.ndim > 1:
-        axis = checked_axis(call.axis, array, name)
-        array = array.transpose((*range(axis), *range(axis + 1, array.ndim), axis))
-    return Input(array, _kind(call, core), call.convention.may_write, block_rank=len(core))
+        if len(core) == 1:
+            checked_axis(call.axis, array, name)
+        outer, own = call.split(position, range(array.ndim))
+        array = array.transpose((*outer, *own))
+    return Input(array, _kind(call, core), call.convention.may_write, len(core), symbols=symbols)
 
 
 def _kind(call: Call, core: Core) -> Literal["block", "fiber", "element", "python"]:
@@ -75,9 +84,8 @@ def _kind(call: Call, core: Core) -> Literal["block", "fiber", "element", "pytho
 def _core_sizes(call: Call, inputs: dict[int, Input]) -> dict[str, int]:
     sizes: dict[str, int] = {}
     for position, source in inputs.items():
-        core = call.cores[position] or ()
-        for symbol, size in zip(core, source.array.shape[len(source.outer_shape) :]):
-            if core != FIBER and sizes.setdefault(symbol, size) != size:
+        for symbol, size in zip(source.symbols, source.core_shape):
+            if sizes.setdefault(symbol, size) != size:
                 raise ValueError(
                     f"inconsistent size for core dimension {symbol!r}: {size} vs {sizes[symbol]} "
                     f"in `{call.name_of(position)}`"

@@ -8,6 +8,8 @@ import numpy as np
 from axiswise.plan.overlap import overlap
 from axiswise.runtime import outputs
 from axiswise.runtime.binding import Binding
+from axiswise.runtime.blocks import order_in_memory
+from axiswise.runtime.call import in_place, own_places
 from axiswise.runtime.kernel_call import storable_dtype
 from axiswise.types import Array, DType, Shape
 
@@ -26,7 +28,7 @@ def find_targets(binding: Binding, cores: list[Shape]) -> Targets:
     dtypes = [result.dtype for result in trace.results]
     outs: list[Array | None] = [None] * len(cores)
     if call.outs and trace.returns:
-        shapes = [call.shape[: call.axis] + core + call.shape[call.axis :] for core in cores]
+        shapes = [tuple(in_place(call.shape, core, call.axis)) for core in cores]
         outs = outputs.check_outputs(call.outs, list(zip(shapes, dtypes)))
     overwritten, targets = set(trace.writes), []
     for position, (out, core, dtype) in enumerate(zip(outs, cores, dtypes), len(binding.arrays)):
@@ -45,8 +47,13 @@ def _view_of_out(binding: Binding, out: Array, core: Shape) -> Array | None:
 
     It may lie exactly over an input that is only read, since each fiber is read before its result is stored.
     """
-    view = np.moveaxis(out, binding.call.axis, -1) if core else out
-    place = binding.call.layout(view, has_fibers=bool(core)), view.ctypes.data
+    rank = len(core)
+    view = np.moveaxis(out, own_places(binding.call.axis, rank), range(-rank, 0)) if core else out
+    if rank > 1:
+        if order_in_memory(view, rank) != tuple(range(rank)):
+            return None
+        view = view.reshape(*binding.call.shape, prod(core))
+    place = binding.call.layout(view, bool(core)), view.ctypes.data
     for position, (array, layout) in enumerate(zip(binding.arrays, binding.layouts)):
         is_only_read = position < len(binding.inputs) and position not in binding.trace.writes
         if overlap(view, array) and not (is_only_read and (layout, array.ctypes.data) == place):

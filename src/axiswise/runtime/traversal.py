@@ -11,7 +11,7 @@ from axiswise.interop.ndarrays import as_array, is_tensor
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.runtime.binding import Binding
 from axiswise.runtime.columns import Column
-from axiswise.runtime.description import wrong_core
+from axiswise.runtime.description import fits, wrong_core
 from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.operands import overrides_numpy
 from axiswise.runtime.python_views import for_python, read_only
@@ -79,7 +79,7 @@ class Traversal:
         if lengths and not column.core and None not in lengths:
             array = np.broadcast_to(array[(..., *(None for _ in lengths))], array.shape + lengths).copy()
         core = array.shape[len(call.shape) :]
-        if len(core) != len(lengths) or any(n not in (None, size) for n, size in zip(lengths, core)):
+        if not fits(core, lengths):
             raise wrong_core(core, lengths)
         return call.with_core_in_place(array, core)
 
