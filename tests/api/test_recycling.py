@@ -74,3 +74,12 @@ def test_a_block_is_dropped_once_the_system_has_taken_a_page():
     del array
     ctypes.memset(page, 0, HUGE_PAGE)  # As the system would leave it.
     assert recycling.empty(shape, dtype)[-1] != 7
+
+
+def test_it_can_be_switched_off(monkeypatch):
+    x = np.arange(COUNT, dtype=float)
+    assert get_handler_name(plus(x, 1.0).base) == "axiswise"
+    with aw.options(recycle=False):
+        assert get_handler_name(plus(x, 1.0).base) == "default_allocator"
+    monkeypatch.setenv("AXISWISE_RECYCLE", "0")
+    assert get_handler_name(plus(x, 1.0).base) == "default_allocator"

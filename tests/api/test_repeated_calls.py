@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import axiswise as aw
+from axiswise.expressions.fused import FusedCall
 from axiswise.runtime import engine
 
 pytestmark = pytest.mark.usefixtures("strict")
@@ -283,3 +284,85 @@ def test_an_axis_that_changes_in_place(rng):
     x, axis = rng.random((4, 4)), Axis()
     for axis.number in (0, 0, 1):
         assert_array_equal(aw.apply_along_axis(np.cumsum, axis, x), np.cumsum(x, axis.number))
+
+
+def test_a_call_that_writes_is_repeated_only_on_arrays_that_overlap_alike():
+    def shift(x, y, step):
+        x[:] = y + x[step]
+
+    memory = np.arange(48.0).reshape(8, 6)
+    for first, second, step in [(0, 4, 1)] * 4 + [(4, 0, 1), (0, 4, 2), (0, 1, 1), (2, 2, 1), (0, 4, 1)]:
+        wanted = memory.copy()
+        wanted[first : first + 4] = memory[second : second + 4] + memory[first : first + 4, [step]]
+        if 0 < abs(first - second) < 4 or first == second:
+            with pytest.raises(aw.UnsupportedError, match="overlaps"):
+                aw.dim_apply(shift, memory[first : first + 4], memory[second : second + 4], axis=1, step=step)
+            continue
+        assert aw.dim_apply(shift, memory[first:][:4], memory[second:][:4], axis=1, step=step) is None
+        assert_array_equal(memory, wanted)
+    with pytest.raises(IndexError):
+        aw.dim_apply(shift, memory[:4], memory[4:], axis=1, step=6)
+
+
+def test_an_out_over_its_input_is_updated_once_each_time():
+    a, b = np.zeros((5, 6)), np.zeros((5, 6))
+    for out in (a, a, a, a, b, a):
+        aw.dim_apply(lambda x: x[::-1] + 1, a, axis=1, out=out)
+    assert (a == 5).all() and (b == 5).all()
+
+
+def test_a_pure_fused_function_is_replayed_only_while_nothing_changes(monkeypatch):
+    spread = lambda a: np.sqrt(((a - a.mean(axis=0)) ** 2).sum())
+
+    def f(a, b, gain=1.0):
+        return gain * SCALE * a[1:] / b[:-1], spread(a)
+
+    fused, rng = aw.fuse(f), np.random.default_rng(0)
+
+    def compare(*args):
+        for _ in range(3):
+            got, wanted = fused(*args), f(*args)
+            assert_array_equal(got[0], wanted[0], strict=True)
+            assert type(got[1]) is type(wanted[1]) and got[1] == pytest.approx(wanted[1])
+            assert_array_equal(np.signbit(got[0]), np.signbit(wanted[0]))
+
+    a, b = rng.random((2, 6, 5))
+    for args in [
+        (a, b),
+        (b, a),
+        (a, a),
+        (a, b),
+        (a, b, 0.0),
+        (a, b, -0.0),
+        (a, b, np.float32(2)),
+        (a.T, b.T),
+    ]:
+        compare(*args)
+    monkeypatch.setitem(globals(), "SCALE", 3.0)
+    compare(a, b)
+    spread = np.max
+    compare(a, b)
+    monkeypatch.setattr(FusedCall, "finish", None)  # A replay never gets that far.
+    compare(*rng.random((2, 6, 5)))
+    survivor = weakref.ref(a)
+    del a, b, args
+    assert survivor() is None
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda a: a + 1 if a.sum() > 3 else a - 1,
+        lambda a: a * float(a[1]),
+        lambda a: np.round(a / 7, int(a[0])),
+        lambda a: a * WEIGHTS[:3],
+        lambda a: np.add(a, 1, a) * 2,
+    ],
+)
+def test_a_fused_function_that_reads_values_or_writes_runs_every_time(f, monkeypatch):
+    fused = aw.fuse(f)
+    monkeypatch.setitem(globals(), "WEIGHTS", WEIGHTS.copy())
+    for start in (0.0, 0.0, 0.0, 1.0, 2.0):
+        a, b = np.arange(3) + start, np.arange(3) + start
+        WEIGHTS[0] += 1
+        assert_array_equal((fused(a), a), (f(b), b))

@@ -15,6 +15,7 @@ from axiswise.api.pickling import by_name_or_value
 from axiswise.containers.detection import has_own_protocols, is_duck
 from axiswise.errors import Unsupported
 from axiswise.expressions.fused import FusedCall
+from axiswise.expressions.replays import record, replayed, replays_for
 from axiswise.graph.eager import library_within
 from axiswise.graph.handle import current_scope
 from axiswise.graph.nodes import can_compute
@@ -44,7 +45,7 @@ class fuse(Generic[P, R]):
     Parameters
     ----------
     func
-        It runs at every call, on stand-ins that record its operations, and kernels are cached by their graph.
+        It runs on stand-ins that record its operations, and kernels are cached by their graph.
         Its values, labels and effects are those of the plain call, on each library's own terms.
 
     Examples
@@ -77,6 +78,9 @@ class fuse(Generic[P, R]):
         values = (*args, *kwargs.values())
         if current_scope() or any(map(_is_in_open_call, values)):  # It joins its fused caller.
             return self.func(*args, **kwargs)
+        replays = replays_for(self.func, values, tuple(kwargs))
+        if replays and (result := replayed(replays, self.func, values)) is not None:
+            return result  # type: ignore[no-any-return]
         call = FusedCall()
         with call.scope:
             try:
@@ -84,7 +88,7 @@ class fuse(Generic[P, R]):
             except Unsupported as why:
                 refusal = why
             else:
-                return self._run(call, args, kwargs)  # type: ignore[no-any-return]
+                return self._run(call, args, kwargs, replays)  # type: ignore[no-any-return]
         fall_back(self.func, refusal, library_within(values))
         return self.func(*args, **kwargs)
 
@@ -114,12 +118,15 @@ class fuse(Generic[P, R]):
         if _meets_others(reach, values):
             call.prepare_for_others(values)
 
-    def _run(self, call: FusedCall, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _run(
+        self, call: FusedCall, args: tuple[Any, ...], kwargs: dict[str, Any], replays: list[Any] | None
+    ) -> Any:
         given = call.argument
         try:
-            result = call.finish(
-                self.func(*map(given, args), **{key: given(it) for key, it in kwargs.items()})
-            )
+            result: Any = self.func(*map(given, args), **{key: given(it) for key, it in kwargs.items()})
+            if replays is not None:
+                record(replays, self.func, (*args, *kwargs.values()), call.scope, result)
+            result = call.finish(result)
         except Exception as error:
             if _pandas_had_expression(error):
                 error.add_note("pandas got a stand-in for an array inside `fuse`; give it `np.asarray(a)`.")

@@ -1,12 +1,16 @@
 """Runs the passes on a traced kernel, but only for what the disk cache does not hold."""
 
 import pickle
+from typing import TYPE_CHECKING
 
 from axiswise.backends import cache
 from axiswise.ir.digest import digest
 from axiswise.ir.nodes import Kernel, Value
 from axiswise.plan.profile import Profile, profile
 from axiswise.system import LOCK
+
+if TYPE_CHECKING:
+    from axiswise.ir.launch_ranges import LaunchRanges
 
 
 class Optimizer:
@@ -38,11 +42,11 @@ class Optimizer:
             self._profiles[bound] = pickle.loads(cache.fetch(("profile", self.digest, bound), make)[0])
         return self._profiles[bound]
 
-    def may_exit(self, bound: int, integers: dict[Value, int]) -> bool:
-        """Whether a lone lane can, with these values of its integer arguments."""
+    def launch_ranges(self, bound: int, integers: dict[Value, int], *, side_by_side: bool) -> "LaunchRanges":
+        """With these values of its integer arguments."""
         with LOCK:
             from axiswise.ir.launch_ranges import analyze_launch
-        return analyze_launch(self.optimized(bound, side_by_side=False), integers).may_exit
+        return analyze_launch(self.optimized(bound, side_by_side=side_by_side), integers)
 
     def slow_lines(self, bound: int) -> dict[tuple[str, int], str]:
         if bound not in self._slow_lines:

@@ -95,6 +95,8 @@ class Concrete(Handle):
             raise TypeError("this expression has labels, which a bare array would lose; use its `.eval()`")
         if copy is False and memory_of(self) is None:
             raise ValueError("an expression that is not a view of an array cannot be had without a copy")
+        if self._scope:
+            self._scope.has_shown_values = True
         if copy:
             return np.asarray(evaluate([self._node])[0], dtype)
         array = array_of(self)

@@ -251,11 +251,15 @@ def _last_value(steps: _Steps) -> tuple[tuple[str, Any], ...]:
     return ()
 
 
+def steps_in(code: CodeType) -> _Steps:
+    """The name and the argument of each instruction, in its handlers too."""
+    return [step for raw in dis.get_instructions(code) if IS_TESTED for step in _steps(raw)]
+
+
 @lru_cache(maxsize=256)
 def constants_in_instructions(code: CodeType) -> list[Any]:
     """From Python 3.14 on, `co_consts` lacks the small ints."""
-    steps = (step for raw in dis.get_instructions(code) if IS_TESTED for step in _steps(raw))
-    return [argument for name, argument in steps if name == "constant" and type(argument) is int]
+    return [argument for name, argument in steps_in(code) if name == "constant" and type(argument) is int]
 
 
 def constant_returns(code: CodeType) -> list[Instruction]:

@@ -15,7 +15,7 @@ from axiswise.graph.layouts import empty_like
 from axiswise.graph.lowering import FusedKernel
 from axiswise.graph.nodes import Join, Leaf, Map, Node, ReadOnlyView, View, can_compute, in_order
 from axiswise.graph.operations import Cast
-from axiswise.graph.planning import plan
+from axiswise.graph.planning import Stage, plan
 from axiswise.interop.ndarrays import ARRAYS
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.runtime import engine
@@ -135,6 +135,13 @@ def _run(roots: Sequence[Node], given: Mapping[Node | None, Array], joined: Join
         values |= {
             positions[node]: it for node, it in _joins_among(nodes, joined).items() if node in positions
         }
+    finished = _run_stages(stages, nodes, values, given)
+    return {root: finished[positions[root]] for root in roots}
+
+
+def _run_stages(
+    stages: list[Stage], nodes: list[Node], values: dict[int | None, Any], given: Mapping[Node | None, Array]
+) -> dict[int | None, Array]:
     finished: dict[int | None, Array] = {}
     for stage in stages:
         values[None] = _NOTHING  # It also drops a result that was not wanted.
@@ -148,4 +155,29 @@ def _run(roots: Sequence[Node], given: Mapping[Node | None, Array], joined: Join
             finished.update(zip(stage.results, results))
         if not stage.is_last:
             values.update(zip(stage.results, results))
-    return {root: finished[positions[root]] for root in roots}
+    return finished
+
+
+def can_record(roots: Sequence[Node]) -> bool:
+    are_plain = all(_needs_kernel(root) and not _prescribes_order(root) for root in roots)
+    return are_plain and len(set(roots)) == len(roots) and Join not in map(type, in_order(roots))
+
+
+class Recording:
+    """What `evaluate` does for some roots, ready for other `inputs` of the same layouts. It keeps none."""
+
+    def __init__(self, roots: Sequence[Node], inputs: Sequence[object]) -> None:
+        self._stages, nodes, positions = plan(roots)
+        numbers = {id(it): number for number, it in enumerate(inputs)}
+        origins = {place: id(it.origin) for place, it in enumerate(nodes) if isinstance(it, Leaf)}
+        self._inputs = {place: numbers[origin] for place, origin in origins.items() if origin in numbers}
+        self._constants = {place: it.argument for place, it in enumerate(nodes) if place not in self._inputs}
+        self._nodes = [Node(it.shape, it.dtype, ()) for it in nodes]
+        self._roots = [positions[root] for root in roots]
+        for bare, node in zip(self._nodes, nodes, strict=True):
+            bare.library = node.library
+
+    def run(self, inputs: Sequence[Any]) -> list[Array]:
+        values: dict[Any, Any] = {place: inputs[i].view() for place, i in self._inputs.items()}
+        values |= self._constants
+        return list(map(_run_stages(self._stages, self._nodes, values, {}).__getitem__, self._roots))

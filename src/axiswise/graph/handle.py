@@ -105,7 +105,7 @@ class Scope:
         self.exposed: list[Array] = []
         self.snapshots: list[Any] = []  # pandas copies on a write only while these are alive.
         self.has_fallen_back = self.has_type_tests = self.is_open = self.is_checking = False
-        self.meets_others = self.is_operating = False
+        self.meets_others = self.is_operating = self.has_shown_values = False
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -184,6 +184,7 @@ class Scope:
 
     def _give_memory(self, handles: list[Handle], *, in_numpys_order: bool) -> None:
         taken: set[int] = set()
+        self.has_shown_values = True
         for handle, array in zip(
             handles, evaluate([it._node for it in handles], in_numpys_order=in_numpys_order)
         ):
@@ -229,6 +230,7 @@ class Scope:
 
     def memory_for(self, handle: Handle) -> Array:
         """The array that eager NumPy would have in its place."""
+        self.has_shown_values = True
         self.store([owner_of(handle)])
         return in_memory(handle._node)
 

@@ -37,6 +37,7 @@ from axiswise.runtime.traversal import Traversal
 from axiswise.types import Array, Shape, is_supported, native
 
 T = TypeVar("T")
+_ALWAYS_REFUTED = frozenset({"broadcast"})  # By any call that overwrites its inputs.
 ITSELF = Native(lambda t, element: element)
 
 
@@ -79,16 +80,16 @@ def run_once(call: KernelCall, refuted: frozenset[str], traversal: Traversal | N
     variants = [] if is_listening() else variants_for(call, refuted)
     inputs, roots = [source.array for source in call.inputs], call.roots
     for prepared in variants:
-        if results := prepared.run(inputs, call.outs, roots):
-            return RunResult(results, prepared.bundle, None if refuted else prepared)
+        if (results := prepared.run(inputs, call.outs, roots)) is not None:
+            return RunResult(results, prepared.bundle, prepared if refuted <= _ALWAYS_REFUTED else None)
     binding = Binding(call, refuted)
-    if binding.trace.writes and call.private:
+    if is_copied := bool(binding.trace.writes and call.private):
         refuse_lost_writes(binding)
         binding = Binding(_with_private_copies(call, binding.trace.writes), refuted)
     result = _attempt(binding, traversal, refuted)
-    if not result.has_exits and (new := prepare(binding, result.arrays)):
+    if not (result.has_exits or is_copied) and (new := prepare(binding, result.arrays)):
         remember(variants, new)
-        return result if refuted else result._replace(prepared=new)
+        return result._replace(prepared=new) if refuted <= _ALWAYS_REFUTED else result
     return result
 
 

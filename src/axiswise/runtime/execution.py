@@ -50,7 +50,7 @@ def on_arrays(call: Call) -> Any:
         shortcuts = shortcuts_for(values, arrays, out)
     if shortcuts and (taken := take(shortcuts, arrays, out, roots)):
         (prepared, library, _, _), results = taken
-        if prepared.bundle:
+        if prepared.bundle or not results:
             return returned(out, results, library, prepared.bundle)
         return exported(results[0], library) if out is None else out
     lined_up = _with_memory(call)

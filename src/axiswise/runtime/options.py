@@ -25,6 +25,7 @@ def options(
     simulate_cuda: bool | None = None,
     *,
     compile: bool | None = None,  # noqa: A002
+    recycle: bool | None = None,
 ) -> AbstractContextManager[None]:
     """Sets options for the calls inside a `with` block, in this thread or task alone.
 
@@ -42,6 +43,8 @@ def options(
         Whether to run the GPU's kernels, on the host and slowly. The default is AXISWISE_SIMULATE_CUDA.
     compile
         False runs everything in Python, without a warning, for debugging. The default is AXISWISE_COMPILE.
+    recycle
+        False gives every result fresh memory, never that of a dead one. The default is AXISWISE_RECYCLE.
 
     Examples
     --------
@@ -57,6 +60,7 @@ def options(
         "threads": threads and operator.index(threads),
         "strict": strict,
         "compile": compile,
+        "recycle": recycle,
         "progress": progress,
         "simulate_cuda": simulate_cuda,
     }
@@ -121,6 +125,10 @@ def require_compiling() -> None:
         raise Unsupported("anything, since the option `compile` is off")
 
 
+def is_recycling() -> bool:
+    return _flag("recycle") is not False
+
+
 def is_simulating() -> bool:
     return bool(_flag("simulate_cuda"))
 
@@ -137,6 +145,7 @@ def has_warned() -> bool:
 def for_tasks(*, has_warned: bool) -> dict[str, int]:
     """The options that a Dask graph takes along. Dask runs a task on each core, and has its own bars."""
     flags = {"strict": is_strict(), "simulate_cuda": is_simulating(), "has_warned": has_warned}
+    flags["recycle"] = is_recycling()
     return {"threads": 1, "progress": False, "compile": is_compiling(), **_CHOSEN.get(), **flags}
 
 

@@ -13,6 +13,7 @@ from axiswise.interop.ndarrays import ARRAYS, as_array, is_tensor
 from axiswise.interop.tensors.array_library import ArrayLibrary, Unshared, foreign_tensor_of
 from axiswise.plan.overlap import overlap, overlaps_itself
 from axiswise.runtime.columns import wrong_dtype_of_out
+from axiswise.runtime.options import is_recycling
 from axiswise.types import Array, Shape
 
 
@@ -67,7 +68,7 @@ def empty_in_order(
 ) -> Array:
     """A new array whose axes lie in memory in the order of `strides`."""
     order = sorted(range(len(shape)), key=lambda axis: -abs(strides[axis]))
-    empty = recycling.empty if library is None or library.gpu is None else library.empty
+    empty = _empty if library is None or library.gpu is None else library.empty
     if library and library.gpu is None and library.alignment:
         empty = partial(_aligned, library.alignment)
     return empty(tuple(shape[axis] for axis in order), dtype).transpose(
@@ -75,8 +76,12 @@ def empty_in_order(
     )
 
 
+def _empty(shape: Shape, dtype: np.dtype[Any]) -> Array:
+    return recycling.empty(shape, dtype) if is_recycling() else np.empty(shape, dtype)
+
+
 def _aligned(alignment: int, shape: Shape, dtype: np.dtype[Any]) -> Array:
-    block = recycling.empty((prod(shape) * dtype.itemsize + alignment,), np.dtype(np.uint8)).view(Unshared)
+    block = _empty((prod(shape) * dtype.itemsize + alignment,), np.dtype(np.uint8)).view(Unshared)
     return np.ndarray(shape, dtype, block[-block.ctypes.data % alignment :])
 
 

@@ -1,7 +1,8 @@
 """Runs a call as an earlier one with the same layouts ran, with no checking or planning.
 
-Only the plain case is prepared: a single run that writes no input. If anything is amiss, even halfway through
-the kernel, the call starts again the long way, which alone knows about exits, overlap and speculation.
+Only the plain case is prepared: a single run. If anything is amiss, even halfway through the kernel, the call
+starts again the long way, which alone knows about exits, overlap and speculation. So a run that overwrites
+its inputs is prepared only if no fiber can exit, and repeated only on arrays that overlap in the same way.
 """
 
 import ctypes
@@ -42,7 +43,10 @@ class Prepared:
             for place, argument in enumerate(trace.kernel.arguments)
             if argument in trace.scalars
         ]
-        self._sizing = [(place, repr(self._arguments[place])) for place in _sizing_arguments(trace)]
+        fixed = _sizing_arguments(trace) + [
+            it for it, _, kind in self._scalars if work.overwritten and kind is int
+        ]
+        self._sizing = [(place, repr(self._arguments[place])) for place in fixed]
         captured = binding.arrays[len(binding.inputs) :]
         self._captured = [(source, signature_of(it)) for (_, source), it in zip(trace.captured, captured)]
         self._allocators = [
@@ -50,6 +54,9 @@ class Prepared:
             for it, out in zip(results, outs)
         ]
         self._extents = [_extent(array) for array in (*binding.arrays, *results)]
+        given = [len(binding.arrays) + number for number, out in enumerate(outs) if out is not None]
+        self._written = [*trace.writes, *given]
+        self._overlaps = self._overlaps_at(work.addresses)
         self._threads = work.threads if report.threads > 1 else None
         self._again, self._work, self._library = report.again, work, binding.library
         self._specialization = binding.specialization
@@ -79,25 +86,28 @@ class Prepared:
         for allocate in self._allocators:
             arrays.append(allocate() if allocate else outs[len(arrays) - count])
         addresses = list(map(self._address_of, arrays))
-        if outs and not self._claim_outs(arrays, addresses, count):
+        if self._written and self._overlaps_at(addresses) != self._overlaps:
             return None
+        for position in self._written:
+            note_write(arrays[position])
         again = self._again or partial(self._on_device, arrays)
         notes = again(addresses, arguments)
         if notes == self._notes or (notes is not None and self._specialization.trace.is_as_stored(notes)):
             return arrays[count:]
+        if self._work.overwritten:
+            raise MemoryError("a fiber needs more memory for its temporary arrays than this machine has")
         self._has_failed = True  # Or data that often exits would be gone through twice every time.
         return None
 
-    def _claim_outs(self, arrays: list[Array], addresses: list[int], first: int) -> bool:
-        """Whether each result is clear of all other arrays."""
+    def _overlaps_at(self, addresses: Sequence[int]) -> list[tuple[int, int, int]]:
+        """Each written array that comes near another, with that one and the distance between them."""
         spans = [(address + low, address + high) for address, (low, high) in zip(addresses, self._extents)]
-        for position in range(first, len(arrays)):
-            start, stop = spans[position]
-            for low, high in spans[:position]:
-                if low < stop and start < high:
-                    return False
-            note_write(arrays[position])
-        return True
+        return [
+            (written, other, addresses[other] - addresses[written])
+            for written in self._written
+            for other, (low, high) in enumerate(spans)
+            if low < spans[written][1] and spans[written][0] < high and other != written
+        ]
 
     def _on_device(self, arrays: list[Array], addresses: list[int], arguments: list[Any]) -> int | None:
         work = replace(self._work, addresses=addresses, arguments=arguments)
@@ -114,12 +124,14 @@ def _address_on_host(array: Array) -> int:
 def prepare(binding: Binding, results: Sequence[Array]) -> Prepared | None:
     """A way to repeat a call that has just succeeded, if it was a plain one."""
     call, trace, completed = binding.call, binding.trace, binding.completed
-    if completed is None or binding.was_rehearsed or completed.work.overwritten or not results:
+    if completed is None or binding.was_rehearsed or not (results or trace.writes):
         return None
-    can_repeat = completed.report.again or uses_cuda(binding.library)
-    if not can_repeat or binding.specialization.executor.writes_inputs:
+    if not (completed.report.again or uses_cuda(binding.library)):
         return None
-    if call.outs and not all(cause.is_final for cause in binding.causes):  # It may have to be rehearsed.
+    if completed.work.overwritten or binding.specialization.executor.writes_inputs:
+        if not _is_sure_to_finish(binding, completed):
+            return None
+    elif call.outs and not all(cause.is_final for cause in binding.causes):  # It may have to be rehearsed.
         return None
     if not trace.is_as_stored(notes := completed.report.notes):
         return None
@@ -132,6 +144,16 @@ def prepare(binding: Binding, results: Sequence[Array]) -> Prepared | None:
     )
     is_in_place = all(source.array is array for source, array in zip(binding.inputs, binding.arrays))
     return Prepared(binding, completed, results) if is_direct and is_in_place else None
+
+
+def _is_sure_to_finish(binding: Binding, completed: Completed) -> bool:
+    """Whether a run that overwrites its inputs would end as this one has, whatever their values."""
+    trace, executor = binding.trace, binding.specialization.executor
+    has_forms = any(form.bit for result in trace.results for form in result.forms)
+    is_plain = completed.work.overwritten and completed.report.again and not binding.zero_dimensional
+    return bool(
+        is_plain and not has_forms and executor.always_finishes(completed.work, completed.report.lanes)
+    )
 
 
 def sizing_values(trace: Trace) -> list[ir.Value]:

@@ -50,6 +50,6 @@ def take(
     for shortcut in shortcuts:
         prepared, _, own_roots, order = shortcut
         inputs = [arrays[position] for position in order] if order else arrays
-        if results := prepared.run(inputs, () if out is None else (out,), own_roots or roots):
+        if (results := prepared.run(inputs, () if out is None else (out,), own_roots or roots)) is not None:
             return shortcut, results
     return None

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,14 +15,17 @@ from axiswise.backends.cpu.program import Program, load_program
 from axiswise.backends.optimizer import Optimizer
 from axiswise.backends.work import Exits, Report, Work
 from axiswise.ir.memory import written_operands
-from axiswise.ir.nodes import Kernel
+from axiswise.ir.nodes import Kernel, Value
 from axiswise.plan.schedule import GANG_BUDGET, Plan, Role, Schedule, length_bound, plans
 from axiswise.plan.space import Space, arrange
 from axiswise.plan.streaming import Sharing, share
 from axiswise.system import physical_memory
 
-_MEMORY = physical_memory()
+if TYPE_CHECKING:
+    from axiswise.ir.launch_ranges import LaunchRanges
 
+_MEMORY = physical_memory()
+_ROOM_FOR_ITEM = 64  # Bytes: the largest item, in a block that has doubled, with as much again for tiles.
 _DEAR_TO_COPY = 1 << 17  # Elements.
 
 
@@ -34,6 +38,7 @@ class Executor:
         self._formats = "".join({"f": "d", "u": "Q"}.get(it.type.kind, "q") for it in kernel.arguments)
         self._optimizer = Optimizer(kernel)
         self._programs: dict[tuple[Schedule, int], Program] = {}
+        self._runs = 0
 
     def program(self, schedule: Schedule, bound: int) -> tuple[Program, Origin]:
         if program := self._programs.get((schedule, bound)):
@@ -48,6 +53,7 @@ class Executor:
 
     def run(self, work: Work) -> Report:
         """Only in C order is the first final exit that a run meets also the first that Python would."""
+        self._runs += 1
         report = self._run_in(arrange(work.shape, work.layouts, c_order=work.needs_c_order), work)
         if report.exits and report.exits.final is not None and not report.exits.space.is_c_order:
             space = arrange(work.shape, work.layouts, c_order=True)
@@ -85,10 +91,22 @@ class Executor:
         """A copy of a long fiber is dear enough to be worth a closer look."""
         if work.longest < _DEAR_TO_COPY or not self.sites(work.longest):
             return bool(self.sites(work.longest))
-        given = zip(self.kernel.arguments, work.arguments)
-        return self._optimizer.may_exit(
-            length_bound(work.longest), {it: n for it, n in given if type(n) is int}
-        )
+        return self._launch_ranges(work, side_by_side=False).may_exit
+
+    def always_finishes(self, work: Work, lanes: int) -> bool:
+        """Whether no data can make a fiber exit or run out of scratch. One run is not worth the analysis."""
+        is_shared = (it.shared and is_written for it, is_written in zip(self.kernel.operands, self._written))
+        if self._runs < 2 or any(is_shared):
+            return False
+        ranges = self._launch_ranges(work, side_by_side=lanes > 1)
+        rows = sum(most for _, most in ranges.lengths.values())
+        return not ranges.may_exit and rows * lanes * _ROOM_FOR_ITEM < GANG_BUDGET
+
+    def _launch_ranges(self, work: Work, *, side_by_side: bool) -> "LaunchRanges":
+        integers: dict[Value, int] = {
+            it: n for it, n in zip(self.kernel.arguments, work.arguments) if type(n) is int
+        }
+        return self._optimizer.launch_ranges(length_bound(work.longest), integers, side_by_side=side_by_side)
 
     def _accesses(self, plan: Plan, *, dry: bool) -> list[Access]:
         return [
