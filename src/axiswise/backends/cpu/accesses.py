@@ -5,18 +5,27 @@ not. Every lane holds a real fiber, since the driver pads a short gang with copi
 """
 
 from itertools import cycle
+from typing import NamedTuple
 
 from axiswise.backends.cpu.layout import BatchView
 from axiswise.backends.cpu.shuffles import Shuffler
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, literal, spell, suffix
 from axiswise.ir.memory import nesting
-from axiswise.ir.nodes import ONE, Const, Kernel, Op, Operand, Value, operations
+from axiswise.ir.nodes import ONE, Const, Kernel, Loop, Op, Operand, Value, defined_within, operations
 from axiswise.ir.types import BOOL, I32, I64, PTR, Type
 from axiswise.plan.schedule import Schedule
 from axiswise.plan.streaming import CACHE_LINE
 
 Fields = dict[BatchView, str]
+
+
+class _Walk(NamedTuple):
+    """A loop's load from a shared array, at a place for each lane plus an `offset` for all of them."""
+
+    are_adjacent: str  # Whether those places lie side by side, as neighbouring windows do.
+    first: str  # The address of the first lane's.
+    offset: Value
 
 
 class Accesses:
@@ -35,6 +44,10 @@ class Accesses:
         self.short_fibers = {op.args[0] for op in accesses if op.args[1] == ONE} - self.packed_rows.keys()
         self.views: dict[Value, Fields] = {}
         self.prefetched: set[tuple[Value, Value | None]] = set()
+        self.sums: dict[Value, tuple[Value, ...]] = {
+            op.result: op.args for op in operations(kernel.body, "add")
+        }
+        self.walks: dict[Op, _Walk] = {}
 
     def advance(self, pointer: str, count: str | int, stride: str | int) -> str:
         return self.w.let(f"getelementptr i8, ptr {pointer}, i64 {self.w.let(f'mul i64 {count}, {stride}')}")
@@ -56,7 +69,55 @@ class Accesses:
             if self.operands[pointer].is_result:
                 self._repack(pointer, outward=True)
 
+    def begin_loop(self, loop: Loop) -> None:
+        """Looks whether the gathers in it can be plain loads."""
+        varying = self.emitter.varying
+        for op in operations(loop.body, "load"):
+            pointer, terms = op.args[0], self.sums.get(op.args[1], ())
+            is_shared = pointer in self.operands and self.operands[pointer].shared
+            if is_shared and op not in self.walks and sum(it in varying for it in terms) == 1:
+                offset, place = sorted(terms, key=varying.__contains__)
+                if place.type is I64 and place not in defined_within([loop]):
+                    self.walks[op] = _Walk(*self._adjacency(pointer, place), offset)
+
+    def _adjacency(self, pointer: Value, place: Value) -> tuple[str, str]:
+        w, width, view, size = self.w, self.width, self.views[pointer], self.operands[pointer].element.size
+        vector = spell(I64, width)
+        parts = [w.let(f"freeze {vector} {part}") for part in self.emitter.spread(place)]
+        first, gaps = w.let(f"extractelement {vector} {parts[0]}, i32 0"), []
+        for number, part in enumerate(parts):
+            lanes = ", ".join(f"i64 {number * width + lane}" for lane in range(width))
+            expected = w.let(f"add {vector} {w.splat(first, I64, width)}, <{lanes}>")
+            gaps.append(w.let(f"icmp ne {vector} {part}, {expected}"))
+        is_dense = w.let(f"icmp eq i64 {view[BatchView.ROW_STRIDE]}, {size}")
+        are_adjacent = w.select(self.emitter.any_lane(gaps), "false", is_dense, BOOL, 1)
+        return are_adjacent, self.advance(view[BatchView.ADDRESS], first, size)
+
+    def _walk(self, op: Op) -> Parts:
+        """It is masked, so that it touches no memory that the gather would not."""
+        w, type, (are_adjacent, first, offset) = self.w, op.result.type, self.walks[op]
+        vector, name = spell(type, self.width), f"llvm.masked.load.{suffix(type, self.width)}.p0"
+        variables = [w.variable(vector) for _ in range(self.emitter.part_count)]
+        gather, end = w.name(), w.name()
+        w.leave_if(w.let(f"xor i1 {are_adjacent}, true"), gather)
+        row = self.advance(first, self.emitter.uniform(offset), type.size)
+        for variable, address, flags in zip(variables, self._parts_of(row, type), self.emitter.active()):
+            where = ("ptr", address), ("i32", "1"), (spell(BOOL, self.width), flags)
+            w.do(
+                f"store {vector} {w.call(vector, name, *where, (vector, 'zeroinitializer'))}, ptr {variable}"
+            )
+        w.go(end)
+        w.place(gather)
+        addresses = self._lane_addresses(op.args[0], op.args[1], type)
+        for variable, part in zip(variables, self.scattered(addresses, type, None)):
+            w.do(f"store {vector} {part}, ptr {variable}")
+        w.go(end)
+        w.place(end)
+        return [w.let(f"load {vector}, ptr {variable}") for variable in variables]
+
     def emit(self, op: Op) -> Parts:
+        if op in self.walks:
+            return self._walk(op)
         emitter, (pointer, index, *stored) = self.emitter, op.args
         type = (stored[0] if stored else op.result).type
         if self.lanes == 1 or not (stored or op.result in emitter.varying):

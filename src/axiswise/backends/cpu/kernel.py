@@ -132,6 +132,7 @@ class CpuKernel(Emitter):
         return fuel
 
     def before_loop(self, loop: Loop) -> None:
+        self.accesses.begin_loop(loop)
         if loop.trips and self.is_short(loop) and not loop.is_tiny:
             self.burn(self.largest(loop.trips) if loop.trips not in self.varying else "64")
 
