@@ -1,5 +1,6 @@
 """Medians, quantiles and percentiles. The arithmetic is NumPy's, step for step, so that the bits are too."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,10 @@ from axiswise.frontend.primitives import Number, Vector, primitive, rarely, sele
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.along import checked_axis, count_along, flattened, map_along, reduce_along
 from axiswise.library.moments import float_dtype
-from axiswise.library.order.ranking import Ranking, ranking_of, values_at_rank
+from axiswise.library.order.ranking import ranking_of, values_at_rank
 from axiswise.types import NAT, Kind, is_bool, is_float, is_integer_or_bool, is_numpy_float, is_time
+
+ValuesAt = Callable[[int], tuple[Number, Number]]  # Those that a sort puts at a rank, and after it.
 
 # Before 2.4 NumPy rounded a Python `q` to the data's type. Now it rounds only the interpolation's weights.
 _Q_TAKES_DATA_TYPE = np.lib.NumpyVersion(np.__version__) < "2.4.0"
@@ -27,14 +30,20 @@ _PLOTTING_POSITIONS = {  # Hyndman and Fan's alpha and beta.
 def _median(x: Vector, skip_nan: bool) -> Number:
     ranking, nans = ranking_of(x, None)
     count, dtype = len(x) - nans, float_dtype(x, None)
-    low, high = values_at_rank(ranking, (count - 1) >> 1)
+    middle = median_of(lambda rank: values_at_rank(ranking, rank), count, dtype)
+    missing = dtype.type(NAT) if is_time(dtype) else np.nan
+    return dtype.type(select((count == 0) | (nans > 0 and not skip_nan), missing, middle))
+
+
+@unchecked
+def median_of(values_at: ValuesAt, count: int, dtype: Any) -> Number:
+    """Of `count` values. A float's is in float32 at least."""
+    low, high = values_at((count - 1) >> 1)
     if is_time(dtype):
-        middle = (low + select(count & 1, dtype.type(0), high)) / (2 - (count & 1))
-        return select((count == 0) | (nans > 0 and not skip_nan), dtype.type(NAT), middle)
+        return (low + select(count & 1, dtype.type(0), high)) / (2 - (count & 1))
     wide = np.float64 if dtype == np.float64 else np.float32
     total = 0 + wide(low)  # A sum starts from 0, which turns -0.0 into 0.0.
-    middle = select(count & 1, total, (total + wide(high)) / 2)
-    return dtype.type(select((count == 0) | (nans > 0 and not skip_nan), np.nan, middle))
+    return select(count & 1, total, (total + wide(high)) / 2)
 
 
 @static
@@ -78,17 +87,17 @@ def _position(count: int, q: Number, method: str) -> Number:
 
 
 @unchecked
-def _picked(ranking: Ranking, count: int, q: Number, method: str) -> Number:
+def _picked(values_at: ValuesAt, count: int, q: Number, method: str) -> Number:
     rank = int(np.int64(_position(count, q, method)))
-    return values_at_rank(ranking, primitive("min", rank, count - 1))[0]
+    return values_at(primitive("min", rank, count - 1))[0]
 
 
 @unchecked
-def _interpolated(ranking: Ranking, count: int, q: Number, method: str, is_weak: bool) -> Number:
+def _interpolated(values_at: ValuesAt, count: int, q: Number, method: str, is_weak: bool) -> Number:
     position = _position(count, q, method)
     is_above, is_below = position >= count - 1, position < 0
     below = select(is_below, 0, select(is_above, -1, np.floor(position)))
-    low, high = values_at_rank(ranking, select(below < 0, count - 1, int(np.int64(below))))
+    low, high = values_at(select(below < 0, count - 1, int(np.int64(below))))
     high = low if is_above | is_below else high
     weight = position - below
     if method == "midpoint":
@@ -99,6 +108,24 @@ def _interpolated(ranking: Ranking, count: int, q: Number, method: str, is_weak:
         weight = float(weight)
     gap = high - low
     return high - gap * (1 - weight) if weight >= 0.5 else low + gap * weight
+
+
+@unchecked
+def _at_share(values_at: ValuesAt, count: int, share: Number, method: str, is_weak: bool) -> Number:
+    if _picks_a_value(method, share.dtype):
+        return _picked(values_at, count, share if is_float(share.dtype) else np.int64(share), method)
+    return _interpolated(values_at, count, share, method, is_weak)
+
+
+def quantile_of(
+    values_at: ValuesAt, count: int, dtype: Any, q: Number, method: str, is_percent: bool
+) -> Number:
+    """Of `count` values of this dtype, for one `q` and a `method` that NumPy takes."""
+    return _at_share(values_at, count, _shares(q, dtype, is_percent), method, _is_weak(q))
+
+
+def _is_weak(q: Any) -> bool:
+    return not _Q_TAKES_DATA_TYPE and (type(q) is int or type(q) is float)
 
 
 @static
@@ -117,10 +144,7 @@ def _quantiles(x: Vector, q: Any, method: str, is_weak: bool, skip_nan: bool) ->
         unsupported("a quantile of NaT")  # Its unit differs between NumPy's releases.
 
     def at(share: Number) -> Number:
-        if _picks_a_value(method, q.dtype):
-            value = _picked(ranking, count, share if is_float(q.dtype) else np.int64(share), method)
-        else:
-            value = _interpolated(ranking, count, share, method, is_weak)
+        value = _at_share(lambda rank: values_at_rank(ranking, rank), count, share, method, is_weak)
         if is_float(dtype) and ((count == 0) | (nans > 0 and not skip_nan)):
             return dtype.type(np.nan)
         return value
@@ -159,7 +183,7 @@ def _quantile(
     method: str = "linear",
     keepdims: Any = False,
 ) -> Any:
-    a, is_weak = np.asarray(a), not _Q_TAKES_DATA_TYPE and (type(q) is int or type(q) is float)
+    a, is_weak = np.asarray(a), _is_weak(q)
     if not _is_known(method):
         unsupported("this `method` of quantile")
     q = _shares(q, a.dtype, is_percent)
