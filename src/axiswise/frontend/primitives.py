@@ -97,6 +97,12 @@ def side_by_side(t: Tracer) -> Value:
 
 
 @as_primitive
+def one_lane(t: Tracer) -> Value:
+    """Has fibers run one at a time, for an algorithm that would be all gathers and scatters side by side."""
+    return python_bool(t.emit("one_lane", BOOL))
+
+
+@as_primitive
 def on_gpu(t: Tracer) -> Value:
     """Only the branch that this selects is compiled. A GPU has `convert_half`."""
     return python_bool(t.emit("on_gpu", BOOL))

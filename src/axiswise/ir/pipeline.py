@@ -63,6 +63,8 @@ class _ScheduleResolver(Rewriter):
     def op(self, old: Op) -> None:
         if old.name in self.answers:
             self.values[old.result] = Const(old.result.type, self.answers[old.name])
+        elif old.name == "one_lane" and not self.side_by_side:
+            return
         elif old.name == "gang_any" and not self.side_by_side:
             self.values[old.result] = self.value(old.args[0])
         elif old.name == "gang_max" and not self.side_by_side:

@@ -33,6 +33,7 @@ class Profile(NamedTuple):
     is_mask_bound: bool  # Lanes leave a loop that has no recurrence, so width adds masks and hides nothing.
     is_light: bool  # It has no nest of loops but sweeps, and no scratch that grows with the fiber.
     vectorises_along: bool  # Whether it would also use SIMD on one fiber at a time.
+    wants_one_lane: bool
     sites: frozenset[int]  # Of the exits that the passes have left.
     slow_lines: dict[tuple[str, int], str]
 
@@ -71,6 +72,7 @@ def profile(kernel: Kernel) -> Profile:
         vectorises_along=all(loop in swept or _has_independent_rounds(loop, uniformity) for loop in loops),
         is_light=not has_nests and all(isinstance(length, Const) for length in scratch),
         is_mask_bound=any(varying.isdisjoint(loop.params) and uniformity.loses_lanes(loop) for loop in loops),
+        wants_one_lane=bool(operations(kernel.body, "one_lane")),
         sites=frozenset(it.site for it in walk(kernel.body) if isinstance(it, Exit)),
         slow_lines=slow_lines,
     )

@@ -71,7 +71,8 @@ def plans(
     private = [layout for layout, role in zip(layouts, roles, strict=True) if role is not Role.SHARED]
     is_long = any(layout.rows > _SHORT_FIBER for layout in private)
     has_fibers_to_spare = space.size >= (vector_size // 8 if is_long else 2) and Role.DIVIDED not in roles
-    if has_fibers_to_spare and not (is_long and _are_contiguous(private) and kernel().vectorises_along):
+    may_gang = has_fibers_to_spare and not kernel().wants_one_lane
+    if may_gang and not (is_long and _are_contiguous(private) and kernel().vectorises_along):
         width, parts = _gang(kernel(), vector_size)
         reversible = _reversible(kernel(), space, layouts, roles)
         packed = _packed(kernel(), space, layouts, roles)
