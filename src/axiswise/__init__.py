@@ -27,6 +27,7 @@ __all__ = [
     "explain",
     "flip",
     "fuse",
+    "generic_filter",
     "greater",
     "greater_equal",
     "group_apply",
@@ -36,6 +37,7 @@ __all__ = [
     "less_equal",
     "not_equal",
     "options",
+    "rolling_apply",
     "sparse",
     "vectorize",
 ]
@@ -46,13 +48,16 @@ if _typing.TYPE_CHECKING:
     from axiswise.api.cross import cross
     from axiswise.api.flip import flip
     from axiswise.api.fuse import fuse
+    from axiswise.api.generic_filter import generic_filter
     from axiswise.api.group_apply import group_apply
     from axiswise.api.lazy import lazy
+    from axiswise.api.rolling_apply import rolling_apply
     from axiswise.expressions.expr import Expr
 else:
     _COMPARISONS = ("equal", "greater", "greater_equal", "less", "less_equal", "not_equal")
     _HOMES = {
-        **{name: f"api.{name}" for name in ("cross", "flip", "fuse", "group_apply", "lazy")},
+        **{name: f"api.{name}" for name in ("cross", "flip", "fuse", "lazy")},
+        **{name: f"api.{name}" for name in ("generic_filter", "group_apply", "rolling_apply")},
         **dict.fromkeys(_COMPARISONS, "api.comparisons"),
         "Expr": "expressions.expr",
         "sparse": "sparse",

@@ -12,6 +12,7 @@ import numpy as np
 from axiswise.containers.blocks import Index, Layer, as_dask, dask_array, map_blocks
 from axiswise.containers.dask_graph import as_dask_arrays
 from axiswise.containers.detection import is_duck
+from axiswise.containers.halos import with_halos
 from axiswise.containers.wrapping import known_shape, node_for
 from axiswise.errors import Unsupported
 from axiswise.frontend.bundles import TUPLE, Bundle, bundle_of, packed, parts_of
@@ -186,6 +187,10 @@ def _as_promised(block: Any, shape: Shape, dtype: DType, place: Place) -> Any:
 
 
 def _applied(call: Call) -> Any:
+    if call.windows:
+        stand_ins = [_stand_in(it, call.name_of(i)) for i, it in enumerate(call.arguments)]
+        arguments = list(map(_without_expression, call.arguments))
+        return with_halos(call._replace(arguments=arguments), call._replace(arguments=stand_ins))
     lined_up = _on_stand_ins(call)
     try:
         types, binding = description = _describe(replace(lined_up, private=tuple(call.operands)))

@@ -140,6 +140,9 @@ class Frame:
             return [self._model.new_axis(groups.name, len(groups.labels), groups.labels, groups.attrs)]
         if groups:
             return [self.cores[FIBER[0]]]
+        if self.call.windows and count:
+            axis, step = self.cores[FIBER[0]], self.call.windows.step
+            return [Axis(axis.name, tuple(it.sliced(0, step, len(it.positions)) for it in axis.picks))]
         if declared is None and count and count == len(self.cores):
             return [
                 axis if not axis.picks or keeps_axis(self.call, number, self._fibers, i) else Axis(axis.name)

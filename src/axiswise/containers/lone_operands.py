@@ -31,7 +31,7 @@ def on_lone_operand(call: Call, then: Callable[[Call], Any]) -> Any:
         or any(call.cores[1:])
     ):
         return NotImplemented
-    if any_container(*others) or has_expression(*others):
+    if call.windows or any_container(*others) or has_expression(*others):
         return NotImplemented
     if not (source := source_of(first)) or type(source.data) is not np.ndarray:
         return NotImplemented

@@ -29,7 +29,7 @@ def on_expressions(call: Call) -> Any:
     if call.is_formula:
         return evaluate_formula(call)
     with suppress(Unsupported):
-        if not call.groups:
+        if not (call.groups or call.windows):
             return _deferred(line_up(call.promising()), call.out)
 
     def on_their_arrays(*arguments: Any, out: Any) -> Any:

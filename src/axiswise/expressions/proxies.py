@@ -236,6 +236,11 @@ class Proxy(StandIn):
     __hash__ = object.__hash__
 
 
+def without_proxy(value: Any) -> Any:
+    """As `real_of`, but an expression is left alone."""
+    return real_of(value) if isinstance(value, Proxy) else value
+
+
 def real_of(value: Any) -> Any:
     """What plain Python would have in the place of a proxy or an expression. The rest are left alone."""
     if isinstance(value, Proxy):

@@ -97,9 +97,9 @@ def side_by_side(t: Tracer) -> Value:
 
 
 @as_primitive
-def one_lane(t: Tracer) -> Value:
+def one_lane_if(t: Tracer, flag: Value) -> Value:
     """Has fibers run one at a time, for an algorithm that would be all gathers and scatters side by side."""
-    return python_bool(t.emit("one_lane", BOOL))
+    return python_bool(t.emit("one_lane", BOOL, operators.truth(t, flag)))
 
 
 @as_primitive

@@ -57,13 +57,13 @@ class _ScheduleResolver(Rewriter):
 
     def __init__(self, side_by_side: bool, on_gpu: bool) -> None:
         super().__init__()
-        self.side_by_side = side_by_side
+        self.side_by_side, self.has_gangs = side_by_side, side_by_side and not on_gpu
         self.answers = {"side_by_side": side_by_side, "on_gpu": on_gpu, "never": False}
 
     def op(self, old: Op) -> None:
         if old.name in self.answers:
             self.values[old.result] = Const(old.result.type, self.answers[old.name])
-        elif old.name == "one_lane" and not self.side_by_side:
+        elif old.name == "one_lane" and not (self.has_gangs and old.args[0] == TRUE):
             return
         elif old.name == "gang_any" and not self.side_by_side:
             self.values[old.result] = self.value(old.args[0])

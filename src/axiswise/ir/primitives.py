@@ -86,7 +86,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "gang_max": _impure("I -> I", is_uniform=True),
     "gang_any": _impure("B -> B", is_uniform=True),
     **_each("side_by_side on_gpu never", _impure("-> B")),  # The first pass answers these.
-    "one_lane": _impure("-> B", has_effect=True),  # Tells the planner that no fibers may run side by side.
+    "one_lane": _impure("B -> B", has_effect=True),  # Unless this constant is false, no gang is planned.
     # Among the threads that share a fiber: see `teams`
     "team_member": _impure("-> I"),
     "team_read": _impure("T I -> T", _ANY),  # The value that a member has.

@@ -105,7 +105,7 @@ class Typing:
         chosen = wanted.dtypes[0] if wanted.dtypes else None
         typing = wanted.has_scalar_results, chosen, wanted.joins_all, masks, results
         return (
-            _named(kernel, form_of(function), explain.name_of(function)),
+            named_kernel(kernel, form_of(function), explain.name_of(function)),
             (typing, function, *args),
             keywords,
         )
@@ -117,7 +117,7 @@ class _NamedKernel(Native):
 
 
 @lru_cache(maxsize=512)
-def _named(kernel: Callable[..., None], form: object, name: str) -> _NamedKernel:
+def named_kernel(kernel: Callable[..., None], form: object, name: str) -> _NamedKernel:
     """One for each user's function, since the engine keeps only so many variants of one kernel."""
     return _NamedKernel(lambda t, /, *args, **keywords: t.call(Static(kernel), args, keywords), name)
 

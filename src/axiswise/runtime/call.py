@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from axiswise.frontend.bundles import Bundle
 from axiswise.frontend.interface import Expectation
 from axiswise.runtime.operands import shape_of
+from axiswise.types import DType
 
 T = TypeVar("T")
 Core = tuple[str, ...]  # As in a signature: the axes that the function gets, by their symbols.
@@ -66,6 +68,30 @@ class Grouping(Protocol):
         """The results' types, from the `Description` of the function on whole fibers."""
 
 
+class Windows(Protocol):
+    """Moving windows or neighbourhoods, each of which the function gets in turn."""
+
+    @property
+    def step(self) -> int:
+        """Only every so many positions have one."""
+
+    @property
+    def wraps(self) -> bool:
+        """Whether they reach round to an axis's other end."""
+
+    def apply(self, call: "Call") -> Any:
+        """What the call returns on bare arrays."""
+
+    def describe(self, call: "Call") -> tuple[list[DType], Bundle | None]:
+        """The results' types. Raises `Unsupported` if only Python can tell."""
+
+    def halos(self, axis: Any) -> dict[int, tuple[int, int]]:
+        """How far they reach before and after, along each axis that they span."""
+
+    def within(self, blocks: dict[int, tuple[int, slice]]) -> "Windows":
+        """Those of a block, given where it starts along those axes, and the part of it that is no halo."""
+
+
 class Call(NamedTuple):
     """A function and its arguments as the user gave them, of which the last few are `keywords`.
 
@@ -85,6 +111,7 @@ class Call(NamedTuple):
     listed: set[int] | None = None
     new_dim: Any = None
     groups: Grouping | None = None
+    windows: Windows | None = None
 
     @property
     def is_formula(self) -> bool:

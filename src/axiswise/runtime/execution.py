@@ -35,6 +35,8 @@ def on_arrays(call: Call) -> Any:
     """What the public call returns."""
     if call.groups:
         return call.groups.apply(call)
+    if call.windows:
+        return call.windows.apply(call)
     convention, function, arguments, keywords, cores, axis, out, private = call[:8]
     arrays, roots = [], [function]
     for position, argument in enumerate(arguments):
