@@ -241,7 +241,7 @@ def _assert_raises_like(run, expected, noun, index, message):
     note = error_note(actual)
     assert note[:2] == (noun, index), f"{note} should name {noun} {index}"
     frames = traceback.extract_tb(expected.__traceback__)
-    libraries = (__file__, str(Path(np.__file__).parent))
+    libraries = (__file__, *(str(Path(np.__file__).parents[1] / name) for name in ("numpy", "scipy")))
     if own := [frame for frame in frames if not frame.filename.startswith(libraries)]:
         place = (Path(own[-1].filename).name, own[-1].lineno)
         assert note[2:] == place, f"{note} should name {place}"

@@ -1,0 +1,1 @@
+"""`scipy.interpolate`, for values of one variable."""

@@ -1,0 +1,1 @@
+"""`scipy.linalg`, for small matrices. It computes in float64, on `library.linalg`."""
