@@ -77,7 +77,11 @@ class Accesses:
             is_shared = pointer in self.operands and self.operands[pointer].shared
             if is_shared and op not in self.walks and sum(it in varying for it in terms) == 1:
                 offset, place = sorted(terms, key=varying.__contains__)
-                if place.type is I64 and place not in defined_within([loop]):
+                if (
+                    place.type is I64
+                    and not op.result.type.is_complex
+                    and place not in defined_within([loop])
+                ):
                     self.walks[op] = _Walk(*self._adjacency(pointer, place), offset)
 
     def _adjacency(self, pointer: Value, place: Value) -> tuple[str, str]:
