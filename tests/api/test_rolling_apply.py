@@ -119,6 +119,18 @@ def test_results_are_floats(func, given, made):
         assert aw.rolling_apply(func, gappy(50, given), window=3).dtype == made
 
 
+def test_complex_numbers():
+    check(lambda x: x.cumsum()[-1], gappy(50) * (1 + 2j), window=3, dtype=complex)
+
+
+@pytest.mark.parametrize("compile", [True, False])
+def test_a_missing_date_is_nat(compile):
+    days = np.array([0, 2, "NaT", 8, 18], "m8[D]") + np.datetime64("2020-01-01")
+    with aw.options(compile=compile):
+        spans = aw.rolling_apply(lambda x: x[-1] - x[0], days, window=2)
+    np.testing.assert_array_equal(spans, np.array(["NaT", 2, "NaT", "NaT", 10], "m8[D]"), strict=True)
+
+
 def test_several_arrays_keep_their_dtypes_and_infinities():
     def f(x, counts, scale):
         return x.max() * scale + (counts[-1] >> 1)

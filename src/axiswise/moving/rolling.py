@@ -42,7 +42,7 @@ from axiswise.runtime.kernel_call import KernelCall
 from axiswise.runtime.lining_up import line_up
 from axiswise.runtime.operands import overrides_numpy
 from axiswise.runtime.python_views import for_python
-from axiswise.types import Array, DType, Shape, is_float, is_integer_or_bool
+from axiswise.types import NAT, Array, DType, Shape, is_float, is_integer_or_bool, is_time
 
 EXPECTATION = Expectation("results", largest_rank=0, keeps_names=True)
 
@@ -139,6 +139,8 @@ def _holds(flag: Value) -> ir.Value:
 def _nan_like(part: Value) -> Value:
     if isinstance(part, Scalar) and is_float(part.dtype):
         return replace(part, value=ir.Const(part.value.type, nan))
+    if isinstance(part, Scalar) and is_time(part.dtype):
+        return replace(part, value=ir.Const(part.value.type, NAT))
     return constant(nan)
 
 
@@ -242,7 +244,7 @@ class _RollingWindows(WindowTraversal):
             return self._blank
         value = self.function(*windows, **params)
         parts, bundle = parts_of(value) or (value,), bundle_of(value)
-        self._blank = packed([nan] * len(parts), bundle)
+        self._blank = packed(list(map(_blank_like, parts)), bundle)
         return packed(list(map(_as_float, parts)), bundle)
 
     def in_python(self, _: object) -> in_python.Results:
@@ -286,8 +288,12 @@ def _may_lack_values(array: Array) -> bool:
     return bool(np.isnan(unbroadcast(np.asarray(array)).max(initial=0)))
 
 
+def _blank_like(value: Any) -> Any:
+    return np.array(NAT).view(value.dtype)[()] if isinstance(value, np.datetime64 | np.timedelta64) else nan
+
+
 def _as_float(value: Any) -> Any:
-    """As in pandas, so that NaN fits beside it. Other floats, complex numbers and units stay as they are."""
+    """As in pandas, so that NaN fits beside it. Floats, complex numbers, times and units stay as they are."""
     value = value[()] if isinstance(value, np.ndarray) and not value.ndim else value
     if isinstance(value, np.generic) and value.dtype.kind not in "SUO":
         return np.float64(value) if is_integer_or_bool(value.dtype) else value

@@ -3,11 +3,10 @@
 A long fiber is cut into overlapping stretches, which run side by side. The cuts depend on the lengths alone.
 """
 
-import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import inf
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -18,13 +17,13 @@ from axiswise.interop.ndarrays import is_plain
 from axiswise.interop.tensors.array_library import ArrayLibrary
 from axiswise.interop.tensors.device_array import viewed
 from axiswise.moving.ranks import ranked
-from axiswise.moving.spans import Spans
+from axiswise.moving.spans import EVERYTHING, Spans
 from axiswise.moving.totals import summarised
 from axiswise.runtime import engine, outputs
 from axiswise.runtime.call import Call
 from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.options import is_compiling
-from axiswise.types import Array, is_integer_or_bool, is_numpy_float, is_supported, native
+from axiswise.types import Array, DType, is_integer_or_bool, is_numpy_float, is_supported, native
 
 _KEYWORDS = {
     **dict.fromkeys(("sum", "mean", "min", "max", "median"), ()),
@@ -37,7 +36,16 @@ _KNOWN = {
 _WIDEST_SORTED = 384  # Beyond this, rewriting a sorted array in lanes is slower than a tree in one.
 _SHORTEST_STRETCH = 500  # Its bytes are no multiple of a page, so that its lanes spread over the cache.
 _WIDTHS_IN_A_STRETCH = 4
-_EXPECTATION = Expectation("results")
+_RESULTS = Expectation("results")
+
+
+class _Reduction(NamedTuple):
+    """A `kernel`, and the arguments that are its `own`. It gives NaN without `fewest` valid values."""
+
+    kernel: Callable[..., Any]
+    dtype: DType
+    fewest: int
+    own: tuple[Any, ...]
 
 
 def run(
@@ -48,38 +56,23 @@ def run(
     if type(function) is partial and not function.args:
         params, function = function.keywords | params, function.func
     array, (name, skips_nans) = arrays[0], _KNOWN.get(id(function), ("", False))
-    if not (name and len(arrays) == 1 and _takes(array) and _accepts(function, name, params, array)):
+    if not (name and len(arrays) == 1 and _takes(array) and params.keys() <= set(_KEYWORDS[name])):
         return None
-    dtype = native(array.dtype) if is_numpy_float(array.dtype) else np.dtype(float)
-    kernel: Any
-    own: tuple[Any, ...]
     if name in ("median", "quantile", "percentile"):
-        quantile = (
-            () if name == "median" else (params["q"], params.get("method", "linear"), name == "percentile")
-        )
-        kernel, own, fewest = ranked, (spans.width > _WIDEST_SORTED, *quantile), max(fewest, 1)
+        reduction = _by_rank(function, name, params, array.dtype, is_wide=spans.width > _WIDEST_SORTED)
     else:
-        is_exact = name == "sum" and is_integer_or_bool(array.dtype)
-        wide, ddof = (
-            np.sum(np.ones(1, array.dtype)).dtype if is_exact else np.dtype(float),
-            params.get("ddof", 0),
-        )
-        kernel, own = summarised, (name, wide, np.float64(ddof))
-        if name != "sum":  # A variance that skips NaN is also NaN without degrees of freedom.
-            fewest = max(fewest, 1, int(ddof) + 1 if skips_nans and is_numpy_float(array.dtype) else 0)
-    positions = range(array.shape[-1])[spans.part]
+        reduction = _by_totals(name, params.get("ddof", 0), array.dtype, skips_nans=skips_nans)
+    if not reduction:
+        return None
+    kernel, dtype, own = reduction.kernel, reduction.dtype, reduction.own
+    positions, needs = range(array.shape[-1])[spans.part], (max(fewest, reduction.fewest), skips_nans)
     strides = [stride or inf for stride in array.strides]
     result = outputs.empty_in_order((*array.shape[:-1], len(positions)), dtype, strides, library)
-    for x, out, own_spans in _stretches(array, result, spans, positions):
-        room = min(spans.width, x.shape[-1]) if kernel is ranked or spans.before < array.shape[-1] else 0
-        arguments = Input(x, "fiber", False), own_spans, out.shape[-1], room, (fewest, skips_nans), dtype
-        shape = out.shape[:-1]
-        if out.size:
-            engine.run(
-                KernelCall(
-                    kernel, (*arguments, *own), (), shape, len(shape), _EXPECTATION, (out,), library=library
-                )
-            )
+    needs_room = kernel is ranked or spans.before < array.shape[-1]  # Else no value ever leaves the window.
+    for x, out, own_spans in _stretches(array, result, spans, positions) if result.size else ():
+        shape, room = out.shape[:-1], min(spans.width, x.shape[-1]) * needs_room
+        arguments = Input(x, "fiber", False), own_spans, out.shape[-1], room, needs, dtype, *own
+        engine.run(KernelCall(kernel, arguments, (), shape, len(shape), _RESULTS, (out,), library=library))
     return result
 
 
@@ -90,18 +83,33 @@ def _takes(array: Array) -> bool:
     return may_compile and is_plain(array) and is_number and is_supported(array.dtype)
 
 
-def _accepts(function: Any, name: str, params: dict[str, Any], array: Array) -> bool:
-    """Whether NumPy takes these keywords, and then gives a number of the usual type."""
-    if not params.keys() <= set(_KEYWORDS[name]):
-        return False
-    if not all(type(it) in (int, float, np.float64, str) for it in params.values()):
-        return False
+def _float_for(dtype: DType) -> DType:
+    return native(dtype) if is_numpy_float(dtype) else np.dtype(float)
+
+
+def _by_rank(
+    function: Any, name: str, params: dict[str, Any], dtype: DType, *, is_wide: bool
+) -> _Reduction | None:
+    if name == "median":
+        return _Reduction(ranked, _float_for(dtype), 1, (is_wide,))
+    if not isinstance(q := params.get("q"), int | float | np.floating):
+        return None
     try:
-        with warnings.catch_warnings(action="ignore"):
-            dtype = function(np.ones(2, array.dtype), **params).dtype
+        made = function(np.ones(2, dtype), **params).dtype  # NumPy checks `q` and `method`.
     except (TypeError, ValueError):
-        return False
-    return is_integer_or_bool(array.dtype) or dtype == native(array.dtype)
+        return None
+    return _Reduction(
+        ranked, _float_for(made), 1, (is_wide, q, params.get("method", "linear"), name == "percentile")
+    )
+
+
+def _by_totals(name: str, ddof: Any, dtype: DType, *, skips_nans: bool) -> _Reduction | None:
+    """Integers add up exactly. A variance that skips NaN is NaN if it has no degree of freedom."""
+    if not (isinstance(ddof, int | float | np.integer) and abs(ddof) < EVERYTHING):
+        return None
+    wide = np.ones(1, dtype).sum().dtype if name == "sum" and is_integer_or_bool(dtype) else np.dtype(float)
+    fewest = max(int(ddof) + 1, 1) if skips_nans and is_numpy_float(dtype) else 1
+    return _Reduction(summarised, _float_for(dtype), fewest * (name != "sum"), (name, wide, np.float64(ddof)))
 
 
 def _stretches(
