@@ -20,7 +20,7 @@ from benchmarks.harness import (
     time_over_stream,
 )
 
-PACKAGES = "numpy llvmlite jax dask numba numbagg numexpr pandas scipy torch xarray"
+PACKAGES = "numpy llvmlite bottleneck jax dask numba numbagg numexpr pandas scipy torch xarray"
 
 
 @dataclass(frozen=True)

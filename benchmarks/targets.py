@@ -14,6 +14,7 @@ from benchmarks.suites import (
     memory,
     small_calls,
     sparse,
+    windows,
     wrapped,
 )
 
@@ -103,6 +104,26 @@ TARGETS = [
         2.5,
     ),
     Target("sparse: worst case over Numba", cases(sparse.SUITE), speedup_over_numba, min, 0.95),
+    *(
+        Target(
+            title,
+            named(windows.SUITE, *(it.name for it in chosen)),
+            speedup_over_fastest_peer,
+            summary,
+            bound,
+        )
+        for title, chosen, summary, bound in [
+            (
+                "rolling, own function: geometric mean over pandas' Numba engine",
+                windows.OWN,
+                geometric_mean,
+                6,
+            ),
+            ("rolling, known reductions: worst case over bottleneck", windows.KNOWN, min, 1),
+            ("rolling, known reductions: geometric mean over bottleneck", windows.KNOWN, geometric_mean, 2),
+            ("generic_filter: geometric mean over a Numba loop", windows.FILTERS, geometric_mean, 2),
+        ]
+    ),
     Target(
         "first answer, empty cache: worse over Numba",
         cases(first_answer.SUITE),

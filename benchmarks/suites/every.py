@@ -12,6 +12,7 @@ from benchmarks.suites import (
     memory,
     small_calls,
     sparse,
+    windows,
     wrapped,
 )
 
@@ -24,10 +25,12 @@ SUITES = {
         exits.SUITE,
         expressions.SUITE,
         sparse.SUITE,
+        windows.SUITE,
         first_answer.SUITE,
         small_calls.SUITE,
         long_array.SUITE,
         memory.SUITE,
+        windows.MEMORY,
         growth.SUITE,
         wrapped.SUITE,
         cluster.SUITE,

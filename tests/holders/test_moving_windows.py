@@ -1,7 +1,9 @@
 """`rolling_apply` and `generic_filter` on labelled, chunked and lazy arrays, and on tensors."""
 
 import os
+import runpy
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -206,3 +208,10 @@ def test_tensors(call):
     for result in call(torch.tensor(IMAGE).T), aw.fuse(call)(torch.tensor(IMAGE).T):
         assert type(result) is torch.Tensor
         assert_array_equal(result.numpy(), call(IMAGE.T))
+
+
+def test_the_example_agrees_with_pandas_and_scipy(capsys):
+    for library in "iris_sample_data", "netCDF4", "scipy":
+        pytest.importorskip(library)
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "el_nino.py"), run_name="__main__")
+    assert capsys.readouterr().out.count(" agrees, ") == 2
