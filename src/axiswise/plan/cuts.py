@@ -17,7 +17,7 @@ _BEYOND_CACHE = 1 << 25
 _MOST_STREAMS = 20  # A few more than the hardware follows, for fewer partial results.
 _WIDEST_ROW = 5  # Gangs. Each takes its part of a block in turn, while the block stays in the L2 cache.
 _FILLS_A_GPU = 1 << 23
-_WORTH_ANOTHER_KERNEL = 1 << 21  # Bytes of partial results.
+_MOST_PARTIAL_BYTES = 1 << 21  # They stay in the cache, however large the array is.
 
 
 class Reading(NamedTuple):
@@ -51,7 +51,7 @@ def choose_cut(fibers: int, length: int, reading: Reading, result_size: int, *, 
     """None leaves the reduction whole, so that it can fuse with what uses it."""
     sizes = reading.item_sizes or (1,)
     size = fibers * length * sum(sizes)
-    if not is_first and size < _WORTH_ANOTHER_KERNEL:
+    if not is_first and size <= _MOST_PARTIAL_BYTES:
         return None
     if needs_blocks(fibers, length):
         if cut := cut_as_one_stream(fibers, length, reading):
@@ -60,7 +60,8 @@ def choose_cut(fibers: int, length: int, reading: Reading, result_size: int, *, 
         return None
     # Walking down thousands of rows gets half the speed of memory, so the array is folded into a few.
     rows = max(min(_MOST_STREAMS // len(sizes), FEW_STREAMS), 4 * result_size // sum(sizes), 6)
-    return Cut(rows, length // rows)
+    rows = max(rows, -(-fibers * length * result_size // _MOST_PARTIAL_BYTES))
+    return Cut(rows, length // rows) if length >= 2 * rows else None
 
 
 def choose_gpu_cut(fibers: int, length: int, reading: Reading) -> Cut | None:
