@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from oracle import run_python
 from systems import ON_WINDOWS, ON_X86, needs_posix
 
 import axiswise as aw
@@ -276,3 +277,32 @@ def test_it_is_on_by_default(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     fetch()
     assert len(entries(tmp_path / "axiswise")) == 1
+
+
+@pytest.mark.heavy
+def test_a_users_enum_and_classes_are_stored_and_never_go_stale(tmp_path):
+    source = """
+        import enum, sys, typing, numpy as np, axiswise as aw
+        class Unit(enum.Enum):
+            {members}
+        class Span(typing.NamedTuple):
+            {fields}
+        UNIT, FACTORS, UNSET = Unit.{chosen}, {{Unit.SI: 2.0, Unit.IP: 5.0}}, object()
+        def f(x, bias=UNSET):
+            span = Span(x[0], x[1])
+            return (span.low if UNIT == Unit.SI else -x[2]) * FACTORS[UNIT] + UNIT.value + (bias is UNSET)
+        x = np.random.default_rng(0).random((7, 4))
+        with aw.options(strict=True):
+            np.testing.assert_equal(aw.apply_along_axis(f, 0, x), np.apply_along_axis(f, 0, x))
+        print("axiswise.frontend.tracing" in sys.modules)
+        """
+    usual = {"members": "SI = 1; IP = 2", "fields": "low: float; high: float", "chosen": "SI"}
+    changes = [
+        {},
+        {},
+        {"chosen": "IP"},
+        {"members": "IP = 1; SI = 1"},
+        {"fields": "high: float; low: float"},
+    ]
+    traced = [run_python(source.format(**usual | it), AXISWISE_CACHE_DIR=str(tmp_path)) for it in changes]
+    assert traced == ["True", "False", "True", "True", "True"]

@@ -3,7 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
-from oracle import DTYPES, LAYOUTS, assert_same, check_elements, error_note, sample
+from oracle import DTYPES, LAYOUTS, assert_same, check_elements, define, error_note, sample
 
 import axiswise as aw
 
@@ -275,3 +275,28 @@ def test_the_note_of_a_signature_names_the_fiber():
 
 def test_a_2d_core_gives_numpys_answer():
     assert_as_numpy(np.trace, sample((4, 3, 3)), signature="(n,n)->()")
+
+
+@pytest.mark.parametrize(
+    ("source", "traces"),
+    [
+        ("math.sin(v) if v > 0 else 1", 1),
+        ("int(v) if not v < 0 else round(v * 9)", 1),
+        ("v > 0", 1),
+        ("(v > 0) + (v > 1)", 3),
+        ("v * np.float32(2)", 3),
+        ("sum([v > 0, v > 1], v > 2)", 3),
+        ("2.0 if type(v) is float else 1.0", 3),
+    ],
+)
+@pytest.mark.cpu_only
+def test_doubles_are_traced_once_unless_numpys_would_differ(source, traces, monkeypatch):
+    from axiswise.frontend import tracing
+    from axiswise.runtime import stored_traces
+
+    f, x, started = define(f"f = lambda v: {source}"), np.linspace(1.5, 3, 7), []
+    monkeypatch.setattr(stored_traces, "load", lambda *_: None)
+    monkeypatch.setattr(tracing, "Results", lambda *a, made=tracing.Results: started.append(a) or made(*a))
+    with aw.options(strict=True):
+        assert_same(aw.vectorize(f)(x), np.vectorize(f)(x), ulps=2)
+    assert len(started) == traces

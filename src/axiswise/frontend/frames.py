@@ -11,7 +11,9 @@ from typing import Any, NoReturn, cast
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import iteration, operators
+from axiswise.frontend.builder import Misspeculation
 from axiswise.frontend.bytecode import Instruction
+from axiswise.frontend.doubles import ONE_TRACE, may_differ_on_numpys
 from axiswise.frontend.flow import BasicBlock, structure
 from axiswise.frontend.registry import UNCHECKED
 from axiswise.frontend.sites import LIBRARIES, Cause, package_of
@@ -137,6 +139,8 @@ class CallFrame:
         if self.is_users:
             self.t.line, self.callee_name = (self.function.code.co_filename, instruction.line), ""
             self.t.begun.add(instruction)
+            if self.t.stands_for_numpys and may_differ_on_numpys(self.t, instruction, self.stack):
+                raise Misspeculation(ONE_TRACE)
 
     def branch(self, node: BasicBlock) -> BasicBlock:
         condition = operators.truth(self.t, self.stack.pop())

@@ -77,6 +77,7 @@ class Tracer(Builder):
         self.trapped: frozenset[str] = frozenset()  # For this and the next, see `float_errors`.
         self.is_in_routine = False
         self.has_budget = True
+        self.stands_for_numpys = False  # See `doubles`.
         self.feasible: ir.Value = ir.TRUE  # False if the arguments alone rule out the path being traced.
         self._joins: dict[ir.Value, tuple[list[Edge], int]] = {}  # Where each block parameter comes from.
         self._possible: dict[tuple[ir.Value, int], ir.Value] = {}

@@ -1,6 +1,7 @@
 """The front end's entry: from a function and the kinds of its arguments to a kernel."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import getitem
@@ -10,6 +11,8 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, budget, bytecode, masked, numbers, packing, refusals
 from axiswise.frontend.builder import Misspeculation
 from axiswise.frontend.calls import RUNS_LATER, Inliner
+from axiswise.frontend.captures import is_traced
+from axiswise.frontend.doubles import ONE_TRACE
 from axiswise.frontend.dtypes import storage_type
 from axiswise.frontend.float_errors import ENTERED
 from axiswise.frontend.interface import MappedArgument, Slot, Trace, TraceRequest, args_and_kwargs
@@ -18,7 +21,7 @@ from axiswise.frontend.lifting import SHARED
 from axiswise.frontend.results import Models, Results, holds_array
 from axiswise.frontend.sites import LIBRARIES, Cause, package_of
 from axiswise.frontend.tracer import Edge, Label
-from axiswise.frontend.values import Array, Closure, Frozen, Tuple, Value
+from axiswise.frontend.values import FLOAT, Array, Closure, Frozen, Tuple, Value
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, I64, PTR
 from axiswise.ir.verifier import verify
@@ -27,7 +30,12 @@ from axiswise.types import native
 
 def trace(request: TraceRequest, roots: Sequence[object]) -> tuple[Trace, list[Any]]:
     """`roots` are the function and what goes whole to every call. Also gives each source's object."""
-    return (_trace_with_numpy_types if request.expectation.has_numpy_types else _trace)(request, roots)
+    if not request.expectation.has_numpy_types:
+        return _trace(request, roots)
+    if is_traced(roots[0]) and all(it.dtype == FLOAT for it in request.arguments if it):
+        with suppress(Misspeculation):
+            return _trace(request, roots, stands_for_numpys=True)
+    return _trace_with_numpy_types(request, roots)
 
 
 def _trace_with_numpy_types(request: TraceRequest, roots: Sequence[object]) -> tuple[Trace, list[Any]]:
@@ -43,9 +51,11 @@ def _trace_with_numpy_types(request: TraceRequest, roots: Sequence[object]) -> t
     return traced, objects + typed_objects
 
 
-def _trace(request: TraceRequest, roots: Sequence[object], models: Models = ()) -> tuple[Trace, list[Any]]:
+def _trace(
+    request: TraceRequest, roots: Sequence[object], models: Models = (), *, stands_for_numpys: bool = False
+) -> tuple[Trace, list[Any]]:
     t = Inliner(roots, request.refuted)
-    t.trapped = request.trapped
+    t.trapped, t.stands_for_numpys = request.trapped, stands_for_numpys
     results = Results(t, request.expectation, models)
     declared, symbols = list[Slot](), dict[str, ir.Value]()
     try:
@@ -64,7 +74,10 @@ def _trace(request: TraceRequest, roots: Sequence[object], models: Models = ()) 
         packing.require_unchanged(t, kernel)
         verify(kernel)
     except Misspeculation as miss:
-        return _trace(replace(request, refuted=request.refuted | {miss.speculation}), roots, models)
+        if miss.speculation == ONE_TRACE:
+            raise
+        wiser = replace(request, refuted=request.refuted | {miss.speculation})
+        return _trace(wiser, roots, models, stands_for_numpys=stands_for_numpys)
     except Unsupported as refusal:
         refusal.location, refusal.sources = refusal.location or t.line, t.captures.sources
         raise refusal.with_traceback(None) from None
