@@ -37,7 +37,9 @@ def exit_for(t: "Tracer", error: Unsupported) -> ir.Exit:
 def refuse_function(t: "Tracer") -> None:
     """For one of which no path returns. Unless they all raise, it falls back."""
     # A check for a rare case, which other fibers get past, is not to blame.
-    blocking = {it.construct for it, at, _ in t.refusals if not (at and t.begun & set(at.successors))}
+    # Nor is one in a library function that a later refusal has stopped.
+    last = {at: it.construct for it, at, _ in t.refusals if not (at and t.begun & set(at.successors))}
+    blocking = set(last.values())
     for site in (t.sites[it.site] for it in ir.walk(t.out) if isinstance(it, ir.Exit)):
         if site.cause is Cause.UNSUPPORTED and site.reason in blocking:
             raise site.refusal()
