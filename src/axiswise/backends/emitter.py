@@ -69,7 +69,7 @@ class Emitter(ABC):
 
     @abstractmethod
     def access(self, op: Op) -> Parts:
-        """Emits `load`, `store`, `alloc` or `room`."""
+        """Emits `load`, `store`, `alloc`, `table` or `room`."""
 
     @abstractmethod
     def exit(self, statement: Exit) -> None: ...

@@ -1,6 +1,7 @@
 """The passes, in order."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from axiswise.ir.allocation import allocate_scratch
@@ -65,6 +66,8 @@ class _ScheduleResolver(Rewriter):
             self.values[old.result] = Const(old.result.type, self.answers[old.name])
         elif old.name == "one_lane" and not (self.has_gangs and old.args[0] == TRUE):
             return
+        elif old.name == "table" and self.answers["on_gpu"]:  # There each fiber fills its own.
+            super().op(replace(old, name="alloc"))
         elif old.name == "gang_any" and not self.side_by_side:
             self.values[old.result] = self.value(old.args[0])
         elif old.name == "gang_max" and not self.side_by_side:

@@ -75,6 +75,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "load": _impure("P N -> U"),
     "store": _impure("P N U -> B", has_effect=True),
     "alloc": _impure("I U -> P", is_uniform=True),  # A length, and a zero of the element type.
+    # As `alloc`, but all lanes share it, the next fiber finds it as it was left, and element 0 starts as 0.
+    "table": _impure("I U -> P", is_uniform=True),
     "room": _impure("P U -> I"),  # The length that a block really has.
     "once": _impure("P -> P", cost=0),  # The same array, with a promise that each element is read about once.
     "deliver": _impure("P P I -> B", has_effect=True),  # Copies an array of this length into a result.

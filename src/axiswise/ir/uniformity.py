@@ -5,7 +5,21 @@ and indexes with a plain vector load. A loop's own values stay uniform while lan
 lanes that left carry their values out through block parameters, which then vary.
 """
 
-from axiswise.ir.nodes import Block, Exit, Fill, Jump, Kernel, Loop, Op, Region, Statement, Value, Var, When
+from axiswise.ir.nodes import (
+    Block,
+    Exit,
+    Fill,
+    Jump,
+    Kernel,
+    Loop,
+    Op,
+    Region,
+    Statement,
+    Value,
+    Var,
+    When,
+    operations,
+)
 from axiswise.ir.primitives import PRIMITIVES
 
 # What encloses a statement, innermost last, each with the blocks that control can reach after it.
@@ -17,6 +31,7 @@ class Uniformity:
         self.varying: set[Value] = set()
         self.waited_at: set[Block] = set()  # Blocks at whose end some lanes may wait for others.
         self._shared = {operand.pointer for operand in kernel.operands if operand.shared}
+        self._shared.update(op.result for op in operations(kernel.body, "table"))
         self._targets: dict[Statement, frozenset[Block]] = {}
         known = -1
         while side_by_side and known != (known := len(self.varying) + len(self.waited_at)):

@@ -7,11 +7,9 @@ depends on the data, lanes would disagree about those places, so the blocks star
 
 import numpy as np
 
-from axiswise.frontend.dtypes import constant
 from axiswise.frontend.primitives import (
     Number,
     Vector,
-    as_primitive,
     gang_max,
     is_constant,
     on_gpu,
@@ -21,18 +19,12 @@ from axiswise.frontend.primitives import (
     side_by_side,
 )
 from axiswise.frontend.registry import implements, unchecked
-from axiswise.frontend.tracer import Tracer
-from axiswise.frontend.values import Scalar, Value
 from axiswise.library.reuse import computed_once, traced_once
+from axiswise.library.tables import is_same_for_all_fibers
 from axiswise.types import Kind
 
 _BLOCK = 128
 _MOST_HALVINGS = 50
-
-
-@as_primitive
-def _is_same_for_all_fibers(t: Tracer, length: Scalar) -> Value:
-    return constant(t.is_invariant(length.value))
 
 
 @implements("running sum", kinds=Kind.ARITHMETIC)
@@ -54,7 +46,7 @@ def pairwise_sum(x: Vector) -> Number:
 def _sum_in_blocks(x: Vector) -> Number:
     n = len(x)
     x, grouped = once(x), n & -8
-    if _is_same_for_all_fibers(n):
+    if is_same_for_all_fibers(n):
         span, first_loose = n, grouped
     else:
         longest = gang_max(n)

@@ -42,6 +42,7 @@ class Accesses:
         self.unpacked: dict[Value, str] = {}  # A gang's own copy, which LLVM keeps in registers.
         accesses = operations(kernel.body, "load", "store")
         self.short_fibers = {op.args[0] for op in accesses if op.args[1] == ONE} - self.packed_rows.keys()
+        self.tables: set[Value] = {op.result for op in operations(kernel.body, "table")}
         self.views: dict[Value, Fields] = {}
         self.prefetched: set[tuple[Value, Value | None]] = set()
         self.sums: dict[Value, tuple[Value, ...]] = {
@@ -124,7 +125,7 @@ class Accesses:
             return self._walk(op)
         emitter, (pointer, index, *stored) = self.emitter, op.args
         type = (stored[0] if stored else op.result).type
-        if self.lanes == 1 or not (stored or op.result in emitter.varying):
+        if self.lanes == 1 or (pointer in self.tables if stored else op.result not in emitter.varying):
             place = f"ptr {self._row(pointer, index, type)}, align 1"
             if not stored:
                 return [self.w.let(f"load {spell(type)}, {place}")]
@@ -147,7 +148,8 @@ class Accesses:
         if view and not (self.dense or copy):
             return self.advance(view[BatchView.ADDRESS], row, view[BatchView.ROW_STRIDE])
         start = copy or (view[BatchView.ADDRESS] if view else self.emitter.uniform(pointer))
-        return self.w.let(f"getelementptr inbounds [{self.lanes} x {spell(type)}], ptr {start}, i64 {row}")
+        lanes = 1 if pointer in self.tables else self.lanes
+        return self.w.let(f"getelementptr inbounds [{lanes} x {spell(type)}], ptr {start}, i64 {row}")
 
     def _parts_of(self, row: str, type: Type) -> Parts:
         vector, parts = spell(type, self.width), range(self.emitter.part_count)
@@ -202,14 +204,17 @@ class Accesses:
     def _lane_addresses(self, pointer: Value, index: Value, type: Type) -> Parts:
         """Scratch is within the budget, so 32 bits span it. So is the tile of what a loop gathers from."""
         emitter, w, width, view = self.emitter, self.w, self.width, self.views.get(pointer)
-        is_shared = view is not None and self.operands[pointer].shared
+        is_shared = self.operands[pointer].shared if view else pointer in self.tables
         count = I64 if is_shared or (view and not emitter.loops) else I32
         offsets = spell(count, width)
         if view:
             stride = w.splat(w.cast(view[BatchView.ROW_STRIDE], I64, count, 1), count, width)
             unit, lane_step, starts = "i8", type.size, [f"ptr {view[BatchView.ADDRESS]}"]
         else:
-            stride, kind = literal(Const(count, self.lanes), width), spell(PTR, emitter.width_of(pointer))
+            stride, kind = (
+                literal(Const(count, 1 if is_shared else self.lanes), width),
+                spell(PTR, emitter.width_of(pointer)),
+            )
             unit, lane_step, starts = spell(type), 1, [f"{kind} {start}" for start in emitter.names[pointer]]
         addresses = []
         for part, (start, rows) in enumerate(zip(cycle(starts), emitter.spread(index))):

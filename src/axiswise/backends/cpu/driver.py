@@ -102,6 +102,7 @@ def _grow(w: Routine) -> None:
             block[0], context[Context.BLOCKS] = context[Context.BLOCKS], block
             context[Context.ALLOCATED] += room * row_size
             start = (block + (16 + _ALIGNMENT - 1)) & -_ALIGNMENT
+            start[0] = 0  # This tells that a table is new.
             start[ROOM_OFFSET // 8], slot[Slot.ADDRESS], slot[Slot.ROOM] = room, start, room
         w.finish(block)
 

@@ -145,7 +145,7 @@ class CpuKernel(Emitter):
     # Memory.
 
     def access(self, op: Op) -> Parts:
-        if op.name == "alloc":
+        if op.name in ("alloc", "table"):
             return [self.allocate(op)]
         if op.name in ("call", "output"):
             return (loop_calls.call if op.name == "call" else loop_calls.output)(self, op)
@@ -153,7 +153,7 @@ class CpuKernel(Emitter):
 
     def allocate(self, op: Op) -> str:
         w, (length, zero) = self.w, op.args
-        may_use_stack = self.lanes == 1 and op.result not in self.measured
+        may_use_stack = self.lanes == 1 and op.name == "alloc" and op.result not in self.measured
         if may_use_stack and isinstance(length, Const) and 0 < length.value <= _LONGEST_ON_STACK:
             array = f"[{length.value} x {spell(zero.type)}]"
             block = w.variable(array, ", align 32")
@@ -164,7 +164,7 @@ class CpuKernel(Emitter):
         self.context_words += len(Slot)
         rows, room = self.largest(length), w.let(f"load i64, ptr {self.word('%context', slot + Slot.ROOM)}")
         with w.only_if(w.let(f"icmp sge i64 {rows}, {room}"), UNLIKELY):
-            row_size = ("i64", str(self.lanes * zero.type.size))
+            row_size = ("i64", str((self.lanes if op.name == "alloc" else 1) * zero.type.size))
             grown = w.call(
                 "i64", "axiswise_grow", ("ptr", "%context"), ("i64", str(slot)), ("i64", rows), row_size
             )
