@@ -26,6 +26,7 @@ OWNERS = {
     "NumPy ufuncs": np,
     "NumPy functions": np,
     "`np.linalg`": np.linalg,
+    "`np.fft`": np.fft,
     "`np.polynomial.polynomial`": np.polynomial.polynomial,
     "`np.lib.stride_tricks`": np.lib.stride_tricks,
     "Array methods and attributes": np.ndarray,

@@ -110,7 +110,7 @@ def test_a_function_with_no_path_to_a_return_falls_back_for_the_first_refusal(re
 @pytest.mark.parametrize(
     "body",
     [
-        "if x[0] < -5:\n    return np.nan\nreturn np.fft.rfft(x).real",
+        "if x[0] < -5:\n    return np.nan\nreturn np.fft.rfftn(x).real",
         "s = 0\nfor v in x:\n    s += float(repr(float(v)))\nreturn s",
     ],
 )

@@ -170,7 +170,7 @@ def test_the_first_failure_is_raised(gpu):
 def test_nothing_is_moved_to_the_host_to_fall_back(gpu):
     x = gpu.put(sample((4, 8), F))
     for call in (
-        lambda: aw.apply_along_axis(np.fft.fft, 1, x),
+        lambda: aw.apply_along_axis(np.fft.fftn, 1, x),
         lambda: aw.vectorize(lambda v: len(repr(v)))(x),
         lambda: aw.fuse(lambda a: np.linalg.svd(a))(x),
         lambda: aw.fuse(lambda a: a[np.arange(2)])(x),

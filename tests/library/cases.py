@@ -14,9 +14,14 @@ A `Case` costs two compiles for each dtype, one for each schedule, and a `Direct
 a row share those compiles, but one that raises hides the others on that fiber.
 """
 
+import re
+import warnings
+
 import numpy as np
 import pytest
 from oracle import bfloat16, check, check_along, define, edge_values, sample
+
+import axiswise as aw
 
 LENGTHS = (0, 1, 2, 3, 5, 8, 9, 16, 21)
 
@@ -71,7 +76,7 @@ class Case:
         self.special, self.names, self.how = special, names or {}, how
         self.room = room or 4 * max(lengths) + 16
 
-    def check(self):
+    def function(self):
         statements, _, expression = self.name.rpartition(";")
         source = f"""
             def f(x, y, n):
@@ -79,7 +84,10 @@ class Case:
                 {statements or "pass"}
                 return observed(({expression}), {self.room})
             """
-        function = define(source, observed=observed, **self.names)
+        return define(source, observed=observed, **self.names)
+
+    def check(self):
+        function = self.function()
         for dtype in _dtypes(self.dtypes):
             for lengths in [self.lengths] if self.ragged else [[n] for n in self.lengths]:
                 how = self.how
@@ -97,6 +105,52 @@ class Case:
             blocks.append((np.hstack([x, beyond]), np.hstack([y, beyond]), np.full((len(x), 1), n)))
         order = np.random.default_rng(0).permutation(sum(len(block[0]) for block in blocks))
         return [np.concatenate(column)[order] for column in zip(*blocks)]
+
+
+class Signal(Case):
+    """A `Case` whose ordinary fibers must compile, and whose NaNs and infinities may exit.
+
+    Its `tolerance` counts the dtype's epsilons, times the largest of a fiber's values and results.
+    """
+
+    def __init__(self, source, dtypes="f8", *, tolerance=32, one_fiber=False, exits=False, **how):
+        super().__init__(source, dtypes, **{"ragged": False, "lengths": (1, 2, 5, 8, 21, 40)} | how)
+        self.tolerance, self.one_fiber, self.exits = tolerance, one_fiber, exits
+
+    def check(self):
+        function = self.function()
+        for dtype in _dtypes(self.dtypes):
+            for lengths in [self.lengths] if self.ragged else [[n] for n in self.lengths]:
+                with warnings.catch_warnings(action="ignore"):
+                    self._check_fibers(function, self._inputs(lengths, dtype))
+
+    def _check_fibers(self, function, inputs):
+        expected = {}
+        for i, row in enumerate(zip(*inputs)):
+            try:
+                expected[i] = function(*(it.copy() for it in row))
+            except (ValueError, RuntimeError) as error:
+                with pytest.raises(type(error), match=re.escape(str(error))):
+                    aw.dim_apply(function, *(it[[i, i]] for it in inputs), axis=1)
+        sizes = abs(np.array(inputs[:2], complex))
+        ordinary = [i for i in expected if sizes[:, i].max(initial=0) < 1e3]
+        runs = [(list(expected), False), (ordinary, not self.exits)] + [(ordinary[:1], True)] * self.one_fiber
+        for rows, strict in filter(lambda run: run[0], runs):
+            with aw.options(strict=strict), aw.explain() as kernels:
+                results = aw.dim_apply(function, *(it[rows] for it in inputs), axis=1)
+            assert kernels[-1].target != "python"
+            for place, i in enumerate(rows):
+                size = sizes[:, i, : inputs[2][i, 0]]
+                for got, wanted in zip(results, expected[i], strict=True):
+                    self._compare(got[place], np.asarray(wanted), size[np.isfinite(size)].max(initial=0))
+
+    def _compare(self, got, wanted, size):
+        assert got.dtype == wanted.dtype
+        if wanted.dtype.kind == "c":
+            got, wanted = (np.array([it.real, it.imag]) for it in (got, wanted))
+        largest = max(size, abs(wanted[np.isfinite(wanted)]).max(initial=0))
+        epsilon = np.finfo(wanted.dtype).eps if wanted.dtype.kind == "f" else 0
+        np.testing.assert_allclose(got, wanted, rtol=0, atol=self.tolerance * epsilon * largest)
 
 
 class Direct:

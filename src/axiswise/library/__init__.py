@@ -27,6 +27,7 @@ _LIKELIEST_FIRST = (
     "handlers",
     None,
     "linalg",
+    "fourier",
     "extras",
 )
 

@@ -41,16 +41,16 @@ def _slide(function: Any, a: Vector, v: Vector, mode: str) -> Vector:
     out = np.empty(primitive("max", count, 0), accumulator_type(dtype))
     first, second = np.asarray(a, out.dtype), np.asarray(v, out.dtype)
     if not rarely("a kernel longer than its signal", len(v) > len(a)):
-        _correlate_into(out, first, second[::-1] if function is np.convolve else second, -overhang)
+        correlate_into(out, first, second[::-1] if function is np.convolve else second, -overhang)
     elif function is np.convolve:
-        _correlate_into(out, second, first[::-1], -overhang)
+        correlate_into(out, second, first[::-1], -overhang)
     else:
-        _correlate_into(out[::-1], second, first, -overhang)
+        correlate_into(out[::-1], second, first, -overhang)
     return np.asarray(out, dtype)
 
 
 @unchecked
-def _correlate_into(out: Vector, signal: Vector, taps: Vector, shift: int) -> None:
+def correlate_into(out: Vector, signal: Vector, taps: Vector, shift: int) -> None:
     """`out[i]` becomes the sum of `signal[shift + i + j] * taps[j]`."""
     for start in range(0, len(taps), _TAPS_IN_BLOCK):
         stop = primitive("min", start + _TAPS_IN_BLOCK, len(taps))

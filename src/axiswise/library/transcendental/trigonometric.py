@@ -84,7 +84,7 @@ def _reduce_large(size: Number) -> Reduced:
     return np.float32(k), (high, np.float32(r[0] - high))
 
 
-def _sine_and_cosine(angle: Pair) -> tuple[Pair, Pair]:
+def sine_and_cosine(angle: Pair) -> tuple[Pair, Pair]:
     r, r_low = angle
     square = r * r
     cosine, cosine_low = add_product(-0.5 * r, r, 1.0)
@@ -104,14 +104,14 @@ def _times_sign(x: Number, signed: Number) -> Number:
 
 def _sine(reduced: Reduced, quarter_turns: int) -> Number:
     k, r = reduced
-    sine, cosine = _sine_and_cosine(r)
+    sine, cosine = sine_and_cosine(r)
     quadrant = low_bits(k) + quarter_turns
     return _negated_if(select((quadrant & 1) == 0, rounded(sine), rounded(cosine)), quadrant >> 1)
 
 
 def _tangent(reduced: Reduced) -> Number:
     k, r = reduced
-    sine, cosine = _sine_and_cosine(r)
+    sine, cosine = sine_and_cosine(r)
     even = (low_bits(k) & 1) == 0
     above = select(even, sine[0], cosine[0]), select(even, sine[1], cosine[1])
     below = select(even, cosine[0], sine[0]), select(even, cosine[1], sine[1])
