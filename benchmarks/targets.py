@@ -12,6 +12,7 @@ from benchmarks.suites import (
     fibers,
     first_answer,
     memory,
+    scipy_functions,
     small_calls,
     sparse,
     windows,
@@ -123,6 +124,34 @@ TARGETS = [
             ("rolling, known reductions: geometric mean over bottleneck", windows.KNOWN, geometric_mean, 2),
             ("generic_filter: geometric mean over a Numba loop", windows.FILTERS, geometric_mean, 2),
         ]
+    ),
+    *(
+        Target(
+            title,
+            named(scipy_functions.SUITE, *(it.name for it in chosen)),
+            speedup_over_fastest_peer,
+            summary,
+            bound,
+        )
+        for title, chosen, summary, bound in [
+            (
+                "SciPy's functions: geometric mean over their `axis=`",
+                scipy_functions.AGAINST_AXIS,
+                geometric_mean,
+                4,
+            ),
+            ("SciPy's functions: worst case over their `axis=`", scipy_functions.AGAINST_AXIS, min, 1),
+            ("curve_fit for each pixel: worse over SciPy's loop", scipy_functions.AGAINST_LOOP, min, 50),
+        ]
+    ),
+    Target(
+        "SciPy's functions: slowest first call",
+        cases(scipy_functions.FIRST_CALLS),
+        float,
+        max,
+        3,
+        unit=" s",
+        higher_is_better=False,
     ),
     Target(
         "first answer, empty cache: worse over Numba",
