@@ -15,6 +15,7 @@ from benchmarks.suites import (
     scipy_functions,
     small_calls,
     sparse,
+    tabular,
     windows,
     wrapped,
 )
@@ -213,6 +214,28 @@ TARGETS = [
         wrapped.speedup_over_plain,
         min,
         4,
+    ),
+    *(
+        Target(
+            f"pandas' engine: over {peer}",
+            named(tabular.SUITE, *names),
+            tabular.speedup_over(peer),
+            min,
+            bound,
+        )
+        for peer, names, bound in [
+            (tabular.APPLY, ("strings", "categories"), 100),
+            (tabular.WHERE, ("strings", "categories"), 1),
+            (tabular.NUMBA_ENGINE, ("numbers", "raw"), 2),
+        ]
+    ),
+    Target(
+        "pandas' engine: most extra memory over the columns used",
+        cases(tabular.MEMORY),
+        lambda ratio: ratio,
+        max,
+        1,
+        higher_is_better=False,
     ),
     Target(
         "cluster: store over the workers' memory", cases(cluster.SUITE), cluster.store_over_memory, min, 4

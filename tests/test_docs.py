@@ -24,7 +24,7 @@ def test_the_examples_run(page):
     code = "\n".join(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
     assert "assert" in code, "an example should check its own answer"
     for library in re.findall(r"^(?:import|from) (\w+)", code, re.MULTILINE):
-        pytest.importorskip(library)
+        pytest.importorskip(library, "3.0" if library == "pandas" and "engine=aw" in code else None)
     exec(compile(code, page.name, "exec"), {"__name__": "example"})
 
 

@@ -13,6 +13,7 @@ from benchmarks.suites import (
     scipy_functions,
     small_calls,
     sparse,
+    tabular,
     windows,
     wrapped,
 )
@@ -36,6 +37,8 @@ SUITES = {
         windows.MEMORY,
         growth.SUITE,
         wrapped.SUITE,
+        tabular.SUITE,
+        tabular.MEMORY,
         cluster.SUITE,
     )
 }

@@ -61,6 +61,7 @@ else:
         **dict.fromkeys(_COMPARISONS, "api.comparisons"),
         "Expr": "expressions.expr",
         "sparse": "sparse",
+        "__pandas_udf__": "tabular.engine",
     }
 
     def __getattr__(name: str) -> object:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from axiswise.api.advice import advise
 from axiswise.containers.detection import BARE_TYPES, any_container
 from axiswise.runtime.call import Call
 from axiswise.runtime.execution import on_arrays
@@ -22,9 +23,13 @@ def carry_out(call: Call) -> Any:
         from axiswise.expressions.fused import on_proxies  # `fuse` has imported it.
 
         return on_proxies(call, carry_out)
-    if any_container(*call.arguments, call.out):
-        return _in_containers()(call, _without_containers)
-    return _without_containers(call)
+    try:
+        if any_container(*call.arguments, call.out):
+            return _in_containers()(call, _without_containers)
+        return _without_containers(call)
+    except (AttributeError, IndexError, TypeError) as error:
+        advise(error, call)
+        raise
 
 
 def _without_containers(call: Call) -> Any:

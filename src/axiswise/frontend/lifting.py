@@ -280,6 +280,8 @@ class Captures:
             return Frozen(
                 Numbers.of(array, array.shape[0], python=number in (bool, int, float, complex)), kind
             )
+        if len(thing) > _LONGEST_UNPACKED and type(thing) is kind and set(map(type, thing)) == {str}:
+            return Captured(source, kind)
         if len(thing) > _LONGEST_UNPACKED:
             raise Unsupported(f"a long {kind.__name__} of mixed types", "make it a NumPy array")
         if type(thing) is not kind and isinstance(own := self.follow(source, getattr, "__class__"), Captured):
