@@ -106,6 +106,21 @@ def test_an_interpolator_keeps_its_own_copy():
     check(before, sample((3, 5)), rtol=1e-9, one_fiber=False)
 
 
+def test_interpolators_from_outside_are_read_at_each_call():
+    y = sample(len(KNOTS))
+    spline, line = interpolate.CubicSpline(KNOTS, y), interpolate.interp1d(KNOTS, y, fill_value="extrapolate")
+    slope = interpolate.PchipInterpolator(KNOTS, y, extrapolate=False).derivative()
+    steps = interpolate.interp1d(KNOTS, y, "previous", fill_value="extrapolate")
+
+    def look_up(x):
+        return spline(x), slope(x), line(x), steps(x[0])
+
+    for _ in range(2):
+        check(look_up, 20 * sample((9, 4)), rtol=1e-12, one_fiber=False)
+        spline.c[-1] += 1
+        line.y[:] = 2 * line.y
+
+
 def test_what_is_not_covered_is_left_to_scipy():
     def first_root(y):
         return interpolate.CubicSpline(KNOTS, y).roots()[0]

@@ -103,6 +103,14 @@ def test_fits_find_the_same_one_of_many_minima(keywords):
     assert compare(fit, np.hstack([both[:, 3:], y]), atol=2e-3) < 0.3
 
 
+def test_a_parameter_near_zero_has_scipys_digits():
+    def fit(y):
+        return optimize.curve_fit(decay, T, y, (3.0, 0.5, 1.0))[0]
+
+    y = decay(T, 3, 0.5, 0) + 0.05 * sample((300, len(T)))
+    assert 0 < compare(fit, y, rtol=1e-4) < 0.3
+
+
 def test_a_model_that_counts_its_calls_is_left_to_scipy():
     def count(y):
         calls = []
@@ -181,7 +189,7 @@ def test_minima_within_bounds():
         found = optimize.minimize_scalar(
             kepler, bounds=(-9, row[2]), args=(row[0], row[1]), options={"xatol": 1e-4}
         )
-        return found.x, found.fun, found.nfev, found.success
+        return found["x"], found.fun, found.nfev, found.success
 
     check(least, uniform(30, (0, 12), (-8, 8), (0, 12)), **ROOT)
 

@@ -93,6 +93,8 @@ class Inliner(Tracer):
                 return self.call(inner, args, keywords)
             case Captured() if is_traced(inspect.getattr_static(callee.kind, "__call__", None)):
                 return self.call(attributes.get_attribute(self, callee, "__call__"), args, keywords)
+            case Captured() if is_implemented(callee.kind) and callee.kind.__call__ in IMPLEMENTATIONS:
+                return self.call(Static(callee.kind.__call__), [callee, *args], keywords)
             case Static(thing):
                 if thing is max or thing is min:  # They only compare their arguments, and pass one on.
                     return self.call_object(thing, args, dict(keywords))

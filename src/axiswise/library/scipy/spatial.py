@@ -154,17 +154,18 @@ def jensenshannon(p: Any, q: Any, base: Number = None) -> Number:
 def _metric(metric: Any, p: Number, w: Any, *arrays: Vector) -> Callable[[Vector, Vector], Number]:
     """Each of SciPy's loops treats NaN, infinity and rows of zeros in its own way, so those exit."""
     if not isinstance(metric, str):
-        if p is not None or w is not None:
-            unsupported("keywords for a metric that is a function")
+        # SciPy converts the rows for a function that is named like one of its own.
+        if p is not None or w is not None or any([array.dtype != np.float64 for array in arrays]):
+            unsupported("a function as `metric`, with keywords or on other than doubles")
         return lambda a, b: np.float64(without_effects(metric, a, b))
+    function = _named(metric)
+    if function is None:
+        unsupported("this `metric`")
     if (p is not None and metric != "minkowski") or (w is not None and np.shape(w) != arrays[0].shape[1:]):
         raise TypeError
     for array in arrays:
         if array.shape[1] == 0 or not np.all(abs(array) < 1e100):
             unsupported("distances between rows that are empty, huge or not finite")
-    function = _named(metric)
-    if function is None:
-        unsupported("this `metric`")
 
     def between(a: Vector, b: Vector) -> Number:
         if metric in ("euclidean", "minkowski"):

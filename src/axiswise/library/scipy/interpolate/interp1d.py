@@ -9,7 +9,7 @@ from axiswise.frontend.primitives import Number, Vector, rarely, select, unsuppo
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.order.searching import insertion_point
 from axiswise.library.scipy.inputs import is_since
-from axiswise.library.scipy.interpolate.piecewise import at_each, piece_of
+from axiswise.library.scipy.interpolate.piecewise import at_each, piece_of, read
 from axiswise.library.scipy.interpolate.splines import cubic, quadratic
 from axiswise.types import is_bool, is_half, is_numpy_float
 
@@ -31,44 +31,65 @@ def _floats(values: Any) -> Vector:
 
 
 @implements("scipy.interpolate.interp1d")
-class interp1d:
+def interp1d(
+    x: Any,
+    y: Any,
+    kind: Any = "linear",
+    axis: int = -1,
+    copy: bool = True,
+    bounds_error: bool | None = None,
+    fill_value: Any = np.nan,
+    assume_sorted: bool = False,
+) -> "Interpolator":
+    degree = _degree(kind)
+    if np.ndim(x) != 1 or np.ndim(y) != 1 or axis not in (0, -1) or degree == -1:
+        unsupported("`interp1d` of values that are not 1-D, or of this `kind`")
+    points, values = np.asarray(x), _floats(y)
+    if is_half(points.dtype) or is_bool(points.dtype) or is_half(values.dtype):
+        unsupported("`interp1d` of booleans or 16-bit floats")
+    if copy or not assume_sorted:
+        points, values = points.copy(), values.copy()
+    if len(points) != len(values) or len(points) <= (degree or 0):
+        raise ValueError
+    if not assume_sorted and rarely("points that are out of order", not _is_rising(points)):
+        order = np.argsort(points, kind="stable")
+        points, values = points[order], values[order]
+    if not _is_rising(points):
+        unsupported("`interp1d` at points that are NaN or out of order")
+    if isinstance(fill_value, str) and (fill_value != "extrapolate" or bounds_error):
+        raise ValueError
+    is_bounded = not isinstance(fill_value, str) if bounds_error is None else bounds_error
+    spline = (
+        None
+        if degree is None
+        else _spline(np.asarray(points, np.float64), np.asarray(values, np.float64), degree)
+    )
+    return Interpolator(points, values, kind, is_bounded, fill_value, spline)
+
+
+@implements("scipy.interpolate.interp1d.__call__")
+def _call_from_outside(real: Any, x: Any) -> Any:
+    kind, points, values = (
+        read(real, "_kind"),
+        read(real, "x"),
+        read(real, "y"),
+    )  # No public name has the kind.
+    if _degree(kind) is not None or values.ndim != 1:
+        unsupported("an `interp1d` from outside the function that is a spline, or not 1-D", "use CubicSpline")
+    return Interpolator(points, values, kind, read(real, "bounds_error"), read(real, "fill_value"), None)(x)
+
+
+class Interpolator:
     def __init__(
-        self,
-        x: Any,
-        y: Any,
-        kind: Any = "linear",
-        axis: int = -1,
-        copy: bool = True,
-        bounds_error: bool | None = None,
-        fill_value: Any = np.nan,
-        assume_sorted: bool = False,
+        self, x: Vector, y: Vector, kind: Any, bounds_error: bool, fill_value: Any, spline: _Curve | None
     ) -> None:
-        degree = _degree(kind)
-        if np.ndim(x) != 1 or np.ndim(y) != 1 or axis not in (0, -1) or degree == -1:
-            unsupported("`interp1d` of values that are not 1-D, or of this `kind`")
-        points, values = np.asarray(x), _floats(y)
-        if is_half(points.dtype) or is_bool(points.dtype) or is_half(values.dtype):
-            unsupported("`interp1d` of booleans or 16-bit floats")
-        if copy or not assume_sorted:
-            points, values = points.copy(), values.copy()
-        if len(points) != len(values) or len(points) <= (degree or 0):
-            raise ValueError
-        if not assume_sorted and rarely("points that are out of order", not _is_rising(points)):
-            order = np.argsort(points, kind="stable")
-            points, values = points[order], values[order]
-        if not _is_rising(points):
-            unsupported("`interp1d` at points that are NaN or out of order")
-        self.x, self.y, self._extrapolates = points, values, isinstance(fill_value, str)
-        if self._extrapolates and (fill_value != "extrapolate" or bounds_error):
-            raise ValueError
-        self.bounds_error = not self._extrapolates if bounds_error is None else bounds_error
-        self.fill_value, self._kind = fill_value, kind
-        self._spline = (
-            None
-            if degree is None
-            else _spline(np.asarray(points, np.float64), np.asarray(values, np.float64), degree)
-        )
+        self.x, self.y, self.bounds_error, self.fill_value = x, y, bounds_error, fill_value
+        self._kind, self._spline = kind, spline
         self._fills()
+
+    @property
+    def _extrapolates(self) -> bool:
+        return isinstance(self.fill_value, str)
 
     def _fills(self) -> tuple[Number, Number]:
         """Below the points and above them."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from axiswise.frontend.dtypes import known
 from axiswise.frontend.primitives import (
     Number,
     Vector,
@@ -16,9 +17,9 @@ from axiswise.frontend.primitives import (
     select,
     unsupported,
 )
-from axiswise.frontend.registry import static, unchecked
+from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.frontend.tracer import Tracer
-from axiswise.frontend.values import Scalar, Value
+from axiswise.frontend.values import Captured, Scalar, Value
 from axiswise.library.arguments import counting
 from axiswise.library.creation import checked_shape
 from axiswise.library.order.searching import count_leading
@@ -121,6 +122,22 @@ class PPoly:
         for k in counting(self._terms):
             total = (total + self.c[k, piece] / (self._terms - k)) * width
         return total
+
+
+@as_primitive
+def read(t: Tracer, real: Captured, name: Value) -> Value:
+    """An attribute of one of SciPy's own objects, which may be a property."""
+    return t.captures.follow(real.source, getattr, known(name))
+
+
+@implements("scipy.interpolate.PPoly.__call__")
+def _call_from_outside(real: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
+    """Of the cubics that have stand-ins. Their derivatives keep the class, but have fewer terms."""
+    c, breaks = read(real, "c"), read(real, "x")
+    if c.ndim != 2 or breaks[0] > breaks[-1]:
+        unsupported("interpolation of values that are not 1-D")
+    terms = pinned(len(c), "a spline's degree")
+    return PPoly(c, terms, breaks, read(real, "extrapolate"))(x, nu, extrapolate)
 
 
 def _order(nu: int) -> int:

@@ -88,14 +88,18 @@ def curve_fit(
             raise TypeError
         calls = _or(maxfev, _or(max_nfev, 100 * terms))
         limits = _limits(_or(ftol, 1e-8), _or(xtol, 1e-8), _or(gtol, 1e-8), calls)
-        found = least_squares(lambda point: reflective(squares, point, limits, low, high), squares, start)
+        found = least_squares(
+            lambda point: reflective(squares, point, limits, low, high), squares, start, 1.0
+        )
     else:
         if method not in (None, "lm") or is_bounded or max_nfev is not None:
             unsupported("`curve_fit` with this `method` and these keywords")
         calls = _or(maxfev, 0) or (200 if jac is None else 100) * (terms + 1)
         limits = _limits(_or(ftol, 1.49012e-8), _or(xtol, 1.49012e-8), _or(gtol, 0.0), calls)
         own = None if given is None or given.dtype == np.float64 else given
-        found = least_squares(lambda point: levenberg_marquardt(squares, point, limits, own), squares, start)
+        found = least_squares(
+            lambda point: levenberg_marquardt(squares, point, limits, own), squares, start, 0.01
+        )
     point, inverse, cost = found
     return point, inverse if absolute_sigma else inverse * (cost / (len(y) - terms))
 

@@ -20,6 +20,9 @@ class OptimizeResult:
         self.x, self.fun, self.nfev, self.nit = x, fun, calls, calls
         self.success, self.status, self.message = True, 0, "Solution found."
 
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
 
 @implements("scipy.optimize.minimize_scalar")
 def minimize_scalar(
