@@ -79,3 +79,11 @@ def span_of(k: int, spans: Any, length: int, needs: tuple[int, bool]) -> tuple[i
     else:
         start, stop = around(spans[0] + k * spans[1], spans[2], spans[3], length)
     return start, stop, needs[0] if needs[1] else primitive("max", needs[0], stop - start)
+
+
+@unchecked
+def plain_slides(spans: Any, start: int, stop: int, length: int) -> int:
+    """How many windows after this one are known to be the one before, moved on by one position."""
+    if len(spans) == 2:
+        return 0
+    return length - stop if (spans[1] == 1) & (stop - start > spans[2] + spans[3]) else 0
