@@ -48,6 +48,7 @@ def copy_of_call(t: Tracer, key: object, args: Sequence[Array | Scalar], fixed: 
             t.state = state
             return t.invoke(key, *args)
         routine = TracedRoutine(parameters, t.finish(body), result)
+        t.state = state  # Its joins have renamed some variables, but only a copy of them joins the kernel.
         t.routines[signature if t.exit_count == exits else here] = routine
     t.count_steps(sum(1 for _ in ir.walk(routine.body)) // 4)
     t.exit_count += here in t.routines
