@@ -148,7 +148,8 @@ def warning_may_raise(_: object, category: type[Warning]) -> bool:
     if getattr(sys.flags, "context_aware_warnings", False):  # Then they cannot be read.
         return True
     for action, message, kind, module, line in warnings.filters:
-        if action == "error" and (issubclass(category, kind) or issubclass(kind, category)):
+        kinds = kind if isinstance(kind, tuple) else (kind,)
+        if action == "error" and any(issubclass(category, it) or issubclass(it, category) for it in kinds):
             return True
         if issubclass(category, kind) and not (message or module or line):
             return False
