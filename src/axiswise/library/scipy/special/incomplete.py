@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from axiswise.frontend.primitives import Number, fma, own_loop, select
-from axiswise.frontend.registry import elementwise
+from axiswise.frontend.registry import elementwise, unchecked
 from axiswise.library.scipy import real
 from axiswise.library.transcendental.exponential import exp_of_pair
 from axiswise.library.transcendental.floats import INF, NAN, at_least, scale
@@ -30,6 +30,7 @@ from axiswise.library.transcendental.pairs import (
 _ROUNDING = 2.0**-53
 _LEAST_SHAPE = 0.125  # Below it, one tail cannot be had from the other.
 _MOST_SHAPE = 1e4  # Beyond it the sums are long, and a pair too short for the logarithm of gamma.
+_MOST_TERMS = 1 << 20  # Never reached. A loop with a count is removed if nothing reads its value.
 _TINY, _HUGE = 1e-100, 1e100
 
 
@@ -44,16 +45,18 @@ def _times_exp(factor: Number, exponent: Pair) -> Number:
     return scale(rounded(mantissa) * factor, k)
 
 
+@unchecked
 def _continued_fraction(first: Number, terms: Callable[[Number], Pair]) -> Number:
     """`first + a1 / (b1 + a2 / (b2 + ...))`, by Lentz's method. No partial denominator may be 0."""
     value, above, below, n = first, first, np.float64(0), np.float64(1)
-    while True:
+    for _ in range(_MOST_TERMS):
         a, b = terms(n)
         above, below = b + a / above, 1 / fma(a, below, b)
         value *= above * below
         if not abs(above * below - 1) > 4 * _ROUNDING:
-            return value
+            break
         n += 1
+    return value
 
 
 def _gamma_tail(a: Number, x: Number, is_upper: bool) -> Number:
