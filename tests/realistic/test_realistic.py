@@ -29,15 +29,7 @@ CASES = [case for field in FIELDS for case in field.CASES]
 
 # Each name, with a word from the message that says what keeps it in Python.
 FALLS_BACK = {
-    "spi": "gamma.fit",
     "count_objects": "label",
-    "welch_test": "t.sf",
-    "warming_per_decade": "linregress",
-    "standardized_index": "rankdata",
-    "cornish_fisher_var": "norm.ppf",
-    "call_delta_and_vega": "norm.cdf",
-    "winsorized_scores": "zscore",
-    "mixture_loglik": "norm.logpdf",
     "time_to_peak": "gaussian_filter1d",
     "default_probability": "expit",
     "irr": "brentq",

@@ -27,6 +27,10 @@ _BLOCK = 128
 _MOST_HALVINGS = 50
 
 
+def has_numpys_order(x: Vector) -> bool:
+    return is_same_for_all_fibers(len(x)) or len(x) <= _BLOCK
+
+
 @implements("running sum", kinds=Kind.ARITHMETIC)
 def running_sum(x: Vector) -> Number:
     total = x.dtype.type(0)
