@@ -1,7 +1,7 @@
-"""Map 240 years of simulated North American warming with three plain Python functions.
+"""Map 240 years of simulated North American warming with four plain Python functions.
 
-Each function takes one grid cell's series of yearly temperatures. `np.apply_along_axis` and
-`aw.apply_along_axis` run it on every cell, and their answers are compared. Run it with `make demo`.
+Each function takes one grid cell's series of yearly temperatures. `np.apply_along_axis`, a parallel Numba
+loop and `aw.apply_along_axis` run it on every cell, and their answers are compared. Run it with `make demo`.
 """
 
 import argparse
@@ -10,8 +10,10 @@ from pathlib import Path
 
 import iris_sample_data
 import netCDF4
+import numba
 import numpy as np
 from matplotlib.figure import Figure
+from scipy import stats
 
 import axiswise as aw
 
@@ -41,7 +43,7 @@ def theil_sen(x):
     for i in range(len(x)):
         for j in range(i + 1, len(x)):
             slopes.append((x[j] - x[i]) / (j - i))
-    return np.median(slopes)
+    return np.median(np.array(slopes))
 
 
 def longest_warm_spell(x):
@@ -57,22 +59,57 @@ def longest_warm_spell(x):
     return longest
 
 
-def timed(apply_along_axis, func, cube):
+def trend_pvalue(x):
+    """The chance of so steep a line through the years of the baseline, if they had no trend."""
+    return stats.linregress(np.arange(BASELINE_YEARS), x[:BASELINE_YEARS]).pvalue
+
+
+def with_numba(func):
+    """What a user of Numba writes: compile the function, and loop over the cells in parallel."""
+    compiled = numba.njit(func)
+
+    @numba.njit(parallel=True)
+    def every_cell(cube):
+        result = np.empty(cube.shape[1:])
+        for i in numba.prange(cube.shape[1]):
+            for j in range(cube.shape[2]):
+                result[i, j] = compiled(np.ascontiguousarray(cube[:, i, j]))
+        return result
+
+    return every_cell
+
+
+def timed(call, *args):
     start = time.perf_counter()
-    result = apply_along_axis(func, 0, cube)
+    result = call(*args)
     return result, time.perf_counter() - start
 
 
 def compare(func, cube):
-    """Run `func` down the time axis both ways, print the times, and return the map."""
+    """Run `func` down the time axis in all three ways, print the times, and return the map."""
+    expected, plain = timed(np.apply_along_axis, func, 0, cube)
     with aw.options(strict=True):  # Compile it or raise: never fall back to Python.
-        first_result, first = timed(aw.apply_along_axis, func, cube)
-        result, warm = timed(aw.apply_along_axis, func, cube)
-    expected, plain = timed(np.apply_along_axis, func, cube)
-    for ours in first_result, result:
-        np.testing.assert_array_equal(ours, expected, strict=True, err_msg=func.__name__)
-    times = "".join(f"{seconds * 1e3:>15,.1f} ms" for seconds in (plain, first, warm))
-    print(f"{func.__name__:<18}{times}{plain / warm:>13,.0f}x   identical", flush=True)
+        ours = [timed(aw.apply_along_axis, func, 0, cube) for _ in ("first", "warm")]
+    every_cell = with_numba(func)
+    try:
+        numbas = [timed(every_cell, cube) for _ in ("first", "warm")]
+    except numba.TypingError:  # It has no `scipy.stats`.
+        numbas = []
+    for result, _ in ours:
+        np.testing.assert_allclose(result, expected, rtol=1e-9, strict=True, err_msg=func.__name__)
+    for result, _ in numbas:
+        np.testing.assert_allclose(result, expected, rtol=1e-6, err_msg=func.__name__)
+
+    def columns(runs):
+        return "".join(f"{seconds * 1e3:>12,.1f}" for _, seconds in runs) or f"{'does not compile':>24}"
+
+    result, warm = ours[1]
+    gains = f"{plain / warm:>11,.0f}x" + (f"{numbas[1][1] / warm:>11,.1f}x" if numbas else " " * 12)
+    values = "identical" if np.array_equal(result, expected) else "to rounding"
+    print(
+        f"{func.__name__:<18}{plain * 1e3:>12,.1f}{columns(numbas)}{columns(ours)}{gains}   {values}",
+        flush=True,
+    )
     return result
 
 
@@ -93,7 +130,7 @@ def read_land():
 
 
 def draw(maps, years, latitude, longitude, path):
-    figure = Figure(figsize=(15, 5.1), layout="constrained")
+    figure = Figure(figsize=(19, 5.1), layout="constrained")
     figure.get_layout_engine().set(w_pad=0.12, h_pad=0.08)
     figure.suptitle(f"Simulated air temperature over North America, {years[0]} to {years[-1]}", fontsize=16)
     figure.supxlabel(CREDIT, fontsize=9, color="0.35")
@@ -117,10 +154,12 @@ def main():
 
     cube, years, latitude, longitude = read_temperatures()
     print(f"{len(years)} years of air temperature on a {len(latitude)} x {len(longitude)} grid.")
-    print("axiswise's first call includes compilation. NumPy's turns take about a minute in all.\n")
-    columns = "".join(f"{name:>18}" for name in ("NumPy", "axiswise, first", "axiswise, warm"))
-    print(f"{'':<18}{columns}  NumPy / warm   values", flush=True)
-    score, slope, spell = (compare(func, cube) for func in (mann_kendall, theil_sen, longest_warm_spell))
+    print("Times are in ms. A first call includes compilation. NumPy's turns take about a minute in all.\n")
+    print(f"{'':<18}{'NumPy':>12}{'Numba':>24}{'axiswise':>24}{'warm, times as fast as':>24}")
+    headings = "".join(f"{name:>12}" for name in ("first", "warm", "first", "warm", "NumPy", "Numba"))
+    print(f"{'':<30}{headings}   values", flush=True)
+    functions = mann_kendall, theil_sen, longest_warm_spell, trend_pvalue
+    score, slope, spell, pvalue = (compare(func, cube) for func in functions)
 
     pairs = len(years) * (len(years) - 1) / 2
     record = f"{years[0]} to {years[BASELINE_YEARS - 1]}"
@@ -128,6 +167,7 @@ def main():
         ("How steady: Mann-Kendall trend", "Kendall's τ (1 is an unbroken rise)", "BuPu", score / pairs),
         ("How fast: Theil-Sen slope", "°C per century", "YlOrRd", slope * 100),
         ("How lasting: longest warm spell", f"Years in a row above the record of {record}", "RdPu", spell),
+        ("How early: p-value of the first trend", f"-log10 p, for {record}", "YlGn", -np.log10(pvalue)),
     ]
     draw(maps, years, latitude, longitude, output)
     print(f"\nSaved the maps to {output}")
