@@ -40,6 +40,7 @@ def require_affordable(t: "Tracer", shape: Shape) -> ir.Value:
 def _checked_size(t: "Tracer", shape: Shape) -> ir.Value:
     if len(shape) > 1:
         require_affordable(t, shape)
+        t.has_matrices |= all(isinstance(length, ir.Const) for length in shape)
     return size(t, shape)
 
 

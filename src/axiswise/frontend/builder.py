@@ -40,6 +40,7 @@ class Builder:
         self.operands: list[ir.Operand] = []
         self.maybe_viewed: set[object] = set()  # See `arrays.copy_or_view`. And `dicts.view`.
         self.transposed: set[ir.Value] = set()  # Arrays in C order that NumPy would lay out otherwise.
+        self.has_matrices = False  # See `Kernel`.
         self._invariant: set[ir.Value] = set()
         self._hoisted: dict[tuple[Any, ...], ir.Value] = {}
 

@@ -69,6 +69,7 @@ def _trace(
             raise hiding  # Only its guards compile, which say nothing of a lazy result's dtype.
         t.operands.sort(key=lambda operand: operand.is_result)
         kernel = ir.Kernel(t.operands, t.arguments, frozenset(t.lengths), t.prologue + t.finish(t.out))
+        kernel.has_matrices = t.has_matrices
         if t.has_budget:
             budget.check_kernel(kernel)
         packing.require_unchanged(t, kernel)

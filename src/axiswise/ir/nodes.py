@@ -140,12 +140,16 @@ class Operand:
 
 @dataclass(eq=False, repr=False, slots=True)
 class Kernel:
-    """The work on one fiber. `lengths` are those `arguments` that count the elements of an array."""
+    """The work on one fiber. `lengths` are those `arguments` that count the elements of an array.
+
+    It `has_matrices` if it makes an array of several axes whose shape is constant.
+    """
 
     operands: list[Operand]
     arguments: list[Var]
     lengths: frozenset[Var]
     body: Region
+    has_matrices: bool = False
 
 
 def walk(region: Region) -> Iterator[Statement]:

@@ -13,10 +13,12 @@ from axiswise.ir.hoisting import hoist_invariants
 from axiswise.ir.inspection import inspected
 from axiswise.ir.narrowing import narrow_integers
 from axiswise.ir.nodes import TRUE, ZERO, Const, Exit, Kernel, Op, When, operations
+from axiswise.ir.registers import keep_in_registers
 from axiswise.ir.rewriter import Rewriter
 from axiswise.ir.simplify import simplify
 from axiswise.ir.types import I64
 from axiswise.ir.unravelling import count_rows_and_columns
+from axiswise.ir.unrolling import unroll_small_loops
 
 Pass = Callable[[Kernel], Kernel]
 
@@ -27,6 +29,7 @@ def optimize(kernel: Kernel, *, side_by_side: bool, longest: int, on_gpu: bool =
         ("resolving the schedule", _tidied(_ScheduleResolver(side_by_side, on_gpu).rewrite)),
         ("leaving at calls", _tidied(_leave_at_calls) if on_gpu else lambda it: it),
         ("settling tests", _tidied(partial(settle_tests, longest=longest))),
+        ("keeping matrices in registers", _in_registers),
         ("forwarding results", forward_results),
         ("fusing arrays", fuse_arrays),
         ("allocating scratch", _tidied(allocate_scratch)),
@@ -42,6 +45,13 @@ def optimize(kernel: Kernel, *, side_by_side: bool, longest: int, on_gpu: bool =
     for step, run in passes:
         kernel = inspected(run(kernel), step)
     return kernel
+
+
+def _in_registers(kernel: Kernel) -> Kernel:
+    """Only with matrices. Running sums are better left in a loop, for LLVM's vectors or a GPU's team."""
+    if not kernel.has_matrices or (unrolled := unroll_small_loops(kernel)) is kernel:
+        return kernel
+    return _tidied(keep_in_registers)(inspected(remove_dead_code(unrolled), "unrolling"))
 
 
 def _tidied(run: Pass) -> Pass:

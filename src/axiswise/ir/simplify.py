@@ -36,10 +36,10 @@ _TEST_COST = 2  # Of each further test in a chain: a comparison and a conversion
 
 
 def simplify(kernel: Kernel) -> Kernel:
-    return _Simplifier(kernel).rewrite(kernel)
+    return Simplifier(kernel).rewrite(kernel)
 
 
-class _Simplifier(Rewriter):
+class Simplifier(Rewriter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__()
         self.unchanging = {operand.pointer for operand in kernel.operands} - written_operands(kernel)
