@@ -106,6 +106,15 @@ def test_labels_of_every_kind(count):
         assert_same(sums, np.bincount(codes, present).astype(int), what=name)
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("threads", [1, 3])
+def test_more_distinct_labels_than_the_first_hash_table_holds(rng, threads):
+    order = rng.permutation(300_000)
+    with aw.options(threads=threads, strict=True):
+        firsts, _ = aw.group_apply(lambda x: (x[0], x.sum()), order, by=order * 2**40)
+    assert_same(firsts, np.arange(len(order)))
+
+
 @pytest.mark.usefixtures("strict")
 @pytest.mark.parametrize("shape", [FEW, MANY])
 def test_where_a_label_is_missing_an_array_has_nan(shape):

@@ -67,6 +67,20 @@ def test_several_series_give_a_frame_of_named_results():
     pd.testing.assert_frame_equal(result, own.agg(dot="sum", n="size"))
 
 
+def test_each_column_keeps_its_dtype():
+    frame = VALUES.assign(k=WORDS, n=np.arange(60) + 2**60, c=VALUES.a.astype(np.float32), d=VALUES.b)
+    scalars, arrays = aw.group_apply(lambda x: (x.max(), x[::-1]), frame.dropna(), by="k")
+    pd.testing.assert_frame_equal(scalars, frame.groupby("k").max())
+    pd.testing.assert_frame_equal(arrays, frame.dropna().groupby("k").transform(lambda x: x.to_numpy()[::-1]))
+
+
+def test_several_keys_have_a_dimension_each():
+    result = aw.group_apply(np.max, CUBE, by=["time.year", "time.season"])
+    keys = {"year": CUBE.time.dt.year, "season": CUBE.time.dt.season}
+    expected = CUBE.assign_coords(keys).groupby(list(keys)).max()
+    xr.testing.assert_equal(result, expected.transpose(*result.dims))
+
+
 def test_columns_in_groups_and_a_new_axis():
     result = aw.group_apply(spread, VALUES.T, by=DAYS.year, axis="columns")
     pd.testing.assert_frame_equal(result, VALUES.groupby(DAYS.year).agg(spread).T)
@@ -131,6 +145,10 @@ def test_tensors_expressions_and_fused_functions():
     xr.testing.assert_identical(fused(CUBE), expected)
     fused = aw.fuse(lambda frame: aw.group_apply(spread, frame * 1, by=frame.a > 0))
     pd.testing.assert_frame_equal(fused(VALUES), VALUES.groupby(VALUES.a > 0).agg(spread))
+    keyed = VALUES.assign(k=np.arange(60.0) % 3)
+    pd.testing.assert_frame_equal(
+        aw.group_apply(np.max, aw.lazy(keyed), by="k").eval(), keyed.groupby("k").max()
+    )
     torch = pytest.importorskip("torch")
     months = torch.tensor(CUBE.time.dt.month.values)
     assert torch.equal(

@@ -5,12 +5,18 @@ from typing import Any, SupportsIndex
 
 from axiswise.api.driver import carry_out
 from axiswise.api.keywords import take, take_axis
-from axiswise.containers.grouping import grouped
+from axiswise.api.lazy import lazy
+from axiswise.containers.grouping import in_groups
+from axiswise.containers.wrapping import operand_of
+from axiswise.expressions.expr import Expr
 from axiswise.expressions.proxies import Proxy, real_of
 from axiswise.frontend.interface import Expectation
+from axiswise.graph.eager import map_nested
+from axiswise.interop.containers import is_dataset
 from axiswise.interop.ndarrays import refuse_unapplied
 from axiswise.runtime.axes import require_callable
 from axiswise.runtime.call import FIBER, Call, Convention
+from axiswise.runtime.operands import has_expression
 
 _BY_VALUE = Convention(("arrays",), Expectation("results", is_ragged=True, keeps_names=True))
 _WITH_NEW_AXIS = Convention(("arrays",), Expectation("results", keeps_names=True))
@@ -57,10 +63,22 @@ def group_apply(
     for number, array in enumerate(arrays):
         refuse_unapplied(array, f"arrays[{number}]")
     axis, new_dim = take_axis(axis, params, func), take("new_dim", params, func)
-    real = [real_of(it) if isinstance(it, Proxy) else it for it in (*arrays, by)]  # Inside `fuse`.
-    groups, operands, axis = grouped(real[:-1], real[-1], axis)
-    convention, arguments = _BY_VALUE if new_dim is None else _WITH_NEW_AXIS, (*operands, *params.values())
-    cores = (FIBER,) * len(arrays) + (None,) * len(params)
-    return carry_out(
-        Call(convention, func, arguments, tuple(params), cores, axis, new_dim=new_dim, groups=groups)
+    convention, arguments = (
+        _BY_VALUE if new_dim is None else _WITH_NEW_AXIS,
+        (*map(_real, arrays), *params.values()),
     )
+    cores = (FIBER,) * len(arrays) + (None,) * len(params)
+    call = Call(convention, func, arguments, tuple(params), cores, axis, new_dim=new_dim)
+    result = in_groups(call, _real(by), carry_out)
+    return map_nested(_as_expression, result) if has_expression(*arrays) else result
+
+
+def _real(array: Any) -> Any:
+    """Only a holder itself knows its columns and coordinates, and an expression may stand for one."""
+    if isinstance(array, Proxy):
+        return real_of(array)
+    return array.eval() if isinstance(array, Expr) and operand_of(array) else array
+
+
+def _as_expression(result: Any) -> Any:
+    return result if is_dataset(result) or isinstance(result, Expr) else lazy(result)

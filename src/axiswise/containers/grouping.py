@@ -1,19 +1,23 @@
 """Finds the groups that `by` stands for, as the operands' own `groupby` would."""
 
 import sys
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from axiswise.containers.wrapping import operand_of
+from axiswise.frontend.bundles import bundle_of, packed, parts_of
 from axiswise.interop.containers import class_of, is_xarray
 from axiswise.interop.ndarrays import as_array
 from axiswise.interop.tensors.device_array import on_host
 from axiswise.ragged.groups import Groups
 from axiswise.ragged.labels import Sorted, sort_codes, sort_labels
+from axiswise.runtime.call import Call
 from axiswise.runtime.operands import Lazy, shape_of
+from axiswise.types import Array
+
+_STACKED = "stacked groups"
 
 
 class Grouped(NamedTuple):
@@ -24,20 +28,25 @@ class Grouped(NamedTuple):
     axis: Any
 
 
-def grouped(arrays: Sequence[Any], by: Any, axis: Any) -> Grouped:
-    holders = [_holder(it) for it in arrays]
-    if xarrays := list(filter(is_xarray, holders)):
-        return _in_xarray(max(xarrays, key=lambda it: len(it.dims)), arrays, by, axis)
-    if frames := [it for it in holders if class_of(it) in ("Series", "DataFrame")]:
-        return _in_pandas(max(frames, key=np.ndim), arrays, by, axis)
-    return Grouped(Groups(None, *_sorted(by)), arrays, _given_or_only(axis, arrays))
+def in_groups(call: Call, by: Any, then: Callable[[Call], Any]) -> Any:
+    """`then` carries out a call that has its groups."""
+    count = len(call.operands)
+    arrays, params = call.arguments[:count], call.arguments[count:]
 
+    def run(groups: Groups, operands: Sequence[Any], axis: Any) -> Any:
+        return then(call._replace(arguments=(*operands, *params), axis=axis, groups=groups))
 
-def _holder(array: Any) -> Any:
-    """An expression with labels gives a holder of those, with no data."""
-    if not (isinstance(array, Lazy) and (operand := operand_of(array))):
-        return array
-    return operand.labels.wrap(np.broadcast_to(False, operand.data.shape))
+    if xarrays := list(filter(is_xarray, arrays)):
+        holder = max(xarrays, key=lambda it: (_names(it, by), len(it.dims)))
+        found = _in_xarray(holder, arrays, by, call.axis)
+        return _unstacked(run(*found)) if found.groups.name == _STACKED else run(*found)
+    if frames := [it for it in arrays if class_of(it) in ("Series", "DataFrame")]:
+        groups, arrays, axis = _in_pandas(max(frames, key=np.ndim), arrays, by, call.axis)
+        if call.new_dim is None and (columns := _columns_by_dtype(arrays, axis)):
+            parts = [[it.iloc[:, own] if it.ndim == 2 else it for it in arrays] for own in columns]
+            return _side_by_side([run(groups, part, axis) for part in parts], np.concatenate(columns))
+        return run(groups, arrays, axis)
+    return run(Groups(None, *_sorted(by)), arrays, _given_or_only(call.axis, arrays))
 
 
 def _given_or_only(axis: Any, arrays: Sequence[Any]) -> Any:
@@ -74,7 +83,7 @@ def _require_same_index(own: Any, theirs: Any) -> None:
 
 def _in_pandas(holder: Any, arrays: Sequence[Any], by: Any, axis: Any) -> Grouped:
     pandas, axis = sys.modules["pandas"], 0 if axis is None else axis
-    is_across = holder.ndim == 2 and (axis in (1, -1, "columns") or axis == holder.columns.name)
+    is_across = _is_across(holder, axis)
     frame = holder if holder.ndim == 2 and not is_across else pandas.DataFrame(index=holder.axes[is_across])
     keys = by if isinstance(by, list) else [by]
     if isinstance(by, list) and not (by and all(_is_key(it, frame) for it in by)):
@@ -112,41 +121,88 @@ def _without(array: Any, columns: list[Hashable]) -> Any:
     return array.drop(columns=columns, errors="ignore") if class_of(array) == "DataFrame" else array
 
 
+def _columns_by_dtype(arrays: Sequence[Any], axis: Any) -> list[Array]:
+    """The positions of each dtype in the only DataFrame, if it has several. In pandas each keeps its own."""
+    frame, *others = sorted(arrays, key=lambda it: class_of(it) != "DataFrame")
+    if (
+        class_of(frame) != "DataFrame"
+        or _is_across(frame, axis)
+        or any(class_of(it) != "Series" for it in others)
+    ):
+        return []
+    codes, dtypes = frame.dtypes.factorize()
+    return [np.flatnonzero(codes == code) for code in range(len(dtypes))] if len(dtypes) > 1 else []
+
+
+def _is_across(holder: Any, axis: Any) -> bool:
+    return bool(holder.ndim == 2 and (axis in (1, -1, "columns") or axis == holder.columns.name))
+
+
+def _side_by_side(results: Sequence[Any], positions: Array) -> Any:
+    """Joins the results for some columns each, whose `positions` are given in that order."""
+    joined = []
+    for frames in zip(*map(parts_of, results), strict=True):
+        if not all(it.index.equals(frames[0].index) for it in frames):
+            raise ValueError("`func` returned scalars for some columns, and arrays for others")
+        joined.append(sys.modules["pandas"].concat(frames, axis=1).iloc[:, np.argsort(positions)])
+    return packed(joined, bundle_of(results[0]))
+
+
 def _in_xarray(holder: Any, arrays: Sequence[Any], by: Any, axis: Any) -> Grouped:
     dims = tuple(holder.dims)
     if hasattr(axis, "__index__") and class_of(holder) != "Dataset":
         axis = dims[np.lib.array_utils.normalize_axis_index(axis, len(dims))]
-    grouper = by if hasattr(by, "factorize") and not hasattr(by, "shape") else None
-    if grouper:
-        by = axis if axis is not None else dims[_given_or_only(axis, arrays)]
-    elif isinstance(by, Mapping) or (isinstance(by, list) and by and all(_names(holder, it) for it in by)):
-        if len(by) != 1:
-            raise ValueError("`by` must name one variable; for several, pass labels that join them")
-        by, grouper = next(iter(by.items())) if isinstance(by, Mapping) else (by[0], None)
-    if isinstance(by, str):
-        arrays = [it.drop_vars(by) if by in getattr(it, "data_vars", ()) else it for it in arrays]
-        by = holder[by]
-    if class_of(by) != "DataArray" or by.ndim != 1 or by.dims[0] not in dims:
-        return Grouped(
-            Groups(getattr(by, "name", None) or "group", *_sorted(by)), arrays, _given_or_only(axis, arrays)
-        )
-    if axis not in (None, dim := by.dims[0]):
-        raise ValueError(f"`by` lies along {dim!r}, but `axis` is {axis!r}")
-    _require_same_index(by.indexes.get(dim), getattr(holder, "indexes", {}).get(dim))
-    if grouper:
-        encoded = deepcopy(grouper).factorize(by)
-        if encoded.codes.shape != by.shape:
-            raise ValueError("`by` must put each position in at most one group")
-        (name,) = encoded.unique_coord.dims
-        labels, order, pointers = sort_codes(encoded.codes.to_numpy().astype(np.int64), encoded.full_index)
-    else:
-        name, (labels, order, pointers) = "group" if by.name is None else by.name, _sorted(by.to_numpy())
-    return Grouped(Groups(name, labels, order, pointers, by.attrs), arrays, dim)
+    keys: list[tuple[Any, Any]] = [(by, None)]  # Each with its grouper, if it has one.
+    if hasattr(by, "factorize") and not hasattr(by, "shape"):
+        keys = [(axis if axis is not None else dims[_given_or_only(axis, arrays)], by)]
+    elif isinstance(by, Mapping) and by:
+        keys = list(by.items())
+    elif isinstance(by, list) and by and all(_names(holder, it) for it in by):
+        keys = [(name, None) for name in by]
+    each = []
+    for key, grouper in keys:
+        if isinstance(key, str):
+            arrays = [it.drop_vars(key) if key in getattr(it, "data_vars", ()) else it for it in arrays]
+            key = holder[key]
+        if class_of(key) != "DataArray" or key.ndim != 1 or key.dims[0] not in dims:
+            groups = Groups(getattr(key, "name", None) or "group", *_sorted(key))
+            return Grouped(groups, arrays, _given_or_only(axis, arrays))
+        if axis not in (None, dim := key.dims[0]):
+            raise ValueError(f"`by` lies along {dim!r}, but `axis` is {axis!r}")
+        _require_same_index(key.indexes.get(axis := dim), getattr(holder, "indexes", {}).get(dim))
+        each.append(_by_variable(key, grouper))
+    return Grouped(each[0] if len(each) == 1 else _stacked(each), arrays, axis)
 
 
-def _names(holder: Any, item: Any) -> bool:
-    return isinstance(item, str) and item.partition(".")[0] in (
-        *getattr(holder, "coords", ()),
-        *holder.dims,
-        *getattr(holder, "data_vars", ()),
-    )
+def _names(holder: Any, key: Any) -> bool:
+    known = *getattr(holder, "coords", ()), *getattr(holder, "data_vars", ())
+    return isinstance(key, str) and key.partition(".")[0] in known
+
+
+def _by_variable(variable: Any, grouper: Any) -> Groups:
+    if grouper is None:
+        name = "group" if variable.name is None else variable.name
+        return Groups(name, *_sorted(variable.to_numpy()), variable.attrs)
+    encoded = deepcopy(grouper).factorize(variable)
+    if encoded.codes.shape != variable.shape:
+        raise ValueError("`by` must put each position in at most one group")
+    found = sort_codes(encoded.codes.to_numpy().astype(np.int64), encoded.full_index)
+    return Groups(encoded.unique_coord.dims[0], *found, variable.attrs)
+
+
+def _stacked(each: Sequence[Groups]) -> Groups:
+    """A group for each combination of labels that occurs."""
+    codes = np.empty((len(each), len(each[0].order)), np.intp)
+    for own, groups in zip(codes, each):
+        own[groups.order] = np.repeat(np.arange(-1, groups.count), np.diff(groups.pointers, prepend=0))
+    joint = np.ravel_multi_index(codes, [max(it.count, 1) for it in each], "clip")
+    _, order, pointers = sort_labels(np.ma.MaskedArray(joint, (codes < 0).any(0)))
+    levels, names = [it.labels for it in each], [it.name for it in each]
+    labels = sys.modules["pandas"].MultiIndex(levels, codes[:, order[pointers[:-1]]], names=names)
+    return Groups(_STACKED, labels, order, pointers)
+
+
+def _unstacked(result: Any) -> Any:
+    """xarray gives each of several keys a dimension, with NaN for a combination that does not occur."""
+    parts = [it.unstack(_STACKED) if _STACKED in it.dims else it for it in parts_of(result)]
+    return packed(parts, bundle_of(result))

@@ -44,13 +44,13 @@ class DataArraySource(VariableSource):
     def new_axis(self, name: Hashable, length: int, labels: Any, attrs: Any = None) -> Axis:
         if labels is None:
             return Axis(name)
-        values = labels.data if class_of(labels) == "DataArray" else labels
-        coordinate = (
-            name,
-            list(values) if isinstance(values, tuple) else values,
-            getattr(labels, "attrs", attrs),
-        )
-        holder = sys.modules["xarray"].DataArray(np.zeros(length, bool), {name: coordinate}, [name])
+        xarray, values = sys.modules["xarray"], labels.data if class_of(labels) == "DataArray" else labels
+        if isinstance(values, sys.modules["pandas"].MultiIndex):
+            coords = xarray.Coordinates.from_pandas_multiindex(values, name)
+        else:
+            values = list(values) if isinstance(values, tuple) else values
+            coords = {name: (name, values, getattr(labels, "attrs", attrs))}
+        holder = xarray.DataArray(np.zeros(length, bool), coords, [name])
         return DataArraySource(holder).labels().axes[0]
 
     def wrap(self, data: Any, labels: Labels) -> Any:

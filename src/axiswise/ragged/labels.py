@@ -13,7 +13,7 @@ from axiswise.types import Array, DType, native
 
 _FEW_LABELS = 1 << 15  # NumPy sorts so many in less time than a kernel takes to load.
 _LABELS_PER_SLOT = 4  # So that the counts take less memory than the labels.
-_FIRST_TABLE_BITS = 16
+_FIRST_TABLE_BITS = 17
 _MIXER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio.
 
 
@@ -46,8 +46,10 @@ def sort_labels(labels: Array) -> Sorted:
     present, ranks = np.unique(distinct[is_present], return_inverse=True)
     table = np.full(len(distinct), -1, codes.dtype)
     table[is_present] = ranks
-    for start in range(0, len(codes), _FEW_LABELS):  # `take` would make a copy of all its indices.
-        codes[start : start + _FEW_LABELS] = table[codes[start : start + _FEW_LABELS]]
+    if len(codes) <= _FEW_LABELS:
+        codes = table[codes]
+    else:  # In place, where NumPy would make two copies.
+        _run(_look_up, pieces.count_pieces(len(codes), _FEW_LABELS), _FEW_LABELS, table, codes)
     if mask.any():
         codes[mask] = -1
     return sort_codes(codes, present)
@@ -90,49 +92,63 @@ def _numbered(labels: Array) -> tuple[Array, Array]:
     if count <= _FEW_LABELS or not labels.itemsize:
         return np.arange(count, dtype=dtype), labels
     words, codes = labels[:, None].view(f"u{np.gcd(labels.itemsize, 8)}"), np.empty(count, dtype)
-    bits, done = _FIRST_TABLE_BITS, np.zeros(1, np.int64)
-    while done[0] < count:
-        firsts = np.empty(1 << (bits - 1), dtype)
-        tally = np.zeros(1, np.int64)
-        _run(_number, 1, words, bits, np.full(1 << bits, -1, dtype), firsts, codes, done, tally)
-        bits = min(bits + 3, count.bit_length() + 1)
-    return codes, labels[firsts[: tally[0]]]
+    piece_count = min(thread_count(), count // _FEW_LABELS)
+    size, tallies = pieces.count_pieces(count, piece_count), np.zeros(piece_count, np.int64)
+    for bits in (*range(_FIRST_TABLE_BITS, size.bit_length(), 3), size.bit_length() + 1):
+        tables, firsts = (
+            np.full((piece_count, 1 << bits), -1, dtype),
+            np.empty((piece_count, 1 << (bits - 1)), dtype),
+        )
+        _run(_number, piece_count, size, words, words.shape[1] == 1, bits, tables, firsts, codes, tallies)
+        if tallies.max() < firsts.shape[1]:
+            break
+    for piece, earlier in enumerate(np.cumsum(tallies[:-1]).tolist(), 1):
+        codes[piece * size : (piece + 1) * size] += earlier
+    return codes, labels[np.concatenate([own[:tally] for own, tally in zip(firsts, tallies)])]
 
 
 @unchecked
 def _number(
-    _: int,
+    piece: int,
+    size: int,
     words: Vector,
+    is_one_word: bool,
     bits: int,
-    table: Vector,
+    tables: Vector,
     firsts: Vector,
     codes: Vector,
-    done: Vector,
-    tally: Vector,
+    tallies: Vector,
 ) -> None:
-    """A hash table of codes. It stops when `firsts`, the place where each code first came, is full."""
-    count = position = 0
-    while position < len(codes) and count < len(firsts):
+    """Each piece has a hash table of codes, and the place where each first came. It stops once full."""
+    table, first, count = writable(tables)[piece], writable(firsts)[piece], 0
+    (start, length), width = span(piece, size, len(codes)), 1 if is_one_word else words.shape[1]
+    for position in range(start, start + length):
         mixed = np.uint64(0)
-        for word in range(words.shape[1]):
-            mixed = (mixed ^ primitive("shr", mixed, 29) ^ np.uint64(words[position, word])) * np.uint64(
-                _MIXER
-            )
+        for word in range(width):
+            mixed = (mixed ^ primitive("shr", mixed, 29) ^ words[position, word]) * np.uint64(_MIXER)
         slot = int(primitive("shr", mixed, np.uint64(64 - bits)))
-        while table[slot] >= 0 and _differ(words, position, firsts[table[slot]]):
+        while table[slot] >= 0 and _differ(words, width, position, first[table[slot]]):
             slot = (slot + 1) & (len(table) - 1)
         if table[slot] < 0:
-            writable(table)[slot], writable(firsts)[count] = count, position
+            table[slot], first[count] = count, position
             count += 1
+            if count == len(first):
+                break
         writable(codes)[position] = table[slot]
-        position += 1
-    writable(done)[0], writable(tally)[0] = position, count
+    writable(tallies)[piece] = count
 
 
 @unchecked
-def _differ(words: Vector, first: int, second: int) -> bool:
+def _look_up(piece: int, size: int, table: Vector, codes: Vector) -> None:
+    start, length = span(piece, size, len(codes))
+    for position in range(start, start + length):
+        writable(codes)[position] = table[codes[position]]
+
+
+@unchecked
+def _differ(words: Vector, width: int, first: int, second: int) -> bool:
     differ = False
-    for word in range(words.shape[1]):
+    for word in range(width):
         differ |= bool(words[first, word] != words[second, word])
     return differ
 
