@@ -1,5 +1,6 @@
 """The figures that the project holds itself to."""
 
+from operator import attrgetter
 from statistics import geometric_mean
 
 from benchmarks.harness import Suite, speedup_over_fastest_peer, speedup_over_numba, time_over_stream
@@ -11,6 +12,8 @@ from benchmarks.suites import (
     expressions,
     fibers,
     first_answer,
+    groups,
+    matrices,
     memory,
     scipy_functions,
     small_calls,
@@ -153,6 +156,35 @@ TARGETS = [
         3,
         unit=" s",
         higher_is_better=False,
+    ),
+    Target(
+        "groups: 20,000 shuffled, over pandas' Numba engine",
+        named(groups.SUITE, groups.SHUFFLED.name),
+        groups.speedup,
+        min,
+        2.5,
+    ),
+    Target(
+        "groups: a day-of-year climatology over xarray",
+        named(groups.SUITE, groups.CLIMATOLOGY.name),
+        groups.speedup,
+        min,
+        3,
+    ),
+    Target(
+        "groups: most extra memory over that of the labels and values",
+        cases(groups.SUITE),
+        attrgetter("copies"),
+        max,
+        1.1,
+        higher_is_better=False,
+    ),
+    Target(
+        "matrices: worst case over NumPy on the stack",
+        cases(matrices.SUITE),
+        speedup_over_fastest_peer,
+        min,
+        5,
     ),
     Target(
         "first answer, empty cache: worse over Numba",
