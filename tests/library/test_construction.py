@@ -97,6 +97,7 @@ def test_rearranging(case):
 @table(
     Case("np.flip(x)[:1] = 5; np.flipud(y)[1:] = x[1:]; x, y"),
     Case(f"{GRID}; np.flip(m), np.flip(m, 1), np.fliplr(m), np.moveaxis(m, 0, 1), m.swapaxes(0, -1)"),
+    Case(f"{GRID}; m.mT, np.matrix_transpose(m[None])[0]"),
     Case("np.expand_dims(x, 0), np.expand_dims(x, (0, 2)), np.expand_dims(2, 0), np.atleast_2d(x)"),
     Case("np.squeeze(x[:, None]), x[None, :, None].squeeze(), np.squeeze(np.array([2.5])) + 1", **TALL),
     Case("np.squeeze(x[:2, None], 0)", raises=ValueError),

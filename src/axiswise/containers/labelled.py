@@ -67,7 +67,7 @@ def _number(call: Call) -> Any:
 
 
 def keeps_axis(call: Call, number: int, positions: Sequence[int], axis: int = -1) -> bool:
-    """Whether a result that is as long as the pieces at these `positions` lies along that `axis` of theirs."""
+    """Whether a result that is as long as the pieces at these `positions` lies along their `axis`."""
     if call.is_formula:
         return True
     if call.listed and number in call.listed:

@@ -87,6 +87,13 @@ def swapaxes(a: Vector, axis1: int, axis2: int) -> Vector:
     return _rearranged(_with_axes(a), _order_after(np.swapaxes, np.ndim(a), axis1, axis2))
 
 
+@implements(np.matrix_transpose, np.ndarray.mT, kinds=Kind.NUMBER)
+def matrix_transpose(x: Vector, /) -> Vector:
+    if np.ndim(x) < 2:
+        raise ValueError
+    return swapaxes(x, -1, -2)
+
+
 @static
 def _permutation(axes: Any, rank: int) -> tuple[int, ...]:
     return tuple(np.empty(range(rank)).transpose(axes).shape)

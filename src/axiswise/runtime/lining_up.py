@@ -54,7 +54,8 @@ def _check_ranks(call: Call, arrays: dict[int, Array]) -> None:
             refuse_sparse(array, name := call.name_of(position))
             raise ValueError(
                 f"`{name}` of shape {array.shape} must be {len(axes)}-D or have the rank of "
-                f"`{call.name_of(first)}`, of shape {deepest.shape}{'' if array.ndim else '; pass a number as a keyword'}"
+                f"`{call.name_of(first)}`, of shape {deepest.shape}"
+                f"{'' if array.ndim else '; pass a number as a keyword'}"
             )
 
 
