@@ -1,5 +1,6 @@
 """`df.apply(f, axis=1, engine=aw)` on a million rows of five columns."""
 
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -9,7 +10,6 @@ import numpy as np
 import axiswise as aw
 from benchmarks.answers import sample_indices
 from benchmarks.harness import OURS, Case, Job, Seconds, Settings, Suite, time_case
-from benchmarks.peak_memory import extra_megabytes
 from benchmarks.report import milliseconds, number, table
 
 APPLY, WHERE, NUMBA_ENGINE = "df.apply", "np.where", "pandas' Numba engine"
@@ -61,7 +61,6 @@ def prepare(dtype: str, settings: Settings, *, raw: bool = False) -> Job:
         slow = {NUMBA_ENGINE: partial(apply, engine="numba")} if dtype == "float64" else {APPLY: apply}
         return {WHERE: partial(with_where, df, call), **slow}
 
-    apply(df.head(100_000), engine=aw)  # What the compiler takes is no part of a call's memory.
     return Job(partial(apply, engine=aw), check, peers)
 
 
@@ -78,14 +77,20 @@ def tabulate(measured: dict[str, Seconds]) -> str:
     return table(rows)
 
 
-def memory_over_columns(case: Case, settings: Settings) -> float | None:
-    extra, df = extra_megabytes(case, settings), options(DTYPES[case.name], settings)
-    return None if extra is None else extra * 1e6 / float(df.memory_usage(index=False).sum())
+def memory_over_columns(case: Case, settings: Settings) -> float:
+    """By what is allocated. The process's size would hide it, since making the frame has freed more."""
+    job, columns = case.prepare(settings), options(DTYPES[case.name], settings).memory_usage(index=False)
+    job.ours()
+    tracemalloc.start()
+    answer = job.ours()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return float((peak - answer.nbytes) / columns.sum())
 
 
-def tabulate_memory(measured: dict[str, float | None]) -> str:
+def tabulate_memory(measured: dict[str, float]) -> str:
     return table(
-        [{"case": case, "extra / columns": number(it, "x") or "n/a"} for case, it in measured.items()]
+        [{"case": case, "extra / columns": number(it, "x")} for case, it in measured.items()]
     )
 
 

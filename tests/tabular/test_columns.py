@@ -123,4 +123,4 @@ def test_a_long_column_of_strings(storage, rng):
     )
     series = pd.concat([series[:100], series[100:]]) if storage == "chunks" else series[3:]
     with aw.options(strict=True):
-        assert_same(series.map(lambda s: s, engine=aw), series)
+        assert series.map(lambda s: s, engine=aw).equals(series.map(lambda s: s))

@@ -19,6 +19,7 @@ from axiswise.tabular.running import run
 from axiswise.tabular.sheet import Sheet
 from axiswise.types import Array
 
+_MAPS_NUMPYS_VALUES = pd.__version__.startswith("3.0.")  # Of a nullable Series, so NaN for a missing one.
 _NEW_SCALARS = ("future.python_scalars", "future.distinguish_nan_and_na")
 
 
@@ -30,6 +31,10 @@ class Engine:
         in_pandas = partial(data.map, func, "ignore" if skip_na else None, **kwargs)
         if data.empty or isinstance(data.dtype, pd.CategoricalDtype) or are_distinct_strings(data):
             return in_pandas()  # It makes no more calls than there are distinct values.
+
+        if _MAPS_NUMPYS_VALUES and data.dtype.kind in "biuf" and hasattr(data.dtype, "numpy_dtype"):
+            values = data.to_numpy()
+            data = type(data)(values, data.index, values.dtype, data.name)
 
         def wrap(results: list[Any], positions: Array) -> Any:
             return data.take(positions).map(_replaying(results))
