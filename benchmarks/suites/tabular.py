@@ -89,9 +89,7 @@ def memory_over_columns(case: Case, settings: Settings) -> float:
 
 
 def tabulate_memory(measured: dict[str, float]) -> str:
-    return table(
-        [{"case": case, "extra / columns": number(it, "x")} for case, it in measured.items()]
-    )
+    return table([{"case": case, "extra / columns": number(it, "x")} for case, it in measured.items()])
 
 
 DTYPES = {"strings": "str", "categories": "category", "numbers": "float64"}

@@ -59,6 +59,23 @@ def test_anything_else_is_left_to_pandas(source):
     check(three_columns("int64").apply, of_series(source), compiles=False)
 
 
+def test_a_series_in_a_loop():
+    def halved(s):
+        while s.max() > 1:
+            s = s / 2
+        return s
+
+    def shifting(s):
+        total, before = 0.0, s
+        for start in range(2):
+            part = s.iloc[start : start + 3]
+            total, before = total + (part - before).sum(), part
+        return total
+
+    check(three_columns("float64?").apply, halved)
+    check(three_columns("float64?").apply, shifting, compiles=False)
+
+
 def test_each_column_keeps_its_dtype():
     df = frame(a="int64", b="int64", c="float32?", d="bool")
     check(df.apply, lambda s: s.cumsum())

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -22,6 +23,7 @@ LIQUID, CUTOFF, WORD, SOME = (
     ["x", "y", "i"],
 )
 LONG, NANS = [*NAMES.values(), "put"], [np.nan, "put"]
+Pair = namedtuple("Pair", "first second")
 MIXED = frame(
     **{"x": "float64", "y": "float64?", "i": "int64", "f": "float32", "b": "bool", "s": "str", "t": "str?"},
     **{
@@ -98,7 +100,7 @@ def test_a_row_of_objects(source):
     [
         "(r.i, r.f * 2, r.x / r.i, r.name, len(r), max(r), (r * 2)['x'], r[['x', 'i']].mean(), r.idxmax())",
         "r.max() - r.min()",
-        "r - r.min()",
+        "r - r.min() if r.i > 0 else r",
         "r.values * 2",
     ],
 )
@@ -177,7 +179,18 @@ def tagged(row):
     return row
 
 
-@pytest.mark.parametrize(("df", "function"), [(MIXED, extended), (NUMERIC, extended), (MIXED, tagged)])
+def accumulated(row):
+    total = 0
+    for step in range(row.i):
+        before = row.copy()
+        row["x"] += step
+        total += before.x
+    return Pair(total, row.x)
+
+
+@pytest.mark.parametrize(
+    ("df", "function"), [(MIXED, extended), (NUMERIC, extended), (MIXED, tagged), (MIXED, accumulated)]
+)
 def test_a_row_may_be_assigned_to_and_returned(df, function):
     before = df.copy()
     check(df.apply, function, axis=1)

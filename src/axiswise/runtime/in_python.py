@@ -120,13 +120,16 @@ class Caller:
                 if stops and stops(len(values) - 1):
                     return
         except Exception as error:
-            error.add_note(self._call.note(positions[len(values)], users_line(error)))
-            if isinstance(error, StopIteration):
-                raise _Stopped(error) from None
+            self._blame(error, positions[len(values)])
             raise
         finally:
             if self.traversal.transfers:
                 self.traversal.transfers.take_back()
+
+    def _blame(self, error: Exception, position: int) -> None:
+        error.add_note(self._call.note(position, users_line(error)))
+        if isinstance(error, StopIteration):
+            raise _Stopped(error) from None
 
     def _seeing_writes(self, function: Callable[..., Any], *arguments: Any) -> Any:
         before = [arguments[i].tobytes() for i in self.watched]

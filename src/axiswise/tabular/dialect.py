@@ -270,7 +270,8 @@ class Dialect:
         if _is_text_method(function):
             is_ours = is_involved or any(map(self._holds_object, values))
             return self.deriver.call(operator.call, callee, *args, **keywords) if is_ours else None
-        if function in _MAKING or (function in _PURE and any(map(self.deriver.is_object, values))):
+        is_pure = function in _PURE or getattr(function, "__objclass__", None) is str
+        if function in _MAKING or (is_pure and any(map(self.deriver.is_object, values))):
             return self.deriver.call(_READING_TEXT.get(function, function), *args, **keywords)
         return None
 

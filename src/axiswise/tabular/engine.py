@@ -11,8 +11,9 @@ import pandas as pd
 
 from axiswise.api.apply_along_axis import apply_along_axis
 from axiswise.errors import Unsupported
+from axiswise.runtime.collectors import Collector, snapshot
+from axiswise.runtime.columns import Column
 from axiswise.runtime.fallback import fall_back
-from axiswise.runtime.options import options
 from axiswise.tabular.encoding import are_distinct_strings
 from axiswise.tabular.outcomes import all_objects, assemble
 from axiswise.tabular.running import run
@@ -128,8 +129,9 @@ def _raw(values: Array, func: Any, axis: int, args: Any, kwargs: Any) -> Array:
     def wrap(results: list[Any], _: object = None) -> Any:
         if any(isinstance(it, str) for it in results):
             return pd.Series(results, dtype=object)
-        with options(compile=False):
-            joined = apply_along_axis(_replaying(results), 1, np.empty((len(results), 1)))
+        collector = Collector(Column((len(results),)))
+        collector.add(np.arange(len(results)), list(map(snapshot, results)))
+        joined = collector.finish()
         joined = joined if axis else joined.T
         return (pd.Series if joined.ndim == 1 else pd.DataFrame)(joined, dtype=joined.dtype)
 

@@ -4,7 +4,7 @@ No result is converted: the kernel stores which form each fiber's has, and `outc
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
 
@@ -14,6 +14,7 @@ import pandas as pd
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, dicts, lists, numbers, operators
 from axiswise.frontend.dtypes import known
+from axiswise.frontend.precomputing import term_of
 from axiswise.frontend.sites import Cause
 from axiswise.frontend.terms import Term
 from axiswise.frontend.tracer import Tracer
@@ -111,6 +112,8 @@ class _Storer:
         ):
             if (kind := list if lists.is_list(value) else getattr(value, "kind", tuple)) in (list, tuple):
                 return Whole(literal(kind), tuple(map(part, contents.items)))
+            if "_field_defaults" in vars(kind) and (own := t.captures.tuple_classes.get(kind)):
+                return Whole(cast(Term, term_of(t, own)), tuple(map(part, contents.items)))
         elif not is_part and self.series.unit != "element":
             return self._settled_line(value)
         raise Unsupported(f"{describe(value)} as a result")
@@ -121,12 +124,16 @@ class _Storer:
             return series.with_added(value, partial(self._settled_row, value))
         value = series.as_series(value)
         if isinstance(value, Series) and value.labels == WHOLE:
-            return value
+            return Series(self._line(value.data), WHOLE)
         if not (isinstance(value, Array) and len(value.shape) == 1 and series.has_numbers):
             raise Unsupported(f"{describe(value)} as a result, unless it has the labels of the {series.unit}")
         is_other = self.t.op("ne", value.shape[0], self.deriver.block().shape[0])
         self.t.exit_if(is_other, Cause.UNSUPPORTED, f"an array of another length than the {series.unit}")
-        return value
+        return self._line(value)
+
+    def _line(self, array: Array) -> Array:
+        """A copy, so that all of one dtype have one form."""
+        return arrays.tabulate(self.t, self.deriver.block().shape, partial(arrays.load, self.t, array))
 
     def _settled_row(self, row: Row, added: tuple[object, ...]) -> Value:
         if self.series.dtype == sheet.UNKNOWN:
@@ -197,5 +204,8 @@ class _Storer:
         if isinstance(value, Whole):
             return "call", value.function, value.names, *map(self.layout, value.parts)
         data = value.data if isinstance(value, Series) else cast(Array, value)
-        line = arrays.tabulate(self.t, self.deriver.block().shape, partial(arrays.load, self.t, data))
-        return "line", self._stored(line), isinstance(value, Series)
+        return (
+            "line",
+            self._stored(replace(data, shape=self.deriver.block().shape)),
+            isinstance(value, Series),
+        )

@@ -1,20 +1,20 @@
 """Runs a function on the fibers of a `Sheet`: in a kernel, or on pandas' own objects if they exit."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, wraps
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from axiswise.frontend.interface import Expectation
+from axiswise.frontend.interface import Expectation, args_and_kwargs
 from axiswise.frontend.values import Value
 from axiswise.runtime import engine, outputs
 from axiswise.runtime.binding import Binding
 from axiswise.runtime.exits import ExitedFibers
 from axiswise.runtime.finishing import admit, exited_batches
-from axiswise.runtime.in_python import Caller
+from axiswise.runtime.in_python import Batch, Caller
 from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.traversal import Traversal
 from axiswise.tabular.outcomes import Outcome
@@ -34,19 +34,46 @@ def enter(*arguments: Any) -> Value:
 class _OnPandas(Traversal):
     def __init__(self, call: KernelCall, sheet: Sheet) -> None:
         super().__init__(call)
-        self._sheet = sheet
+        self.sheet = sheet
 
     def pieces(self, number: int, source: Input, positions: Array) -> Iterable[Any]:
         """pandas itself hands them over, so they are what the function would have got."""
-        data, pieces = self._sheet.data, list[Any]()
-        if self._sheet.is_raw:
-            return map(self._sheet.block.__getitem__, positions.tolist())
-        if self._sheet.unit == "column":
+        data, pieces = self.sheet.data, list[Any]()
+        if self.sheet.is_raw:
+            return map(self.sheet.block.__getitem__, positions.tolist())
+        if self.sheet.unit == "column":
             return (data.iloc[:, position] for position in positions.tolist())
-        if self._sheet.unit == "element":
+        if self.sheet.unit == "element":
             return data.take(positions).array.astype(object)  # type: ignore[no-any-return]
         data.take(positions).apply(lambda row: pieces.append(row.copy(deep=False)), axis=1)
         return pieces
+
+
+class _Enough(Exception):
+    pass
+
+
+class _ByRow(Caller):
+    """Lets pandas call the function, since a new Series for each row would cost more than most functions."""
+
+    def run(self, positions: Array, stops: Callable[[int], bool] | None = None) -> Batch:
+        values: list[Any] = []
+        args, kwargs = args_and_kwargs(self.arguments[1:], self._call.keywords)
+
+        def call(row: Any) -> None:
+            value = self.function(row, *args, **kwargs)
+            values.append(value.copy(deep=False) if isinstance(value, pd.Series) else value)
+            if stops and stops(len(values) - 1):
+                raise _Enough
+
+        try:
+            cast(_OnPandas, self.traversal).sheet.data.take(positions).apply(call, axis=1)
+        except _Enough:
+            pass
+        except Exception as error:
+            self._blame(error, positions[len(values)])
+            raise
+        return Batch(positions[: len(values)], [values])
 
 
 def run(
@@ -67,7 +94,8 @@ def run(
                 replace(call, function=own, arguments=[fiber, *rest], expectation=_ANY_OBJECT), sheet
             )
             admit(traversal, exited)
-            with Caller(traversal, int(np.count_nonzero(exited.marks))) as caller:
+            kind = _ByRow if sheet.unit == "row" and not sheet.is_raw else Caller
+            with kind(traversal, int(np.count_nonzero(exited.marks))) as caller:
                 for positions, (values,) in exited_batches(binding, caller, exited, may_redo=True):
                     by_python.update(zip(positions.tolist(), values))
     finally:

@@ -1,8 +1,8 @@
 """pandas' Series in a trace: a row as a record, and a Series of numbers as an array with labels."""
 
 import operator
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from ast import literal_eval
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
@@ -12,6 +12,7 @@ import pandas as pd
 
 from axiswise.errors import Unsupported
 from axiswise.frontend import attributes, holders, indexing, lists, numbers, operators
+from axiswise.frontend.builder import Misspeculation
 from axiswise.frontend.dtypes import VARIABLE, constant, known, python_type
 from axiswise.frontend.registry import Native
 from axiswise.frontend.sites import Cause
@@ -43,6 +44,7 @@ from axiswise.tabular.derived import Derived, Deriver
 from axiswise.types import is_bool, is_integer
 
 WHOLE = "whole"  # The labels of a fiber.
+_ASSIGNED = "an assignment to "
 _WIDEST = 256  # Of a row whose cells each become a value.
 _READ_ONLY = "a write into the values of a Series"
 _ARITHMETIC = {"+", "-", "*", "/", "**", "//", "%"}
@@ -70,6 +72,9 @@ class Series(Modelled):
     data: Array
     labels: object
 
+    def form(self) -> Hashable:
+        return Series, self.labels, self.data.form()  # So that no join makes a choice of its data.
+
 
 @dataclass(eq=False, repr=False, slots=True)
 class Cells(Modelled):
@@ -88,6 +93,9 @@ class Indexer(Modelled):
     PARTS = ("owner",)
     owner: Value
 
+    def form(self) -> Hashable:
+        return Indexer, self.owner.form()
+
 
 AnySeries = Row | Series | Cells
 
@@ -97,7 +105,10 @@ class SeriesRules:
         self.deriver, self.t = deriver, deriver.t
         self.dtype, self.unit, self.skips_missing, self.is_raw = deriver.ask(getattr, "form")
         self.has_numbers = self.dtype.kind in "biuf"
-        self._places = defaultdict[Identity, dict[Any, Identity]](lambda: defaultdict(Identity))
+        # A loop carries only what the state had before it. So the trace starts again for each label assigned.
+        labels = (it.removeprefix(_ASSIGNED) for it in sorted(self.t.refuted) if it.startswith(_ASSIGNED))
+        self._assignable = list(map(literal_eval, labels))
+        self._places: dict[Identity, dict[Any, Identity]] = {}  # In the state, of each row's assigned cells.
 
     def argument(self) -> Value:
         if self.is_raw and (self.has_numbers or self.unit == "column"):
@@ -132,16 +143,13 @@ class SeriesRules:
     def _new_row(self, model: Row | None = None) -> Row:
         state, row = self.t.state, Row(Identity())
         state[row.identity] = state[model.identity] if model else Keywords()
-        for label, place in self._assigned(model).items() if model else ():
-            state[self._places[row.identity][label]] = state[place]
+        self._places[row.identity] = {label: Identity() for label in self._assignable}
+        for label, place in self._places[row.identity].items():
+            state[place] = state[self._places[model.identity][label]] if model else UNBOUND
         return row
 
-    def _assigned(self, row: Row) -> dict[Any, Identity]:
-        """Where the state has each cell that may have been assigned. It is unbound on the other paths."""
-        return {label: place for label, place in self._places[row.identity].items() if place in self.t.state}
-
     def is_changed(self, row: Row) -> bool:
-        return bool(self._assigned(row))
+        return any(self.t.state[place] is not UNBOUND for place in self._places[row.identity].values())
 
     def _cell(self, row: Row, label: Any, otherwise: Value | None = None) -> Value:
         def read(assigned: Value) -> Value:
@@ -151,7 +159,7 @@ class SeriesRules:
                 return otherwise or self.t.fail()
             return self.deriver.value(("cell", position))
 
-        place = self._assigned(row).get(label)
+        place = self._places[row.identity].get(label)
         return self.t.dispatch([self.t.state[place] if place else UNBOUND], read)
 
     def with_added(self, row: Row, then: Callable[[tuple[Any, ...]], Value]) -> Value:
@@ -171,6 +179,8 @@ class SeriesRules:
     def assign(self, row: Row, key: Value, value: Value) -> Value:
         if type(label := self._label(key)) not in set(map(type, self._labels())):
             raise Unsupported("an assignment into a row that has other kinds of label")
+        if label not in self._assignable:
+            raise Misspeculation(f"{_ASSIGNED}{label!r}")
 
         def put(added: tuple[Any, ...]) -> Value:
             is_new = label not in (*self._labels(), *added)
