@@ -1,4 +1,6 @@
-"""What the solvers and interpolators share for checking what they are given."""
+"""What the solvers and interpolators share for their arguments and results."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -7,7 +9,7 @@ from axiswise.frontend.foreign import version_behind
 from axiswise.frontend.primitives import Vector, as_primitive
 from axiswise.frontend.registry import static
 from axiswise.frontend.tracer import Tracer
-from axiswise.frontend.values import Value
+from axiswise.frontend.values import Scalar, Value
 
 
 def require_finite(*arrays: Vector) -> None:
@@ -29,6 +31,12 @@ def without_effects(t: Tracer, function: Value, *args: Value) -> Value:
     if any(t.state.get(key, value) is not value for key, value in before.items() if type(key) is not tuple):
         raise Unsupported("a solver's callable that changes a variable, a list or an object outside itself")
     return result
+
+
+@as_primitive
+def as_ndarray(t: Tracer, values: Value) -> Value:
+    """Makes a number stand for a 0-d array."""
+    return replace(values, zero_dimensional=True) if isinstance(values, Scalar) else values
 
 
 @static

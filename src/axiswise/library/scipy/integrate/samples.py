@@ -51,10 +51,20 @@ def _quotient(above: Number, below: Number) -> Number:
 
 
 @implements("scipy.integrate.simpson")
-@unchecked
 def simpson(y: Any, x: Any = None, *, dx: Number = 1.0, axis: int = -1) -> Number:
+    if not is_since(1, 18):
+        return _simpson(*_samples(y, x, dx, axis), dx)
+    heights = np.asarray(y)
+    dtype = np.result_type(heights, heights if x is None else np.asarray(x), dx)
+    if not is_numpy_float(dtype):
+        unsupported("`simpson` of integers with a whole `dx`", "make `dx` a float")
+    points = None if x is None else np.asarray(x, dtype)
+    return dtype.type(_simpson(*_samples(np.asarray(heights, dtype), points, dx, axis), dx))
+
+
+@unchecked
+def _simpson(heights: Vector, widths: Vector, dx: Number) -> Number:
     """An odd interval at the end takes the parabola through the last three samples."""
-    heights, widths = _samples(y, x, dx, axis)
     if is_half(heights.dtype):
         unsupported("`simpson` of 16-bit floats")
     count = len(heights)

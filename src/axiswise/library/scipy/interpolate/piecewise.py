@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,20 +18,15 @@ from axiswise.frontend.primitives import (
 )
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.frontend.tracer import Tracer
-from axiswise.frontend.values import Captured, Scalar, Value
+from axiswise.frontend.values import Captured, Value
 from axiswise.library.arguments import counting
 from axiswise.library.creation import checked_shape
 from axiswise.library.order.searching import count_leading
+from axiswise.library.scipy.inputs import as_ndarray
 
 
 def at_each(function: Callable[[Number], Number], points: Vector) -> Any:
-    return _as_array(map_elements(function, points))
-
-
-@as_primitive
-def _as_array(t: Tracer, values: Value) -> Value:
-    """An interpolator gives a 0-d array for a number."""
-    return replace(values, zero_dimensional=True) if isinstance(values, Scalar) else values
+    return as_ndarray(map_elements(function, points))
 
 
 @unchecked
@@ -114,7 +108,7 @@ class PPoly:
             end = select(piece == last, high, self.x[piece + 1]) - self.x[piece]
             total += select(piece >= first, self._area(piece, end) - self._area(piece, start), 0)
         is_defined = bool(beyond) | ((self.x[0] <= low) & (high <= self.x[-1]))
-        return _as_array(select(is_defined, select(b < a, -total, total), np.nan))
+        return as_ndarray(select(is_defined, select(b < a, -total, total), np.nan))
 
     @unchecked
     def _area(self, piece: int, width: Number) -> Number:

@@ -7,7 +7,7 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, rarely, select, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.linalg.systems import mirrored, square_matrix
-from axiswise.library.scipy.inputs import is_since
+from axiswise.library.scipy.inputs import as_ndarray, is_since
 from axiswise.library.scipy.linalg.operands import checked_type, one_norm, require_conditioned
 
 
@@ -84,7 +84,7 @@ def lstsq(
     require_conditioned(values[0] / values[-1], dtype)
     sums = residuals.astype(dtype)
     if np.ndim(b) == 1 and not rarely("a fit that has no residuals", len(sums) == 0):
-        sums = sums[0]
+        sums = as_ndarray(sums[0]) if is_since(1, 18) else sums[0]
     return (
         solution.astype(dtype),
         sums,
