@@ -58,6 +58,19 @@ def test_writes_reach_the_caller_also_from_an_exit(layout):
     assert sum(run.exits for run in runs) == 1
 
 
+@pytest.mark.cpu_only
+@pytest.mark.filterwarnings("ignore::axiswise.FallbackWarning")
+def test_a_block_that_numpy_must_copy_to_flatten_is_not_written_through_that():
+    def smallest(m):
+        flat = m.reshape(-1)
+        flat.sort()
+        return flat[0]
+
+    x = sample((3, 5, 4))
+    assert_same(aw.dim_apply(smallest, copy := x.copy(), axis=(0, 2)), x.min((0, 2)))
+    assert_same(copy, x)
+
+
 @pytest.mark.usefixtures("strict")
 def test_a_shared_block_other_ranks_of_result_and_out():
     def three(m, w):

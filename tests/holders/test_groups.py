@@ -107,7 +107,7 @@ def test_xarrays_own_groups(by, is_lazy):
     assert bool(scalars.chunks) == bool(arrays.chunks) == is_lazy
     own = CUBE.groupby(by)
     expected = own.max("time") - own.min("time")
-    expected = expected.reset_coords(drop=True)
+    expected = expected.reset_coords(drop=True).assign_coords(y=CUBE.y)  # Old resamplers lose that.
     (dim,) = set(expected.dims) - {"x", "y"}
     xr.testing.assert_identical(scalars.compute(), expected.dropna(dim).transpose("y", dim, "x"))
     expected = CUBE.copy(data=np.full(CUBE.shape, np.nan))

@@ -34,7 +34,7 @@ from axiswise.moving.calling import (
 )
 from axiswise.moving.spans import Spans, around
 from axiswise.runtime import engine, in_python
-from axiswise.runtime.call import Call
+from axiswise.runtime.call import Call, in_place
 from axiswise.runtime.description import describe
 from axiswise.runtime.execution import execute
 from axiswise.runtime.exporting import library_among, returned
@@ -218,7 +218,7 @@ class _RollingWindows(WindowTraversal):
 
     def _name(self, position: int) -> str:
         *outer, along = self.index_of(position)
-        return f"window {(*outer[: self.axis], along, *outer[self.axis :])}"
+        return f"window {tuple(in_place(outer, [along], self.axis))}"
 
     def kernel_call(self) -> KernelCall:
         spans, (*outer, along) = self.spans, self.coordinates()

@@ -92,7 +92,9 @@ def _on_scattered(call: KernelCall, fallback: Callable[[Traversal], Results]) ->
             source, is_private = arguments[position], position in call.private
             is_alone = not (call.is_shared(source) or any(overlap(source.array, it) for it in others))
             if source.is_scattered and (is_private or (is_alone and source.array.flags.writeable)):
-                arguments[position] = replace(source, array=engine.copy_of(source.array, call.library))
+                # With its last two axes swapped in memory, a block's `reshape` is still no view.
+                copy = engine.copy_of(np.moveaxis(source.array, -1, -2), call.library)
+                arguments[position] = replace(source, array=np.moveaxis(copy, -1, -2))
                 copied += [] if is_private else [(source.array, arguments[position].array)]
     result = execute(Traversal(replace(call, arguments=arguments)), fallback=fallback)
     for array, copy in copied:
