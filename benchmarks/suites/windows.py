@@ -45,12 +45,12 @@ def prices(rows: int | None, settings: Settings) -> pd.DataFrame:
 def prepare_rolling(func: Callable[..., Any], width: int, rows: int | None, settings: Settings) -> Job:
     frame = prices(rows, settings)
 
-    def check(answer: pd.DataFrame) -> None:
+    def check(answer: np.ndarray) -> None:
         column, ends = frame.iloc[:, -1].to_numpy(), sample_indices(len(frame) - width + 1, 100) + width
         expected = np.array([func(column[end - width : end]) for end in ends], float)
-        assert_is_pythons(answer.to_numpy()[ends - 1, -1], expected, exact=False)
+        assert_is_pythons(answer[ends - 1, -1], expected, exact=False)
 
-    def peers(answer: pd.DataFrame) -> dict[str, Call]:
+    def peers(answer: np.ndarray) -> dict[str, Call]:
         import bottleneck
 
         if moving := getattr(bottleneck, f"move_{func.__name__}", None):
@@ -58,7 +58,7 @@ def prepare_rolling(func: Callable[..., Any], width: int, rows: int | None, sett
         engine = {"engine": "numba", "engine_kwargs": {"parallel": True}}
         return {"pandas' Numba engine": lambda: frame.rolling(width).apply(func, raw=True, **engine)}
 
-    return Job(partial(aw.rolling_apply, func, frame, window=width), check, peers)
+    return Job(lambda: aw.rolling_apply(func, frame, window=width).to_numpy(), check, peers)
 
 
 def prepare_filter(func: Callable[..., Any], size: int, settings: Settings) -> Job:

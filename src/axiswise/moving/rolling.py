@@ -203,7 +203,7 @@ class _RollingWindows(WindowTraversal):
         if () in call.cores:
             raise ValueError(f"`{call.name_of(call.cores.index(()))}` lacks the dimension of the windows")
         lined_up = line_up(call)
-        arrays, self.axis = [it.array for it in lined_up.inputs], lined_up.axis
+        arrays, self.axis = [it.array for it in lined_up.inputs], cast(int, lined_up.axis)
         self.shape = *lined_up.shape, (length := arrays[0].shape[-1])
         for position, array in enumerate(arrays):
             if array.shape[-1] != length:

@@ -105,7 +105,7 @@ def _by_rank(
 
 def _by_totals(name: str, ddof: Any, dtype: DType, *, skips_nans: bool) -> _Reduction | None:
     """Integers add up exactly. A variance that skips NaN is NaN if it has no degree of freedom."""
-    if not (isinstance(ddof, int | float | np.integer) and abs(ddof) < EVERYTHING):
+    if not (isinstance(ddof, int | float | np.integer) and abs(float(ddof)) < EVERYTHING):
         return None
     wide = np.ones(1, dtype).sum().dtype if name == "sum" and is_integer_or_bool(dtype) else np.dtype(float)
     fewest = max(int(ddof) + 1, 1) if skips_nans and is_numpy_float(dtype) else 1
