@@ -35,7 +35,7 @@ def test_functions_of_one_number(name):
     # SciPy's own error grows in the far tails, and next to roots and poles.
     near_roots = 1e-13 if name in ("gammaln", "digamma") else 2e-16 if name == "logit" else 1e-305
     if name == "digamma":
-        x = x[~((x < 0) & (0 < abs(x - np.rint(x))) & (abs(x - np.rint(x)) < 0.01))]
+        x = x[np.r_[: len(EDGES), np.flatnonzero((x > 0) | (abs(np.modf(x)[0] + 0.5) < 0.49))]]
     assert_as_scipy(name, x, rtol=2e-13, atol=near_roots)
     with quietly():
         single = x.astype("f4")
@@ -86,7 +86,8 @@ def case(source, dtypes="f8", **how):
 
 
 @table(
-    case("special.softmax(x), special.log_softmax(x), special.logsumexp(x)", "f8 i8", atol=1e-15),
+    case("special.softmax(x), special.log_softmax(x), special.logsumexp(x)", atol=1e-15),
+    case("special.softmax(x % 9), special.logsumexp(x % 9)", "i8"),
     case("special.softmax(x), special.log_softmax(x), special.logsumexp(x)", "f4", rtol=1e-5, atol=1e-6),
     case(
         "m = np.stack([x, y]); special.softmax(m, 0), special.logsumexp(m, 1, keepdims=True)",

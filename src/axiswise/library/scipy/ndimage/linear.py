@@ -37,13 +37,16 @@ def _sums(n: int, first: Callable[[int], Number], count: int, term: Callable[[in
                 total += term(i, j)
             out[i] = total
         return out
+    totals = np.empty(_STRIP, np.float64)
     for start in range(0, n, _STRIP):  # The innermost loop is along the fiber, so it vectorises.
-        stop = primitive("min", start + _STRIP, n)
-        for i in range(start, stop):
-            out[i] = first(i)
+        length = primitive("min", n - start, _STRIP)
+        for k in range(length):
+            totals[k] = first(start + k)
         for j in range(count):
-            for i in range(start, stop):
-                out[i] += term(i, j)
+            for k in range(length):
+                totals[k] += term(start + k, j)
+        for k in range(length):
+            out[start + k] = totals[k]
     return out
 
 

@@ -9,7 +9,7 @@ from axiswise.frontend.primitives import Number, Vector, own_loop, select, unsup
 from axiswise.frontend.registry import elementwise, implements
 from axiswise.library.scipy import real
 from axiswise.library.transcendental.floats import INF, NAN, is_positive_normal
-from axiswise.types import is_float, is_half
+from axiswise.types import is_float, is_signed
 
 _LARGEST_EXPONENT = 709.0
 
@@ -94,15 +94,12 @@ def logsumexp(
 ) -> Any:
     """The greatest terms are added apart, so that `log1p` keeps what the others add to them."""
     a = np.atleast_1d(a)
-    is_narrow = is_half(a.dtype) if is_float(a.dtype) else a.itemsize < 4
-    if (
-        is_narrow
-        or a.size == 0
-        or (b is not None and np.result_type(a, np.asarray(b)) != np.result_type(a, 1.0))
-    ):
+    dtype = np.result_type(a, 1.0)
+    is_usual = a.itemsize >= 4 and a.size and (is_float(a.dtype) or (is_signed(a.dtype) and np.ptp(1.0 * a) < 2.0**31))
+    if not is_usual or (b is not None and np.result_type(a, np.asarray(b)) != dtype):
         unsupported("`logsumexp` of an empty array, of this dtype, or with wider weights")
-    a = np.asarray(a, np.result_type(a, 1.0))
-    weights = a.dtype.type(1) if b is None else np.asarray(b, a.dtype)
+    a = np.asarray(a, dtype)
+    weights = dtype.type(1) if b is None else np.asarray(b, dtype)
     a = a if b is None else np.where(weights == 0, -INF, a)
     peak = _kept(np.max, a, axis)
     rest = np.sum(weights * np.where(a == peak, 0, np.exp(a - peak)), axis, keepdims=keepdims)

@@ -62,7 +62,8 @@ def _continued_fraction(first: Number, terms: Callable[[Number], Pair]) -> Numbe
 def _gamma_tail(a: Number, x: Number, is_upper: bool) -> Number:
     least = _LEAST_SHAPE if is_upper else _TINY
     if not ((a >= least) & (a <= _MOST_SHAPE) & (x > 0) & (x < _HUGE)):
-        if (a != a) | (x != x) | ((x == 0) | (x == INF)) & (a > 0) & (a < INF):
+        is_at_end = (a > 0) & (a < INF) & ((x == 0) | (x == INF))
+        if is_at_end | ((a != a) | (x != x)) & ~((a <= 0) | (a == INF) | (x <= 0) | (x == INF)):
             return select((a != a) | (x != x), NAN, np.float64((x == 0) == is_upper))
         return own_loop(real.special.gammaincc if is_upper else real.special.gammainc, a, x)
     has_series = x < a + (1 if is_upper else 8)
