@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, classes, dicts, holders, lists, numbers, operators
+from axiswise.frontend import arrays, budget, classes, dicts, holders, lists, numbers, operators
 from axiswise.frontend.dtypes import constant
 from axiswise.frontend.merging import Key
 from axiswise.frontend.tracer import Tracer
@@ -156,12 +156,22 @@ def iterate(
 
     count = t.captures.pin_number(sequence.length) if t.unrolls() else sequence.length
     if isinstance(count, ir.Const) and (sequence.unrolled or (t.unrolls() and count.value <= _MOST_SPREAD)):
-        for index in range(int(count.value)):
-            one_round(ir.Const(I64, index))
+        _unroll(t, int(count.value), one_round, may_roll=not sequence.unrolled)
     else:
         t.repeat(sequence.length, one_round, brief=sequence.in_memory or t.unchecked, updated=updated)
     t.fail_if(sequence.uneven)
     return NONE
+
+
+def _unroll(t: Tracer, count: int, one_round: Callable[[ir.Value], object], *, may_roll: bool) -> None:
+    """Unrolling is for the sake of lists. A costly loop that leaves them alone is rolled after one round."""
+    steps, before = t.steps, {key: value for key, value in t.state.items() if type(key) is Identity}
+    for index in range(count):
+        is_costly = index == 1 and may_roll and (t.steps - steps) * count > budget.MOST_STEPS // 4
+        if is_costly and all(t.state.get(key) is value for key, value in before.items()):
+            t.repeat(ir.Const(I64, count - 1), lambda rest: one_round(t.op("add", rest, 1)), brief=False)
+            return
+        one_round(ir.Const(I64, index))
 
 
 def collect(t: Tracer, iterable: Value) -> lists.Contents:

@@ -94,7 +94,7 @@ class Tracer(Builder):
         self.dialect: Callable[..., Value | None] = lambda *_: None
         self._labels: list[Label] = []
         self._setups: dict[ir.Statement, ir.Region] = {}
-        self._steps = 0
+        self.steps = 0
 
     def call(self, callee: Value, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
         raise NotImplementedError  # Calls need the interpreter, which is built on this class.
@@ -134,8 +134,8 @@ class Tracer(Builder):
                 self.require_kinds(key, [getattr(value, name) for name in value.PARTS])
 
     def count_steps(self, steps: int) -> None:
-        self._steps += steps
-        if self.has_budget and self._steps > budget.MOST_STEPS:
+        self.steps += steps
+        if self.has_budget and self.steps > budget.MOST_STEPS:
             raise budget.exceeded()
 
     def may_speculate(self, speculation: str) -> bool:
