@@ -248,3 +248,15 @@ def test_an_iterator_over_one_of_two_arrays():
         return sum(a * b for a, b in zip(y, x)), max(i * v for i, v in enumerate(y))
 
     check_along(f, 1, sample((19, 6)))
+
+
+def test_a_costly_loop_stays_rolled_beside_lists_that_need_unrolling():
+    def f(x):
+        powers = []
+        for n in range(1, 3):
+            powers.append([v**n for v in x])
+        for _ in range(60):
+            x = np.sort(np.cumsum(x) / len(x))
+        return x + powers[1][0]
+
+    check_along(f, 1, sample((3, 5)), rtol=1e-13, one_fiber=False)

@@ -247,3 +247,26 @@ def test_a_time_zone_is_kept():
     for found in shifted:
         assert found.dt.tz == local.dt.tz
         assert found.tolist() == (local + day).tolist()
+    with pytest.warns(aw.FallbackWarning):
+        latest = aw.apply_along_axis(lambda x, when: when.to_numpy()[x.argmax()], 1, np.eye(4), local)
+    assert latest.tolist() == local.tolist()
+
+
+def test_a_whole_argument_of_dates_compiles_as_its_values():
+    pandas, xarray = pytest.importorskip("pandas"), pytest.importorskip("xarray")
+    dates, rows = DATES[6].astype("M8[ns]"), fibers(9, "f8", special=False)
+
+    def peak_date(x, when):
+        return when.values[x.argmax()], pandas.isna(np.asarray(when)[x.argmin()])
+
+    for when in (pandas.Series(dates), xarray.DataArray(dates)):
+        check(peak_date, rows, params={"when": when}, one_fiber=False)
+    with pytest.warns(aw.FallbackWarning):  # pandas skips NaT.
+        latest = aw.apply_along_axis(lambda x, when: when.max().to_numpy(), 1, rows, pandas.Series(dates))
+    assert (latest == np.nanmax(dates)).all()
+
+
+def test_groups_of_dates():
+    with aw.options(strict=True):
+        found = aw.group_apply(span, DATES, by=np.arange(9) % 2, axis=1)
+    assert_same(found, np.stack([np.ptp(DATES[:, ::2], 1), np.ptp(DATES[:, 1::2], 1)], 1))

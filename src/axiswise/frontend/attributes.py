@@ -88,7 +88,7 @@ def type_of(t: Tracer, value: Value) -> Any:
 def get_attribute(t: Tracer, value: Value, name: str) -> Value:
     if answer := t.dialect("attribute", value := t.captures.unpin(value), Static(name)):
         return answer
-    if holder := holders.held(t, value):
+    if holder := holders.held(t, value, name):
         return holders.attribute(t, holder, name, lambda data: get_attribute(t, data, name))
     if isinstance(value, Super):
         return classes.inherited(t, value.after, value.receiver, name)

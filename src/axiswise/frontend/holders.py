@@ -31,7 +31,7 @@ from axiswise.frontend.values import (
     options_of,
 )
 from axiswise.interop.containers import bare_data, holder_of
-from axiswise.types import is_bool, is_float, is_integer
+from axiswise.types import is_bool, is_float, is_integer, is_time
 
 BUILT_INS = (len, abs, float, int, isinstance, type, hasattr, getattr)  # Like NumPy's, they go to `operate`.
 # These convert their arguments to ndarrays before anything else.
@@ -44,12 +44,15 @@ _UFUNCS |= {"cos", "sin", "radians", "deg2rad", "minimum", "maximum", "abs"}
 _REDUCTIONS = {"sum", "mean", "min", "max"}
 _TO_NUMPY = {"pandas": ("values", "to_numpy"), "xarray": ("values", "to_numpy"), "torch": ("", "numpy")}
 _TO_NUMPY |= {"masked": ("data", "")}
+# The only uses of dates and durations, for which each library has its own scalars and rules.
+_ON_TIMES = {"array", "asarray", "diff", "len", "ndim", "shape", "size", "to_numpy", "values"}
 
 
-def held(t: Tracer, value: Value) -> Held | None:
+def held(t: Tracer, value: Value, use: str = "") -> Held | None:
     if isinstance(value, Captured) and (library := holder_of(value.kind)):
         data = t.captures.follow(value.source, bare_data, None)
-        return Held(data, library, value.source) if isinstance(data, (Array, Scalar)) else None
+        is_usable = isinstance(data, (Array, Scalar)) and (use in _ON_TIMES or not is_time(data.dtype))
+        return Held(cast(Array | Scalar, data), library, value.source) if is_usable else None
     return value if isinstance(value, Held) else None
 
 
@@ -65,7 +68,7 @@ def operate(t: Tracer, name: str, run: Callable[..., Value], *args: Value) -> Va
         held(t, it) or (t.has_masks and isinstance(it, Array)) for arg in args for it in options_of(arg)
     ):
         return t.dispatch(args, partial(operate, t, name, run))
-    found = [held(t, it) for it in args]
+    found = [held(t, it, name) for it in args]
     if not (holders := list(filter(None, found))) or name in masked.TYPE_TESTS:
         return masked.operate(t, name, args, run)
     first, bare = holders[0], [it.data if it else arg for it, arg in zip(found, args)]

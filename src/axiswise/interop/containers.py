@@ -43,13 +43,14 @@ def holder_of(kind: type) -> str | None:
 
 
 def bare_data(holder: Any, _: None = None) -> Any:
-    """Its numbers as an array, unless that would lose a mask, missing values or units."""
+    """Its numbers as an array, unless that would lose a mask, missing values, units or a time zone."""
     if is_masked_array(holder):
         return None if np.ma.is_masked(holder) else holder.data
     if (name := class_of(holder)) is None:
         return as_array(holder, "argument")
     data = holder.values if name == "Series" else holder.data
-    return data if type(data) is np.ndarray and data.dtype.kind in "biuf" else None
+    kinds = "biufMm" if isinstance(holder.dtype, np.dtype) else "biuf"
+    return data if type(data) is np.ndarray and data.dtype.kind in kinds else None
 
 
 def class_of(value: object) -> str | None:

@@ -6,9 +6,10 @@ import numpy as np
 
 from axiswise.frontend.primitives import Vector, unsupported
 from axiswise.frontend.registry import implements
+from axiswise.types import Kind
 
 
-@implements("pandas.isna", "pandas.isnull")
+@implements("pandas.isna", "pandas.isnull", kinds=Kind.ORDERED)
 def is_missing(obj: Any) -> Any:
     if obj is None or isinstance(obj, str):
         return obj is None
@@ -19,7 +20,7 @@ def is_missing(obj: Any) -> Any:
     return np.isnan(obj) if np.ndim(obj) else unsupported("`pd.isna` of a 0-d array")
 
 
-@implements("pandas.notna", "pandas.notnull")
+@implements("pandas.notna", "pandas.notnull", kinds=Kind.ORDERED)
 def is_present(obj: Any) -> Any:
     missing = is_missing(obj)
     return not missing if isinstance(missing, bool) else ~missing

@@ -95,7 +95,11 @@ def logsumexp(
     """The greatest terms are added apart, so that `log1p` keeps what the others add to them."""
     a = np.atleast_1d(a)
     dtype = np.result_type(a, 1.0)
-    is_usual = a.itemsize >= 4 and a.size and (is_float(a.dtype) or (is_signed(a.dtype) and np.ptp(1.0 * a) < 2.0**31))
+    is_usual = (
+        a.itemsize >= 4
+        and a.size
+        and (is_float(a.dtype) or (is_signed(a.dtype) and np.ptp(1.0 * a) < 2.0**31))
+    )
     if not is_usual or (b is not None and np.result_type(a, np.asarray(b)) != dtype):
         unsupported("`logsumexp` of an empty array, of this dtype, or with wider weights")
     a = np.asarray(a, dtype)
