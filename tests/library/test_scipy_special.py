@@ -13,6 +13,11 @@ RNG, COUNT = np.random.default_rng(0), 400
 EDGES = np.array([0.0, -0.0, np.inf, -np.inf, np.nan, 1, -1, 2, -2, 0.5, -0.5, 1e-310, 1e-200, 1e308, 172])
 
 
+@pytest.fixture(autouse=True)
+def _same_numbers_in_any_order():
+    RNG.bit_generator.state = np.random.default_rng(0).bit_generator.state
+
+
 def spread(least, most):
     return 10 ** RNG.uniform(least, most, COUNT)
 
