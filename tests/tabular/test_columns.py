@@ -82,6 +82,16 @@ def test_each_column_keeps_its_dtype():
     check(df.assign(e="text").apply, lambda s: s.max(), compiles=False)
 
 
+def test_a_subclass_keeps_its_class():
+    class Column(pd.Series):
+        _constructor = property(lambda self: Column)
+
+    class Table(pd.DataFrame):
+        _constructor, _constructor_sliced = property(lambda self: Table), Column
+
+    check(Table(frame(a="int64", b="float64")).apply, lambda s: s.sum(), compiles=False)
+
+
 def test_no_write_reaches_the_frame():
     def write(s):
         s.values[0] = 5.0

@@ -16,7 +16,6 @@ from axiswise.errors import Unsupported
 from axiswise.frontend import dicts, lists, operators
 from axiswise.frontend.dtypes import VARIABLE, constant, known
 from axiswise.frontend.interface import args_and_kwargs
-from axiswise.frontend.sites import Cause
 from axiswise.frontend.tracer import Label, Tracer
 from axiswise.frontend.values import (
     NONE,
@@ -224,12 +223,7 @@ class Dialect:
         count = self.deriver.ask(sheet.common_length, value.term)
         if count is None or count > _MOST_UNPACKED:
             raise Unsupported("a loop over strings or sequences whose lengths differ")
-        self.t.exit_if(
-            operators.truth(
-                self.t, operators.binary(self.t, "!=", self.deriver.call(len, value), constant(count))
-            ),
-            Cause.UNSUPPORTED,
-        )
+        self.deriver.call(len, value)  # A row whose object has none exits.
         return Tuple(tuple(self.deriver.call(operator.getitem, value, constant(i)) for i in range(count)))
 
     def on_format(self, *parts: Value) -> Value | None:

@@ -52,7 +52,7 @@ class Engine:
         if not callable(func) or isinstance(func, np.ufunc):  # These work on whole columns already.
             return in_pandas()
         wrap = partial(_wrapped, data, int(is_by_row))
-        if is_by_row or len(set(data.dtypes)) == 1:
+        if is_by_row or len(set(data.dtypes)) == 1 or type(data) is not pd.DataFrame:
             sheet = Sheet(data, "row" if is_by_row else "column")
             result = _compiled(sheet, func, args, kwargs, wrap, in_pandas)
         else:
