@@ -125,3 +125,10 @@ def test_a_keyword_that_is_not_covered_goes_to_scipy(function):
     x = sample((3, 30))
     with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
         assert_same(aw.apply_along_axis(function, 1, x), np.apply_along_axis(function, 1, x))
+
+
+@pytest.mark.cpu_only
+def test_many_segments_in_single_precision_add_up_accurately():
+    x = np.tile(sample((2, 4), np.float32), 20_000)
+    spectra = aw.apply_along_axis(lambda it: signal.welch(it, nperseg=8)[1], 1, x)
+    assert_same(spectra, signal.welch(x.astype(float), nperseg=8)[1].astype(np.float32), rtol=1e-5, atol=1e-7)

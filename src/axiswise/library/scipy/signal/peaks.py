@@ -209,7 +209,7 @@ def _prominence(x: Vector, peak: int, reach: int) -> tuple[Number, int, int]:
     right, right_base = _lowest(x, peak, 1, primitive("min", reach, len(x) - 1 - peak))
     prominence = x[peak] - select(right > left, right, left)
     if prominence == 0:
-        warnings.warn("a peak has no prominence", stacklevel=1)
+        warnings.warn("a peak has no prominence", RuntimeWarning, stacklevel=1)
     return prominence, left_base, right_base
 
 
@@ -236,7 +236,7 @@ def _width(
     height = x[peak] - prominence * np.float64(share)
     start, stop = _crossing(x, peak, -1, peak - left, height), _crossing(x, peak, 1, right - peak, height)
     if stop - start == 0:
-        warnings.warn("a peak has no width", stacklevel=1)
+        warnings.warn("a peak has no width", RuntimeWarning, stacklevel=1)
     return stop - start, height, start, stop
 
 

@@ -86,11 +86,11 @@ def _method(
 
 @unchecked
 def _averages(signals: tuple[Vector, ...], method: _Method, products: Products, count: int) -> list[Vector]:
-    """Each of the `products`, at `count` frequencies. Negative ones repeat the positive ones."""
+    """Each of the `products`, added in doubles, at `count` frequencies. Negative ones repeat the others."""
     dtype, length, size = _spectrum_type(*[x.dtype for x in signals]), len(method.window), method.size
     segments, bins = primitive("quot", len(signals[0]) - length, method.step) + 1, (size >> 1) + 1
     nothing = [(dtype.type(0), dtype.type(0)) for _ in signals]
-    totals = [np.zeros((select(method.is_median, segments, 1), bins), dtype) for _ in products(*nothing)]
+    totals = [np.zeros((select(method.is_median, segments, 1), bins)) for _ in products(*nothing)]
 
     def add_up(size: int) -> None:
         for number in range(segments):
@@ -102,18 +102,18 @@ def _averages(signals: tuple[Vector, ...], method: _Method, products: Products, 
                     total[select(method.is_median, number, 0), k] += term
 
     with_common_length(size, add_up)
-    if not np.all(is_moderate(totals[0])):  # One NaN reaches every frequency.
+    if not np.all(is_moderate(totals[0].astype(dtype))):  # One NaN reaches every frequency.
         used = (segments - 1) * method.step + length
         if not any([np.any(x[:used] != x[:used]) for x in signals]) or len(totals) > 2:
             refuse_values()
-    scale = dtype.type(method.scale / (_median_bias(segments) if method.is_median else segments))
+    scale = method.scale / (_median_bias(segments) if method.is_median else segments)
 
     def spread(average: Vector) -> Vector:
         if method.is_onesided:
             return tabulate(count, lambda k: average[k] * select((k > 0) & (2 * k < size), 2 * scale, scale))
         return tabulate(count, lambda k: average[primitive("min", k, size - k)] * scale)
 
-    return [spread(np.median(total, 0) if method.is_median else total[0]) for total in totals]
+    return [spread(np.median(total, 0) if method.is_median else total[0]).astype(dtype) for total in totals]
 
 
 @unchecked

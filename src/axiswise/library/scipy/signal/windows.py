@@ -1,6 +1,5 @@
 """Windows. The common ones may have a fiber's length, and SciPy makes any other once a call."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from axiswise.frontend.precomputing import is_precomputable, precomputed, precomputes
 from axiswise.frontend.primitives import Number, Vector, select, unsupported
 from axiswise.frontend.registry import implements, static
+from axiswise.library.arguments import as_integer
 from axiswise.library.scipy import real
 from axiswise.library.windows import kaiser_taper, taper
 
@@ -19,9 +19,9 @@ precomputes(*(f"scipy.signal.windows.{name}" for name in _OTHERS.split()))
 
 
 def _length(M: Any) -> int:
-    if operator.index(M) < 0:
+    if as_integer(M) < 0:
         raise ValueError
-    return operator.index(M)
+    return as_integer(M)
 
 
 def _cosine_sum(weights: tuple[float, ...], M: Any, sym: Any) -> Vector:
@@ -105,7 +105,7 @@ def tukey(M: Any, alpha: Number = 0.5, sym: Any = True) -> Vector:
         return select((share <= 0) | (way_up >= 1), 1.0, 0.5 - 0.5 * np.cos(np.pi * way_up))
 
     if alpha != alpha:
-        raise ValueError
+        unsupported("a Tukey window whose `alpha` is NaN")
     return taper(_length(M), shape, np.float64(alpha), is_periodic=not sym)
 
 
