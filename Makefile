@@ -3,6 +3,7 @@
 #   make test                         a sample of every test file, on each target
 #   make test-all                     every test, with torch, JAX and the other optional libraries
 #   make test-all ARGS="tests/compiler -x"
+#   make published                    functions from PyPI's packages, unchanged, against NumPy
 #   make bench ARGS="ewma --threads 1"
 #   make test PYTHON=python3.13 VENV=.venv-3.13
 
@@ -28,7 +29,7 @@ endef
 
 pytest = "$(VENV)/bin/python" -m pytest --numprocesses auto --dist worksteal
 
-.PHONY: test test-all demo bench lint
+.PHONY: test test-all published demo bench lint
 
 test:
 	$(install)
@@ -39,6 +40,12 @@ test-all: EXTRAS = test,optional
 test-all:
 	$(install)
 	$(pytest) $(ARGS)
+
+published: EXTRAS = test
+published:
+	$(install)
+	"$(VENV)/bin/python" -m pip install --quiet --no-compile --no-deps --requirement tests/published/requirements.txt
+	$(pytest) tests/published $(ARGS)
 
 demo:
 	$(install)

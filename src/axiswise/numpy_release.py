@@ -47,3 +47,6 @@ def exponents_that_skip_promotion(dtype: np.dtype[Any], kind: type) -> list[Any]
             if (it := kind(number)) == number and (empty**it).dtype != np.power(empty, it).dtype:
                 found.append(it)
     return found
+
+
+UNIQUE_INVERSE_KEEPS_RANK = np.__version__ == "2.0.0"  # With an `axis` too.

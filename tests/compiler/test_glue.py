@@ -56,6 +56,36 @@ def test_a_relative_import(monkeypatch):
     check_along(define(source, __package__="parcel.inner"), 1, X, one_fiber=False)
 
 
+def test_a_module_is_imported_only_if_python_would(tmp_path, monkeypatch):
+    for name in ("always_used", "never_used"):
+        (tmp_path / f"{name}.py").write_text("gain = 3.0")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def f(x):
+        from always_used import gain
+
+        if x[0] > 99:
+            import never_used  # noqa: F401
+        return x[0] * gain
+
+    with aw.options(strict=True):
+        assert_same(aw.apply_along_axis(f, 1, X), X[:, 0] * 3)
+    assert sys.modules.pop("always_used") and "never_used" not in sys.modules
+
+
+def test_a_rare_path_does_not_unroll_the_function_beyond_its_budget():
+    def f(x):
+        if x[0] > 99:
+            return len([[v] for v in range(3)])
+        total = x[0]
+        for _ in range(60):
+            for _ in range(60):
+                total = total * 0.5 + x[1]
+        return total
+
+    check_along(f, 1, X, one_fiber=False)
+
+
 def test_changes_to_dicts():
     def inner(x, **options):
         scale = options.pop("scale")

@@ -36,7 +36,9 @@ COMPILES = {
     "early `return`": "for v in x[1:]:\n    if v > 0:\n        return v",
     "unpacking": "a, *rest, b = x\nr = a + b + rest[1]",
     "`match` on constants": "match int(r):\n    case 0 | 1:\n        r += 1\n    case _:\n        r -= 1",
-    "`import` of a module that is loaded": "import math as m\nfrom numpy import pi\nr += m.floor(pi)",
+    "`import`, which in a branch needs a module that is loaded": (
+        "import math as m\nfrom numpy import pi\nr += m.floor(pi)"
+    ),
     "`class`, with no decorator": "class Local:\n    v = x[2]\nr += Local().v",
     "`assert` that holds": "assert r < 99, str(x).upper()",
     "the body, `else` and `finally` of a `try`": (
@@ -45,7 +47,7 @@ COMPILES = {
     "`with` on `np.errstate` or `contextlib.suppress`": (
         "with np.errstate(all='ignore'), contextlib.suppress(KeyError):\n    r /= 3"
     ),
-    "`with warnings.catch_warnings()`, and filters in it that ignore": (
+    "`with warnings.catch_warnings()`, and warning filters": (
         "with warnings.catch_warnings():\n    warnings.simplefilter('ignore')\n    r /= 3"
     ),
     "helpers, closures, lambdas and `nonlocal`": (
@@ -74,19 +76,22 @@ COMPILES = {
     "constant keys, also in `**kwargs` and an `OrderedDict`": (
         "d = dict(a=r, b=2.0)\ndel d['b']\nd['c'] = x[2]\nr = {k: v + 1 for k, v in d.items()}['c']"
     ),
+    "any numbers, or tuples of them, in a dict that starts empty, a `defaultdict`, `Counter` or `set()`": (
+        "d = {}\nfor v in x:\n    d[int(v)] = v\nr = d[int(r)] + len(set(x))"
+    ),
     "numbers, arrays, lists, tuples and objects' attributes": "r = table[1] + seen[0] + settings.scale * r",
     "dicts, in which the data may choose among 256 numeric keys": "r += weights.get(int(r), 0.5)",
     "enums and sentinels": "r += side.value if side is Side.LEFT else 0",
     "`in` on a set of up to 256 constants": "r += int(r) in allowed",
 }
 EXITS = {
-    "sets": "r += len({r, 1.0})",
+    "sets in braces, and a loop over a set": "r += len({r, 1.0})",
     "any other use of a string that depends on the data": "r += len(f'{r}')",
     "instances of classes with their own `__new__` or metaclass": "r += Side(1).value",
     "`is` between numbers": "r += r is x[2]",
     "an exception, caught or not": "try:\n    r = x[9]\nexcept IndexError:\n    r += 1",
     "any other `with`": "with contextlib.nullcontext():\n    r += 1",
-    "any other warning filter": "with warnings.catch_warnings():\n    warnings.simplefilter('error')",
+    "a warning filter that raises": "with warnings.catch_warnings():\n    warnings.simplefilter('error')",
     "assignment to a global, or to an attribute of an object from outside": "settings.last = r",
     "deeper recursion": "g = lambda n: r if n < 1 else n + g(n - 1)\nr = g(4)",
     "`yield from`": "def each():\n    yield from x\nr = max(each())",
@@ -98,7 +103,7 @@ EXITS = {
     "compiled code that is not listed below": "r += zlib.crc32(b'a')",
     "a write into an array that fibers share": "table[2] = 1",
     "other items, if the length depends on the data": "r += len(['a' for v in x if v > 0])",
-    "keys that depend on the data": "r += len({r: 1})",
+    "any other key that depends on the data": "r += len({r: 1})",
     "a change to any of them": "seen.append(1.0)",
 }
 

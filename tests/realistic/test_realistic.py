@@ -35,11 +35,7 @@ FALLS_BACK = {
     "irr": "brentq",
     "t2_map": "curve_fit",
     "bootstrap_interval": "random",
-    "moving_average": "deque",
-    "mode": "Counter",
     "average_ranks": "set",
-    "land_cover_changes": "set",
-    "chao1": "dict",
     "despiked": "masked_invalid",
 }
 CATCHES = {"first_frost", "safe_logit"}  # These compile, and their handlers run for some fibers.

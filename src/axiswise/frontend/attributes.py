@@ -79,7 +79,8 @@ def type_of(t: Tracer, value: Value) -> Any:
         case Tuple() | Captured() | Opaque():
             return value.kind
         case Instance():
-            return classes.python_class(t, value.kind)
+            kind = classes.python_class(t, value.kind)
+            return getattr(kind, "REAL", kind) if is_library_class(kind) else kind
     if isinstance(value, lists.SEQUENCES):
         return list if lists.is_list(value) else tuple
     raise Unsupported(f"the type of {describe(value)}")
@@ -96,7 +97,10 @@ def get_attribute(t: Tracer, value: Value, name: str) -> Value:
     if isinstance(value, Instance):
         found = classes.read(t, value, name)
         return (
-            t.dispatch([found], lambda it: _lacks(t, kind, name) if it is UNBOUND else it)
+            t.dispatch(
+                [found],
+                lambda it: _lacks(t, classes.python_class(t, value.kind), name) if it is UNBOUND else it,
+            )
             if UNBOUND in options_of(found)
             else found
         )
@@ -162,6 +166,8 @@ def has_attribute(t: Tracer, value: Value, name: str) -> Value:
     value = t.captures.unpin(value)
     kind, answer = type_of(t, value), None
     match value:
+        case Instance() if kind is not classes.python_class(t, value.kind):
+            answer = name in dir(kind)
         case Instance() if classes.is_surely_present(t, value, name):
             answer = True
         case Instance() if not is_library_class(kind):

@@ -30,6 +30,7 @@ class Builder:
     def __init__(self) -> None:
         self.prologue: ir.Region = []
         self.out: ir.Region = []
+        self.depth = 0  # How many regions lie around `out`.
         self.sites: list[Site] = []
         self.line: Line | None = None
         self.exit_count = 0
@@ -96,11 +97,11 @@ class Builder:
 
     @contextmanager
     def into(self, region: ir.Region) -> Iterator[ir.Region]:
-        outer, self.out = self.out, region
+        outer, self.out, self.depth = self.out, region, self.depth + 1
         try:
             yield region
         finally:
-            self.out = outer
+            self.out, self.depth = outer, self.depth - 1
 
     def exit(self, cause: Cause, reason: str = "", advice: str = "") -> NoReturn:
         """Leaves the fibers on this path to Python."""

@@ -3,6 +3,7 @@
 import inspect
 import math
 import types
+from collections import deque
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
@@ -147,6 +148,8 @@ class Inliner(Tracer):
         """A user's call, which may make arrays of lists, and 0-d arrays of numbers."""
 
         def run(args: Sequence[Value], keywords: dict[str, Value]) -> Value:
+            if args and isinstance(args[0], Instance) and attributes.type_of(self, args[0]) is deque:
+                args = [self.invoke(list, args[0]), *args[1:]]
             dtype = keywords.get("dtype", args[1] if thing in (np.array, np.asarray) and args[1:] else NONE)
             values = [*args, *keywords.values()] if is_none(dtype) else []
             return list_dtypes.dispatch(self, values, lambda: self.call_object(thing, args, keywords))

@@ -1,6 +1,7 @@
 """Classes, and the instances that the function makes. Each attribute of one is a variable of its own.
 
 A class is `Captured` if it is the user's, `Static` if it is the library's, or else a `LocalClass`.
+One of the library's may name as `REAL` the class that its instances pass for.
 """
 
 import abc

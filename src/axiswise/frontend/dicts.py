@@ -1,4 +1,4 @@
-"""Dicts, whose keys must be constants. A function may change only those that it has made."""
+"""Dicts whose keys are constants. A function may change only those that it has made."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,8 +15,10 @@ from axiswise.frontend.values import (
     UNBOUND,
     Captured,
     Dict,
+    Frozen,
     Identity,
     Keywords,
+    Opaque,
     Scalar,
     Tuple,
     Value,
@@ -38,10 +40,17 @@ def make(keys: Value, values: Sequence[Value]) -> Keywords:
     return Keywords.of(dict(zip(names, values, strict=True)))
 
 
-def new(t: Tracer, contents: Keywords) -> Keywords | Dict:
+def new(t: Tracer, contents: Keywords) -> Value:
     if _CHANGED not in t.refuted:
         return contents
     made = Dict(Identity())
+    frame = next((it for it in reversed(t.running) if not it.is_library), None)
+    if frame and frame.instruction and not contents.names and contents.kind is dict:
+        # An empty one becomes the library's hash table, once it has been given a key that is no constant.
+        place = f"the keys of a dict in {frame.function.code.co_qualname}, at {frame.instruction.columns}"
+        if place in t.refuted:
+            return t.invoke("table")
+        t.empty_dicts[made.identity] = place
     t.state[made.identity] = contents
     return made
 
@@ -61,7 +70,13 @@ def _to_change(t: Tracer, mapping: Value, *parts: str) -> Dict:
 
 
 def assign(t: Tracer, mapping: Value, key: Value, value: Value) -> Value:
-    return update(t, mapping, make(Tuple((t.captures.pin(key),)), [value]))
+    _require_table(t, _to_change(t, mapping), key := t.captures.pin(key))
+    return update(t, mapping, make(Tuple((key,)), [value]))
+
+
+def _require_table(t: Tracer, mapping: Dict, key: Value) -> None:
+    if known(key) is VARIABLE and not isinstance(key, Opaque) and mapping.identity in t.empty_dicts:
+        raise Misspeculation(t.empty_dicts[mapping.identity])
 
 
 def update(t: Tracer, mapping: Value, more: Keywords) -> Value:
@@ -130,6 +145,12 @@ def _search(
     t: Tracer, table: Keywords, key: Value, found: Callable[[Value], Value], missing: Callable[[], Value]
 ) -> Value:
     names = [constant(name) for name in table.names]
+    if (
+        not names
+        and isinstance(key, (Scalar, Tuple, Frozen))
+        and all(isinstance(it, Scalar) for it in getattr(key, "items", ()))
+    ):
+        return missing()
     if len(names) > MOST_COMPARED or not all(isinstance(value, Scalar) for value in (key, *names)):
         raise Unsupported(
             "a look-up in this dict with a key that depends on the data", "index an array instead"

@@ -3,6 +3,7 @@
 import importlib.util
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from types import CellType, CodeType
 from typing import Any, cast
@@ -149,12 +150,16 @@ class Interpreter(CallFrame):
 
     def do_import(self, name: str) -> None:
         level, names = map(known, self.pop(2))
-        if level and isinstance(origin := self.function.origin, Captured):
+        origin = self.function.origin
+        if level and isinstance(origin, Captured):
             package = known(self.t.captures.follow(origin.source, package_of, None))
             try:
                 name, level = importlib.util.resolve_name("." * level + name, package), 0
             except ImportError:
                 self.t.fail()
+        if self.t.is_unconditional and not level and isinstance(origin, Captured):
+            with suppress(Exception):  # Python tries again, and raises.
+                __import__(name, fromlist=names or ())
         if level or self.t.captures.follow(-1, imported, name) is UNBOUND:
             raise Unsupported(f"this import of `{name}`", "import it at the top of the file")
         self.stack.append(self.t.captures.follow(-1, imported, name if names else name.partition(".")[0]))

@@ -85,6 +85,7 @@ class Tracer(Builder):
         self.copied: dict[ir.Value, tuple[Line | None, str]] = {}  # See `packing.require_unchanged`.
         self.list_dtypes: dict[Value, DType | None] = {}  # See `list_dtypes.dispatch`.
         self.classes: dict[type, Value] = {}  # Those that the function defines, and their bases.
+        self.empty_dicts: dict[Identity, str] = {}  # See `dicts.new`.
         self.has_masks = False  # Whether any fiber is a masked array.
         self.routines: dict[object, TracedRoutine] = {}
         self.refusals: list[refusals.Refusal] = []
@@ -155,6 +156,11 @@ class Tracer(Builder):
     @property
     def failure(self) -> Cause:
         return next(filter(None, (frame.failure for frame in self.running)), Cause.EXCEPTION)
+
+    @property
+    def is_unconditional(self) -> bool:
+        """Whether every fiber that has not exited gets here."""
+        return self.depth == 0 and not any(label.edges for label in self._labels)
 
     def unrolls(self) -> bool:
         """Whether the loop at hand is a user's, in a function that does not compile with its loops rolled."""

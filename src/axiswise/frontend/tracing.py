@@ -7,7 +7,7 @@ from functools import partial
 from operator import getitem
 from typing import Any, cast
 
-from axiswise.errors import Unsupported
+from axiswise.errors import TooLarge, Unsupported
 from axiswise.frontend import arrays, budget, bytecode, masked, numbers, packing, refusals
 from axiswise.frontend.builder import Misspeculation
 from axiswise.frontend.calls import RUNS_LATER, Inliner
@@ -18,6 +18,7 @@ from axiswise.frontend.float_errors import ENTERED
 from axiswise.frontend.interface import MappedArgument, Slot, Trace, TraceRequest, args_and_kwargs
 from axiswise.frontend.interpreter import Interpreter
 from axiswise.frontend.lifting import SHARED
+from axiswise.frontend.lists import PACK, UNROLL
 from axiswise.frontend.results import Models, Results, holds_array
 from axiswise.frontend.sites import LIBRARIES, Cause, package_of
 from axiswise.frontend.tracer import Edge, Label
@@ -80,6 +81,8 @@ def _trace(
         wiser = replace(request, refuted=request.refuted | {miss.speculation})
         return _trace(wiser, roots, models, stands_for_numpys=stands_for_numpys)
     except Unsupported as refusal:
+        if isinstance(refusal, TooLarge) and request.refuted & {UNROLL, PACK} == {UNROLL}:
+            return _trace(replace(request, refuted=request.refuted | {PACK}), roots, models)  # Rolled again.
         refusal.location, refusal.sources = refusal.location or t.line, t.captures.sources
         raise refusal.with_traceback(None) from None
     except (AssertionError, AttributeError, LookupError, RecursionError) as fault:

@@ -321,7 +321,7 @@ class Partial(Value):
 
 @dataclass(eq=False, repr=False, slots=True)
 class Opaque(Value):
-    """A message or an exception, of which only the class is known. See `texts`."""
+    """A message, an exception or a key, of which only the class is known. See `texts`."""
 
     kind: type
 
@@ -384,7 +384,13 @@ def describe(value: Value) -> str:
         case Keywords() | Dict():
             return "a dict"
         case Opaque(kind):
-            return "a string that depends on the data" if kind is str else "an exception"
+            return (
+                "an exception"
+                if issubclass(kind, Exception)
+                else f"a {'string' if kind is str else 'tuple'} that depends on the data"
+            )
+        case Instance(Static(kind)):
+            return f"a {getattr(kind, 'REAL', kind).__name__}"
         case Instance():
             return "an object that the function has made"
         case Modelled():

@@ -42,7 +42,9 @@ def enter(t: Tracer, state: Value) -> Value:
 def leave(t: Tracer, state: Value, *exception: Value) -> Value:
     """It also undoes any `np.seterr` since."""
     states = _entered(t)
-    _restore(t, states[: max(i for i, it in enumerate(states) if known(it) is known(state))])
+    if not (places := [i for i, it in enumerate(states) if known(it) is known(state)]):
+        raise Unsupported("an `np.seterr` that undoes an open `np.errstate`")
+    _restore(t, states[: places[-1]])
     return NONE
 
 

@@ -36,13 +36,13 @@ def warn(t: Tracer, message: Value, category: Value = NONE, stacklevel: Value = 
 @native(warnings.catch_warnings)
 def catch_warnings(t: Tracer, *, action: Value = NONE, category: Value = _ANY_WARNING) -> Value:
     if not is_none(action):
-        _require_ignored(action, category)
+        _require_harmless(action, category)
     return _CATCH
 
 
 @native(warnings.simplefilter)
 def simplefilter(t: Tracer, action: Value, category: Value = _ANY_WARNING) -> Value:
-    _require_ignored(action, category)
+    _require_harmless(action, category)
     if not any(frame.is_inside(warnings.catch_warnings) for frame in t.running):
         t.warn()  # It outlives the call, and one fiber in Python sets it for all.
     return NONE
@@ -57,11 +57,11 @@ def filterwarnings(
     return simplefilter(t, action, category)
 
 
-def _require_ignored(action: Value, category: Value) -> None:
-    """Any other action would show NumPy's warnings, which kernels do not issue."""
+def _require_harmless(action: Value, category: Value) -> None:
+    """An error would be made of NumPy's warnings too, which kernels do not issue."""
     _category(category)
-    if known(action) != "ignore":
-        raise Unsupported('a warning filter other than "ignore"')
+    if known(action) not in ("ignore", "always", "default", "module", "once"):
+        raise Unsupported("a warning filter that raises")
 
 
 @native(contextlib.suppress)

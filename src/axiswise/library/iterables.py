@@ -8,12 +8,13 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend import classes, dicts, indexing, iteration, lists, numbers
 from axiswise.frontend.dtypes import constant, known
-from axiswise.frontend.primitives import Number, as_primitive, unsupported
+from axiswise.frontend.primitives import Number, as_primitive, is_constant, unsupported
 from axiswise.frontend.registry import implements, native
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import (
     NONE,
     Array,
+    Instance,
     Range,
     Scalar,
     Slice,
@@ -65,7 +66,7 @@ def make_slice(t: Tracer, first: Value, second: Value | None = None, step: Value
 
 @native(enumerate, kinds=Kind.NUMBER)
 def make_enumerate(t: Tracer, iterable: Value, start: Value = _ZERO) -> Value:
-    if getattr(iterable, "kind", None) is iteration.GENERATOR:
+    if getattr(iterable, "kind", None) is iteration.GENERATOR or isinstance(iterable, Instance):
         return t.invoke(_enumerate_lazily, iterable, start)
     return iteration.new_iterator(t, enumerate, iterable, start)
 
@@ -121,10 +122,17 @@ def _stop_iteration(t: Tracer) -> Value:
     t.fail()
 
 
+@as_primitive
+def _is_instance(t: Tracer, value: Value) -> Value:
+    return constant(isinstance(value, Instance))
+
+
 @implements(next, kinds=Kind.NUMBER)
 def next_(iterator: Iterator[Any], default: Any = ABSENT) -> Any:
     if isinstance(iterator, (np.ndarray, list, tuple, range)):
         raise TypeError
+    if _is_instance(iterator) and not isinstance(iterator, SequenceIterator):
+        unsupported("`next` of an object that the function has made")
     for item in iterator:
         return item
     if default is ABSENT:
@@ -132,8 +140,26 @@ def next_(iterator: Iterator[Any], default: Any = ABSENT) -> Any:
     return default
 
 
+class SequenceIterator:
+    """Unlike a generator, it can be taken up again after `next` or a `break`."""
+
+    def __init__(self, sequence: Any) -> None:
+        self._sequence, self._position, self._has_ended = sequence, 0, False
+
+    def __iter__(self) -> Iterator[Any]:
+        while not self._has_ended and self._position < len(self._sequence):
+            self._position += 1
+            yield self._sequence[self._position - 1]
+        self._has_ended = True
+
+
 @implements(iter, kinds=Kind.NUMBER)
-def iter_(iterable: Iterable[Any]) -> Iterator[Any]:
+def iter_(iterable: Iterable[Any]) -> Any:
+    is_long = isinstance(iterable, (np.ndarray, range, list)) and not is_constant(len(iterable))
+    return SequenceIterator(iterable) if is_long else _each(iterable)
+
+
+def _each(iterable: Iterable[Any]) -> Iterator[Any]:
     for item in iterable:  # noqa: UP028
         yield item
 

@@ -60,6 +60,10 @@ def _end_to_end(rows: Any) -> Vector:
 def concatenate(arrays: Any, /, axis: Any = 0, *, dtype: Any = None) -> Vector:
     if _is_packed(arrays) and dtype is None and axis in (0, -1, None):
         return _end_to_end(arrays)
+    if isinstance(arrays, np.ndarray) and arrays.ndim > 1 and dtype is None and axis == 0:
+        if not len(arrays):
+            raise ValueError
+        return arrays.copy().reshape((len(arrays) * arrays.shape[1], *arrays.shape[2:]))
     if axis is None:
         return _joined_flat(_parts(arrays), dtype)
     parts = [np.asarray(part) for part in _parts(arrays)]

@@ -16,7 +16,7 @@ from axiswise.types import STORABLE
 @implements(dict, kinds=STORABLE)
 def make_dict(source: Any = None, /, **more: Any) -> dict[Any, Any]:
     if source is None:
-        return {**more}
+        return {**more} if more else {}
     return {**(source if isinstance(source, dict) else {key: value for key, value in source}), **more}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from axiswise.errors import Unsupported
 from axiswise.frontend import attributes, lists, numbers, operators, ufuncs
 from axiswise.frontend.captures import is_library_class
-from axiswise.frontend.classes import special
+from axiswise.frontend.classes import python_class, special
 from axiswise.frontend.dtypes import VARIABLE, constant, known, python_type, register_type, storage_type
 from axiswise.frontend.float_errors import in_routine
 from axiswise.frontend.registry import STATIC, native
@@ -125,7 +125,7 @@ def type_of(t: Tracer, value: Value) -> Value:
     if is_library_class(kind := attributes.type_of(t, value)) and not t.in_library:
         raise Unsupported(f"the type of a {kind.__name__}")
     if isinstance(value, Instance):
-        return value.kind
+        return value.kind if kind is python_class(t, value.kind) else Static(kind)
     source = value.source if isinstance(value, Captured) else t.captures.records.get(value)
     if source is None and isinstance(value, Tuple) and value.kind is not tuple:
         raise Unsupported("the type of this named tuple", "use `isinstance`")

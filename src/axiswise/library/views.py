@@ -16,6 +16,7 @@ from axiswise.frontend.primitives import (
     is_constant,
     pinned,
     primitive,
+    rarely,
     unsupported,
 )
 from axiswise.frontend.registry import implements, static
@@ -157,8 +158,8 @@ def squeeze(a: Any, axis: Any = None) -> Vector:
             if length != 1:
                 raise ValueError
         elif axis is not None or not is_constant(length) or length != 1:
-            if axis is None and length == 1:
-                unsupported("`squeeze` of an axis whose length is 1 only at run time", "name the axis")
+            if axis is None and rarely(f"a squeeze of axis {number} of {a.ndim}", length == 1):
+                return squeeze(squeeze(a, number))
             kept.append(number)
     return _rearranged(a, tuple(kept))
 

@@ -8,6 +8,7 @@ from axiswise.frontend.primitives import Vector, pinned, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import checked_axis, flattened
 from axiswise.library.order.sorting import sorted_values, sorting_order, taken
+from axiswise.numpy_release import UNIQUE_INVERSE_KEEPS_RANK
 from axiswise.types import Kind
 
 
@@ -22,7 +23,7 @@ def unique(
     equal_nan: bool = True,
 ) -> Any:
     if axis is not None and (np.ndim(ar) != 1 or checked_axis(axis, 1)):
-        unsupported("the unique rows or columns of an array")
+        return _unique_rows(np.asarray(ar), axis, return_index, return_inverse, return_counts)
     x = flattened(ar)
     order = sorting_order(x) if _is_wanted(return_index) or _is_wanted(return_inverse) else None
     ascending = sorted_values(x) if order is None else taken(x, order)
@@ -73,6 +74,35 @@ def unique_inverse(x: Any) -> Any:
 @implements(np.unique_all)
 def unique_all(x: Any) -> Any:
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
+
+
+def _unique_rows(a: Vector, axis: Any, wants_index: bool, wants_inverse: bool, wants_counts: bool) -> Any:
+    if (
+        a.ndim != 2
+        or a.size == 0
+        or np.isnan(a).any()
+        or (_is_wanted(wants_inverse) and UNIQUE_INVERSE_KEEPS_RANK)
+    ):
+        unsupported("the unique rows or columns of anything but a matrix of numbers")
+    is_down = checked_axis(axis, 2) == 0
+    rows = a if is_down else a.T
+    order = np.arange(len(rows))
+    for column in range(rows.shape[1] - 1, -1, -1):
+        order = taken(order, sorting_order(taken(rows[:, column], order)))
+    is_first = np.ones(len(rows), np.bool_)
+    for i in range(1, len(rows)):
+        is_first[i] = (rows[order[i]] != rows[order[i - 1]]).any()
+    firsts = order[is_first]
+    results: tuple[Any, ...] = (rows[firsts] if is_down else rows[firsts].T,)
+    if _is_wanted(wants_index):
+        results += (firsts,)
+    if _is_wanted(wants_inverse):
+        groups = np.empty(len(rows), np.int64)
+        groups[order] = np.cumsum(is_first) - 1
+        results += (groups,)
+    if _is_wanted(wants_counts):
+        results += (np.diff(np.append(np.flatnonzero(is_first), len(rows))),)
+    return results if len(results) > 1 else results[0]
 
 
 def _is_wanted(flag: Any) -> bool:
