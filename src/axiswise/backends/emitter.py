@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from axiswise.backends.llvm import UNLIKELY, FunctionWriter, literal, spell, suffix
 from axiswise.ir.nodes import (
+    TRUE,
     Block,
     Const,
     Exit,
@@ -86,7 +87,14 @@ class Emitter(ABC):
         """A uniform value is spread over the lanes where it is made, and not in each loop that uses it."""
         self.names[value] = parts
         if value in self._meets_lanes:
-            self._splats[value] = self.w.splat(parts[0], value.type, self.width)
+            self._splats[value] = self._splat(parts[0], value.type)
+
+    def _splat(self, value: str, type: Type) -> str:
+        vector = self.w.splat(value, type, self.width)
+        return self.w.widen(vector, self.width) if type is BOOL else vector
+
+    def _held(self, type: Type, width: int) -> Type:
+        return self.w.flag if type is BOOL and width > 1 else type
 
     def width_of(self, value: Value) -> int:
         return self.width if value in self.varying else 1
@@ -97,36 +105,46 @@ class Emitter(ABC):
     def spread(self, value: Value) -> Parts:
         """The value in every lane."""
         if isinstance(value, Const):
-            return [literal(value, self.width)] * self.part_count
+            held = self._held(value.type, self.width)
+            return [
+                literal(value if held is value.type else Const(held, -value.value), self.width)
+            ] * self.part_count
         if value in self.varying or self.lanes == 1:
             return self.names[value]
-        splat = self._splats.get(value) or self.w.splat(self.uniform(value), value.type, self.width)
+        splat = self._splats.get(value) or self._splat(self.uniform(value), value.type)
         return [splat] * self.part_count
 
     def shaped_like(self, value: Value, model: Value) -> Parts:
         return self.spread(value) if model in self.varying else [self.uniform(value)]
 
     def _variables(self, model: Value) -> Parts:
-        count = self.part_count if model in self.varying else 1
-        return [self.w.variable(spell(model.type, self.width_of(model))) for _ in range(count)]
+        count, width = self.part_count if model in self.varying else 1, self.width_of(model)
+        return [self.w.variable(spell(self._held(model.type, width), width)) for _ in range(count)]
 
     def _read(self, variables: Parts, type: Type, width: int) -> Parts:
-        return [self.w.let(f"load {spell(type, width)}, ptr {variable}") for variable in variables]
+        return [
+            self.w.let(f"load {spell(self._held(type, width), width)}, ptr {variable}")
+            for variable in variables
+        ]
 
     def _write(self, variables: Parts, values: Parts, type: Type, width: int) -> None:
         for variable, value in zip(variables, values, strict=True):
-            self.w.do(f"store {spell(type, width)} {value}, ptr {variable}")
+            self.w.do(f"store {spell(self._held(type, width), width)} {value}, ptr {variable}")
 
     # Masks.
 
+    def _lanes(self) -> Parts:
+        return self.mask or self.spread(TRUE)
+
     def active(self) -> Parts:
-        return self.mask or [literal(Const(BOOL, True), self.width)] * self.part_count
+        """As LLVM's instructions take them."""
+        return [self.w.narrow(part, self.width) for part in self._lanes()]
 
     def _mask_variables(self) -> Parts:
-        return [self.w.variable(spell(BOOL, self.width)) for _ in range(self.part_count)]
+        return [self.w.variable(spell(self.w.flag, self.width)) for _ in range(self.part_count)]
 
     def _combine(self, name: str, *masks: Parts) -> Parts:
-        return [self.w.primitive(name, BOOL, BOOL, args, self.width) for args in zip(*masks, strict=True)]
+        return [self.w.logic(name, args, self.width) for args in zip(*masks, strict=True)]
 
     def _among_active(self, flags: Parts) -> Parts:
         return self._combine("and", self.mask, flags) if self.mask else flags
@@ -134,15 +152,15 @@ class Emitter(ABC):
     def any_lane(self, mask: Parts) -> str:
         union = mask[0]
         for part in mask[1:]:
-            union = self.w.primitive("or", BOOL, BOOL, (union, part), self.width)
-        return self.w.any_true(union, self.width)
+            (union,) = self._combine("or", [union], [part])
+        return self.w.any_true(self.w.narrow(union, self.width), self.width)
 
     def _next_stop(self, target: _Stop | None = None) -> str:
         return next(stop.label for stop in reversed(self._stops) if stop.may_wait or stop is target)
 
     def _require_lanes(self) -> None:
         if self.may_be_empty:
-            self.w.leave_if(self.w.let(f"xor i1 {self.any_lane(self.active())}, true"), self._next_stop())
+            self.w.leave_if(self.w.let(f"xor i1 {self.any_lane(self._lanes())}, true"), self._next_stop())
             self.may_be_empty = False
 
     def _needs_lanes(self, statement: Statement) -> bool:
@@ -199,7 +217,16 @@ class Emitter(ABC):
         if op.name in IMPURE:
             return self.access(op)
         columns = zip(*(self.shaped_like(arg, op.result) for arg in op.args), strict=True)
-        return [self.compute(op, args) for args in columns]
+        return [self._on_held(op, args) for args in columns]
+
+    def _on_held(self, op: Op, args: Sequence[str]) -> str:
+        w, width = self.w, self.width_of(op.result)
+        if op.result.type is BOOL and op.name in ("and", "or", "xor", "not"):
+            return w.logic(op.name, args, width)
+        args = [
+            w.narrow(it, width) if arg.type is BOOL else it for it, arg in zip(args, op.args, strict=True)
+        ]
+        return w.widen(self.compute(op, args), width) if op.result.type is BOOL else self.compute(op, args)
 
     def _holds_anywhere(self, flag: Value) -> str:
         if flag in self.varying:
@@ -246,7 +273,7 @@ class Emitter(ABC):
         if is_varying and not only_exits:
             self.may_be_empty = True
         else:
-            taken = self.any_lane(self.active()) if is_varying else self.uniform(when.condition)
+            taken = self.any_lane(self._lanes()) if is_varying else self.uniform(when.condition)
             then = w.name()
             w.do(f"br i1 {taken}, label {then}, label {after}{UNLIKELY * only_exits}")
             w.place(then)
@@ -289,11 +316,11 @@ class Emitter(ABC):
         for param, slot, arg in zip(jump.target.params, stop.slots, jump.args, strict=True):
             values, width = self.shaped_like(arg, param), self.width_of(param)
             if self.mask and width > 1 and stop.may_wait and not is_first:
-                columns = zip(self.mask, values, self._read(slot, param.type, width), strict=True)
-                values = [self.w.select(flags, new, old, param.type, width) for flags, new, old in columns]
+                columns = zip(self.active(), values, self._read(slot, param.type, width), strict=True)
+                values = [self.w.select(*column, self._held(param.type, width), width) for column in columns]
             self._write(slot, values, param.type, width)
         if stop.arrived:
-            union = self._combine("or", self._read(stop.arrived, BOOL, self.width), self.active())
+            union = self._combine("or", self._read(stop.arrived, BOOL, self.width), self._lanes())
             self._write(stop.arrived, union, BOOL, self.width)
         self.w.go(self._next_stop(stop))
 
@@ -306,7 +333,7 @@ class Emitter(ABC):
             for param, slot, value in zip(params, slots, values, strict=True):
                 self._write(slot, self.shaped_like(value, param), param.type, self.width_of(param))
             if mask_slot:
-                self._write(mask_slot, self.active(), BOOL, self.width)
+                self._write(mask_slot, self._lanes(), BOOL, self.width)
             w.go(head)
 
         head = w.name()

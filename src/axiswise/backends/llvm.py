@@ -49,6 +49,8 @@ class FunctionWriter:
         self.allocas: list[str] = []
         self.lines: list[str] = []
         self._count = 0
+        self.flag = BOOL  # The type in which a vector holds each of its flags. See `widen`.
+        self._narrowed: dict[str, str] = {}  # In this block.
 
     def name(self) -> str:
         self._count += 1
@@ -69,6 +71,7 @@ class FunctionWriter:
 
     def place(self, label: str) -> None:
         self.lines.append(f"{label[1:]}:")
+        self._narrowed.clear()
 
     def go(self, label: str) -> None:
         self.do(f"br label {label}")
@@ -158,6 +161,36 @@ class FunctionWriter:
         body = f"%r = select {flags} %c, {kind} %a, {kind} %b\nret {kind} %r"
         self.declarations[f"define {header} {{\n{body}\n}}"] = None
         return self.let(f"call {kind} @{name}({flags} {condition}, {kind} {yes}, {kind} {no})")
+
+    def widen(self, flags: str, width: int) -> str:
+        """Flags as the signs of whole lanes, which is how a processor with no mask registers uses them.
+
+        Between blocks LLVM would pack them into half a register. The call hides this from its combiner.
+        """
+        if self.flag is BOOL or width == 1:
+            return flags
+        narrow, wide, name = spell(BOOL, width), spell(self.flag, width), f"widen.{suffix(self.flag, width)}"
+        body = f"%r = sext {narrow} %c to {wide}\nret {wide} %r"
+        self.declarations[
+            f"define internal {wide} @{name}({narrow} %c) alwaysinline {_PURE} {{\n{body}\n}}"
+        ] = None
+        self._narrowed[held := self.let(f"call {wide} @{name}({narrow} {flags})")] = flags
+        return held
+
+    def narrow(self, held: str, width: int) -> str:
+        if self.flag is BOOL or width == 1:
+            return held
+        return self._narrowed.get(held) or self.let(
+            f"icmp slt {spell(self.flag, width)} {held}, zeroinitializer"
+        )
+
+    def logic(self, name: str, held: Sequence[str], width: int) -> str:
+        """`and`, `or`, `xor` or `not` of flags. Within a block, LLVM's combiner may see them."""
+        if width > 1 and not all(it in self._narrowed for it in held):
+            return self.primitive(name, self.flag, self.flag, held, width)
+        return self.widen(
+            self.primitive(name, BOOL, BOOL, [self.narrow(it, width) for it in held], width), width
+        )
 
     def intrinsic(self, name: str, type: Type, width: int, *args: str, flag: bool = False) -> str:
         kind = spell(type, width)

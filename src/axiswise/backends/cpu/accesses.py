@@ -12,7 +12,7 @@ from axiswise.backends.cpu.shuffles import Shuffler
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, literal, spell, suffix
 from axiswise.ir.memory import nesting
-from axiswise.ir.nodes import ONE, Const, Kernel, Loop, Op, Operand, Value, defined_within, operations
+from axiswise.ir.nodes import ONE, TRUE, Const, Kernel, Loop, Op, Operand, Value, defined_within, operations
 from axiswise.ir.types import BOOL, I32, I64, PTR, Type
 from axiswise.plan.schedule import Schedule
 from axiswise.plan.streaming import CACHE_LINE
@@ -44,6 +44,7 @@ class Accesses:
         self.short_fibers = {op.args[0] for op in accesses if op.args[1] == ONE} - self.packed_rows.keys()
         self.tables: set[Value] = {op.result for op in operations(kernel.body, "table")}
         self.views: dict[Value, Fields] = {}
+        self.spare = self.w.variable("i64")  # Where idle lanes scatter to, and gather from.
         self.prefetched: set[tuple[Value, Value | None]] = set()
         self.sums: dict[Value, tuple[Value, ...]] = {
             op.result: op.args for op in operations(kernel.body, "add")
@@ -93,7 +94,7 @@ class Accesses:
         for number, part in enumerate(parts):
             lanes = ", ".join(f"i64 {number * width + lane}" for lane in range(width))
             expected = w.let(f"add {vector} {w.splat(first, I64, width)}, <{lanes}>")
-            gaps.append(w.let(f"icmp ne {vector} {part}, {expected}"))
+            gaps.append(w.widen(w.let(f"icmp ne {vector} {part}, {expected}"), width))
         is_dense = w.let(f"icmp eq i64 {view[BatchView.ROW_STRIDE]}, {size}")
         are_adjacent = w.select(self.emitter.any_lane(gaps), "false", is_dense, BOOL, 1)
         return are_adjacent, self.advance(view[BatchView.ADDRESS], first, size)
@@ -232,6 +233,9 @@ class Accesses:
         w, width, vector = self.w, self.width, spell(type, self.width)
         types, loaded = f"{suffix(type, width)}.{suffix(PTR, width)}", []
         for part, (address, flags) in enumerate(zip(addresses, self.emitter.active(), strict=True)):
+            if self.emitter.mask and not self.has_mask_registers:  # Or LLVM would branch for each lane.
+                address = w.select(flags, address, w.splat(self.spare, PTR, width), PTR, width)
+                flags = literal(TRUE, width)
             where = (spell(PTR, width), address), ("i32", "1"), (spell(BOOL, width), flags)
             if values:
                 w.call("void", f"llvm.masked.scatter.{types}", (vector, values[part]), *where)

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from axiswise.backends.cpu import loop_calls
 from axiswise.backends.cpu.accesses import Accesses, Fields
+from axiswise.backends.cpu.jit import Processor
 from axiswise.backends.cpu.layout import EXITED_LANES, ROOM_OFFSET, VIEWS, BatchView, Context, Slot, Status
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, spell
@@ -23,17 +24,19 @@ from axiswise.ir.nodes import (
     operations,
 )
 from axiswise.ir.ranges import Ranges
-from axiswise.ir.types import BOOL, F64, I64, PTR
+from axiswise.ir.types import BOOL, F64, I32, I64, PTR
 from axiswise.plan.schedule import LONGEST_ARRAY, Schedule
 
 _LONGEST_ON_STACK = 32  # LLVM can keep such an array in registers.
 
 
 class CpuKernel(Emitter):
-    def __init__(self, kernel: Kernel, schedule: Schedule, longest: int, *, has_mask_registers: bool) -> None:
+    def __init__(self, kernel: Kernel, schedule: Schedule, longest: int, processor: Processor) -> None:
         super().__init__(kernel, schedule.width, schedule.parts, Ranges(kernel, longest))
-        self.kernel, self.longest, self.has_mask_registers = kernel, longest, has_mask_registers
-        self.accesses = Accesses(self, kernel, schedule, has_mask_registers=has_mask_registers)
+        self.kernel, self.longest, self.has_mask_registers = kernel, longest, processor.has_mask_registers
+        if not self.has_mask_registers and self.lanes > 1:
+            self.w.flag = I64 if schedule.width * 8 == processor.vector_size else I32
+        self.accesses = Accesses(self, kernel, schedule, has_mask_registers=self.has_mask_registers)
         self.sums: set[Value] = {op.result for op in operations(kernel.body, "add", "sub")}
         self.measured = Origins(kernel.body).touched(kernel.body, "room")
         self.context_words = VIEWS + len(BatchView) * len(kernel.operands)
@@ -99,10 +102,10 @@ class CpuKernel(Emitter):
     def exit(self, statement: Exit) -> None:
         """The whole gang stops. The driver marks these lanes, and runs it again without them."""
         w, mark = self.w, statement.site + 1
-        for part in range(self.part_count):
+        for part, flags in enumerate(self.active()):
             bits = "-1"
             if self.mask:
-                bits = w.let(f"bitcast {spell(BOOL, self.width)} {self.mask[part]} to i{self.width}")
+                bits = w.let(f"bitcast {spell(BOOL, self.width)} {flags} to i{self.width}")
                 bits = w.let(f"zext i{self.width} {bits} to i64")
             self.set_field(EXITED_LANES + part, bits)
         if statement.length:

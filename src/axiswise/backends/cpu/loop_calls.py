@@ -32,7 +32,7 @@ def call(emitter: Emitter, op: Op) -> Parts:
     # An idle lane may hold anything, on which the loop could take very long, or complain.
     word, left, head, end = f"i{lanes}", w.variable(f"i{lanes}", ", align 8"), w.name(), w.name()
     active = "0"
-    for part, flags in enumerate(emitter.mask):
+    for part, flags in enumerate(emitter.active()):
         bits = w.let(f"bitcast {spell(BOOL, width)} {flags} to i{width}")
         bits = w.let(f"zext i{width} {bits} to {word}") if lanes > width else bits
         active = w.let(f"or {word} {active}, {w.let(f'shl {word} {bits}, {part * width}')}")

@@ -94,7 +94,7 @@ def _compile(source: Optimizer, schedule: Schedule, bound: int) -> _Image:
     from axiswise.backends.cpu.kernel import CpuKernel  # A warm start does without the emitter.
 
     kernel = source.optimized(bound, side_by_side=schedule.lanes > 1)
-    emitter = CpuKernel(kernel, schedule, bound, has_mask_registers=jit.processor().has_mask_registers)
+    emitter = CpuKernel(kernel, schedule, bound, jit.processor())
     text = emitter.text()
     packed_text = zlib.compress(text.encode(), level=1)
     if twin := _PROGRAMS.get(packed_text):
