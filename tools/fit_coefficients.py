@@ -127,11 +127,10 @@ def exponential_fits() -> Iterator[Fit]:
         "EXPM1", "expm1(r) = r + r**2 / 2 + r**3 P(r)",
         lambda r: (mp.expm1(r) - r - r**2 / 2) / r**3, lambda r: r**3 / mp.expm1(r), (-reach, reach), 10, 5,
     )  # fmt: skip
-    for name, double_terms, single_terms in ("EXP2", 11, 6), ("EXP2_SHORT", 7, 0):
-        yield Fit(
-            name, "2**r = 1 + r P(r)",
-            lambda r: (2**r - 1) / r, lambda r: r / 2**r, (-0.5, 0.5), double_terms, single_terms,
-        )  # fmt: skip
+    yield Fit(
+        "EXP2", "2**r = 1 + r P(r)",
+        lambda r: (2**r - 1) / r, lambda r: r / 2**r, (-0.5, 0.5), 11, 6,
+    )  # fmt: skip
     yield odd_fit("SINH", mp.sinh, reach, 5, 3)
     yield Fit(
         "COSH", "cosh(r) = 1 + r**2 P(r**2)",
@@ -156,11 +155,7 @@ def logarithm_fits() -> Iterator[Fit]:
     )  # fmt: skip
     yield Fit(
         "LOG_LONG", "log((1 + s) / (1 - s)) = 2 s + s**3 P(s**2)",
-        lambda z: (ratio(z) - 2) / z, lambda z: z / 2, squares, 9, paired_terms=1,
-    )  # fmt: skip
-    yield Fit(
-        "LOG2_SHORT", "log2((1 + s) / (1 - s)) = s P(s**2)",
-        lambda z: ratio(z) / mp.ln2, lambda z: mp.ln2 / 2, squares, 5,
+        lambda z: (ratio(z) - 2) / z, lambda z: z / 2, squares, 9, 5, paired_terms=1,
     )  # fmt: skip
     yield Fit(
         "INVERSE_CBRT", "1 / cbrt(1 + f) = P(f)",
@@ -265,7 +260,7 @@ def assignment(name: str, rows: Sequence[str]) -> str:
 
 
 def render_fit(fit: Fit) -> str:
-    rows, errors, low = [], [], ""
+    rows, errors, lows = [], [], []
     for terms, bits in (fit.single_terms, SINGLE), (fit.double_terms, DOUBLE):
         if terms:
             coefficients, error = solve(fit, terms, bits)
@@ -273,7 +268,8 @@ def render_fit(fit: Fit) -> str:
             rows.append(row(high_words, bits))
             errors.append(f"2**{float(mp.log(error, 2)):.1f}")
             if fit.paired_terms:
-                low = assignment(f"{fit.name}_LOW", [row(low_words[-fit.paired_terms :], bits)])
+                lows.append(row(low_words[-fit.paired_terms :], bits))
+    low = assignment(f"{fit.name}_LOW", lows) if lows else ""
     return f"# {fit.meaning}. Error {', '.join(errors)}.\n{assignment(fit.name, rows)}{low}"
 
 

@@ -10,6 +10,7 @@ import pytest
 from oracle import DTYPES
 
 import axiswise as aw
+from axiswise.backends.cuda.launch import GridLaunch
 from axiswise.backends.cuda.program import program_for
 from axiswise.ir.nodes import Const, Kernel, Op, Operand, Var
 from axiswise.ir.primitives import COMPARISONS, OVERFLOW_TESTS
@@ -19,12 +20,15 @@ from benchmarks import workloads
 from benchmarks.suites import expressions, fibers
 
 
+def tool(name):
+    folders = [] if shutil.which(name) else pytest.importorskip("nvidia.cu13").__path__
+    return shutil.which(name, path=os.pathsep.join(f"{it}/bin" for it in folders) or None)
+
+
 @pytest.fixture(scope="module")
 def assemble(tmp_path_factory):
     """Gives what `ptxas` reports for sm_80 and sm_90."""
-    folders = [] if shutil.which("ptxas") else pytest.importorskip("nvidia.cu13").__path__
-    ptxas = shutil.which("ptxas", path=os.pathsep.join(f"{it}/bin" for it in folders) or None)
-    source = tmp_path_factory.mktemp("ptx") / "kernel.ptx"
+    ptxas, source = tool("ptxas"), tmp_path_factory.mktemp("ptx") / "kernel.ptx"
 
     def run(ptx):
         assert not re.search(r"\b(add|sub|mul)\.f(32|64)|\.approx|\.ftz|\.full", ptx), "rounding is left open"
@@ -47,7 +51,7 @@ def ptx_of(call):
     return [run.assembly for run in runs]
 
 
-NUMBERS = [type for type in Type if type not in (BOOL, PTR)]
+NUMBERS = [type for type in Type if type not in (BOOL, PTR) and not type.is_complex]
 ON_FLOATS = {1: "neg abs sqrt floor ceil trunc rint byteswap", 2: "add sub mul div copysign", 3: "fma"}
 ON_INTEGERS = {1: "neg abs not popcount leading_zeros", 2: "add sub mul quot rem min max and or xor shl shr"}
 
@@ -128,3 +132,44 @@ def test_the_expressions_do_not_spill_and_stream_16_bytes_at_a_time(assemble, ca
         workloads.transcendental,
     ):
         assert len(re.findall(r"ld\.global\S*\.(v4\.b32|v2\.b64)", first)) >= len(arrays)
+
+
+def innermost_loops(folder, function, x, axis, *args):
+    """The names of the instructions in each, in the machine code for sm_90."""
+    (ptx,) = ptx_of(lambda: aw.apply_along_axis(function, axis, x, *args))
+    (folder / "k.ptx").write_text(ptx)
+    subprocess.run([tool("ptxas"), "-arch=sm_90", "k.ptx", "-o", "k.cubin"], cwd=folder, check=True)
+    listing = subprocess.check_output([tool("nvdisasm"), "-c", "k.cubin"], cwd=folder, text=True)
+    loops = re.findall(
+        r"^(\.L_x_\d+):\n((?:(?!^\.L_x_).)*?BRA[^\n]*\(\1\))", listing, re.DOTALL | re.MULTILINE
+    )
+    return [re.findall(r"\*/\s+(?:@!?\w+ )?([A-Z0-9]+)", body) for _, body in loops]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_recurrence_takes_few_instructions_an_element(tmp_path, axis):
+    loops = innermost_loops(tmp_path, workloads.ewma, np.ones((256, 256), np.float32), axis, 0.1)
+    (steps,) = [loop for loop in loops if "FMUL" in loop]
+    assert steps.count("FADD") == 4 and len(steps) <= 4 * 12
+    fetches = [loop for loop in loops if loop.count("LDG") > 1]
+    assert fetches and all(len(loop) <= 6 * loop.count("LDG") for loop in fetches)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_running_sums_stay_in_registers(tmp_path, axis):
+    loops = innermost_loops(tmp_path, np.sum, np.ones((256, 256), np.float32), axis)
+    reading = [loop for loop in loops if "FADD" in loop and {"LDG", "LDS"} & set(loop)]
+    assert reading and not any({"LDL", "STL"} & set(loop) for loop in reading)
+
+
+def test_a_power_of_singles_takes_no_doubles():
+    x = np.ones((64, 64), np.float32)
+    (ptx,) = ptx_of(lambda: (aw.lazy(x) ** x).eval())
+    assert "fma.rn.f32" in ptx and "f64" not in ptx
+
+
+def test_four_blocks_fit_a_multiprocessor(monkeypatch):
+    sizes, start = [], GridLaunch.__post_init__
+    monkeypatch.setattr(GridLaunch, "__post_init__", lambda it: start(it) or sizes.append(it.grid))
+    ptx_of(lambda: aw.apply_along_axis(workloads.fill_gaps, 1, np.ones((300, 120), np.float32)))
+    assert sizes and all(4 * 128 * shared // threads <= 227 << 10 for _, threads, shared in sizes)

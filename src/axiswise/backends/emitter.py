@@ -6,7 +6,7 @@ the end of their block, and code that would be unsafe or slow with no lane activ
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from axiswise.backends.llvm import UNLIKELY, FunctionWriter, literal, spell, suffix
@@ -329,27 +329,38 @@ class Emitter(ABC):
         slots = [self._variables(param) for param in params]
         mask_slot = self._mask_variables() if self.uniformity.loses_lanes(loop) else None
 
-        def go_round(values: list[Value]) -> None:
+        def carry(values: list[Value]) -> None:
             for param, slot, value in zip(params, slots, values, strict=True):
                 self._write(slot, self.shaped_like(value, param), param.type, self.width_of(param))
             if mask_slot:
                 self._write(mask_slot, self._lanes(), BOOL, self.width)
-            w.go(head)
+
+        def one_round(body: Region) -> None:
+            for param, slot in zip(params, slots, strict=True):
+                self.names[param] = self._read(slot, param.type, self.width_of(param))
+            if mask_slot:
+                self.mask = self._read(mask_slot, BOOL, self.width)
+            self.region(body)
+            if not is_closed(body):
+                self._require_lanes()
+                self.before_next_round(loop)
+                following = Var(loop.index.type)
+                self.names[following] = [w.let(f"add nuw nsw i64 {self.uniform(loop.index)}, 1")]
+                carry([following, *loop.nexts])
 
         head = w.name()
         self.before_loop(loop)
-        go_round([Const(loop.index.type, 0), *loop.inits])
+        carry([Const(loop.index.type, 0), *loop.inits])
+        w.go(head)
         w.place(head)
-        for param, slot in zip(params, slots, strict=True):
-            self.names[param] = self._read(slot, param.type, self.width_of(param))
-        if mask_slot:
-            self.mask = self._read(mask_slot, BOOL, self.width)
         self.loops.append(loop)
-        self.region(loop.body)
-        if not is_closed(loop.body):
-            self._require_lanes()
-            self.before_next_round(loop)
-            following = Var(loop.index.type)
-            self.names[following] = [w.let(f"add nuw nsw i64 {self.uniform(loop.index)}, 1")]
-            go_round([following, *loop.nexts])
+        if is_closed(loop.body):
+            one_round(loop.body)
+        else:
+            self.repeat(loop, one_round, head)
         self.loops.pop()
+
+    def repeat(self, loop: Loop, one_round: Callable[[Region], None], head: str) -> None:
+        """Emits some rounds, and a jump back to the loop's `head`."""
+        one_round(loop.body)
+        self.w.go(head)

@@ -21,7 +21,7 @@ TRANSPOSED_BLOCK = 128  # The fibers' length where operands disagree about the c
 LARGEST_GATHER = 1 << 27  # Bytes of a reshaped operand that are copied at a time.
 _MOST_WINDOWS = 6  # More would leave shared memory for too few warps.
 _WINDOW = 32  # Elements, so that a warp moves one fiber's share with one instruction.
-_LONGEST_HELD = 512  # Bytes of a fiber that is kept whole, to serve several passes.
+_MOST_HELD = 400  # Bytes for one thread, with which four blocks fit a multiprocessor.
 
 
 class Way(Enum):
@@ -160,6 +160,8 @@ def _way_of_fiber(kernel: GpuProfile, i: int, *, is_along: bool, is_withheld: bo
     return Way.WINDOW
 
 
-def window_length(layout: Layout, passes: int) -> int:
-    is_held = passes > 1 and layout.rows * layout.item_size <= _LONGEST_HELD
-    return max(layout.rows if is_held else min(layout.rows, _WINDOW), 1)
+def window_lengths(layouts: Sequence[Layout], passes: Sequence[int]) -> list[int]:
+    """A fiber that is read in several passes is held whole, if that leaves room for enough blocks."""
+    sliding = [max(min(it.rows, _WINDOW), 1) for it in layouts]
+    held = [max(it.rows, 1) if count > 1 else length for it, count, length in zip(layouts, passes, sliding)]
+    return held if sum(it.item_size * length for it, length in zip(layouts, held)) <= _MOST_HELD else sliding

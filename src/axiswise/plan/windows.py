@@ -19,6 +19,7 @@ class Walk:
     window: int
     is_backward: bool = False
     behind: int = 0
+    step: int = 0  # From one round to the next.
 
 
 class Walks:
@@ -56,7 +57,8 @@ class Walks:
             is_backward = (steps[bunch[0]] or 0) < 0
             leads = [self._forms[op.args[1]].offset * (-1 if is_backward else 1) for op in bunch]
             self.of.update(
-                (op, Walk(window, is_backward, lead - min(leads))) for op, lead in zip(bunch, leads)
+                (op, Walk(window, is_backward, lead - min(leads), steps[op] or 0))
+                for op, lead in zip(bunch, leads)
             )
         return len(bunches) == 1 and len(bunches[0]) == len(ops)
 

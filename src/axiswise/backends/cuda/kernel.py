@@ -1,25 +1,50 @@
 """A kernel as a GPU function. Each thread, or each team of them, works through fibers a grid apart."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+
 from axiswise.backends.cuda.groups import Group
 from axiswise.backends.cuda.status import StatusRecord
-from axiswise.backends.cuda.windows import Window
+from axiswise.backends.cuda.windows import NOWHERE, Window
 from axiswise.backends.cuda.writer import GLOBAL, SHARED, GpuWriter
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, spell
 from axiswise.backends.work import NOT_RUN
 from axiswise.ir.memory import Origins, small_arrays, written_operands
-from axiswise.ir.nodes import Exit, Kernel, Loop, Op, Value, is_closed, operations, used_by, walk
+from axiswise.ir.nodes import (
+    Exit,
+    Kernel,
+    Loop,
+    Op,
+    Region,
+    Value,
+    When,
+    is_closed,
+    loops_in,
+    operations,
+    used_by,
+    walk,
+)
 from axiswise.ir.ranges import Ranges
 from axiswise.ir.teams import TEAM
 from axiswise.ir.types import BOOL, I32, I64, U8, U32, Type
 from axiswise.plan.gpu import NARROW_LIMIT, GpuSchedule, Way
 from axiswise.plan.windows import Walk, Walks
 
+_UNROLLED = 4
+_LARGEST_UNROLLED = 60  # Statements. Beside more, a look at the windows is little.
+
 
 def scratch_blocks(kernel: Kernel) -> list[Op]:
     """The `alloc`s that take global memory."""
     small = small_arrays(kernel)
     return [op for op in operations(kernel.body, "alloc") if op.result not in small]
+
+
+def _test_of_end(loop: Loop) -> When | None:
+    tests = {op.result for op in operations(loop.body, "ge") if op.args == (loop.index, loop.trips)}
+    return next((it for it in loop.body if isinstance(it, When) and it.condition in tests), None)
 
 
 class CudaKernel(Emitter):
@@ -41,6 +66,8 @@ class CudaKernel(Emitter):
         self.windows: dict[tuple[Value, int], Window] = {}
         self.walks: dict[Op, Walk] = {}
         self._choose_windows()
+        self._rows: dict[Op, str] = {}  # Variables for where the accesses of the loop at hand have just been.
+        self._are_in_windows = False
 
     def _choose_windows(self) -> None:
         """An operand that is written has one window, and nothing may go past it."""
@@ -49,7 +76,7 @@ class CudaKernel(Emitter):
         for op in operations(self.kernel.body, "load", "store"):
             pointer, found = op.args[0], walks.get(op)
             if is_written := pointer in self.written:
-                found = Walk(0, found.is_backward, found.behind) if found else Walk(0)
+                found = replace(found, window=0) if found else Walk(0)
             if not found or (position := self.positions.get(pointer, -1)) not in sliding:
                 continue
             self.walks[op] = found
@@ -185,6 +212,37 @@ class CudaKernel(Emitter):
     def before_loop(self, loop: Loop) -> None:
         pass
 
+    def repeat(self, loop: Loop, one_round: Callable[[Region], None], head: str) -> None:
+        """A round that looks at its windows is followed by as many as cannot miss them, several at a time."""
+        w, walking = self.w, [op for op in operations(loop.body, "load", "store") if op in self.walks]
+        is_plain = not loops_in(loop.body) and sum(1 for _ in walk(loop.body)) <= _LARGEST_UNROLLED
+        if loop.is_tiny or not (walking and is_plain and all(self.walks[op].step for op in walking)):
+            one_round(loop.body)
+            w.go_round(head, "full" if loop.is_tiny and is_plain else None)
+            return
+        self._rows = {op: w.variable(spell(w.count)) for op in walking}
+        for variable in self._rows.values():
+            w.set(variable, NOWHERE)
+        one_round(loop.body)
+        safe = [
+            self.windows[op.args[0], self.walks[op].window].steps_left(w.get(row), self.walks[op].step)
+            for op, row in self._rows.items()
+        ]
+        rest = loop.body
+        if loop.trips and (end := _test_of_end(loop)):  # These rounds come before it, and so leave it out.
+            left = w.compute("sub", self.uniform(loop.trips), self.uniform(loop.index), I64)
+            safe.append(
+                w.cast(w.compute("smin", w.compute("sub", left, 1, I64), NARROW_LIMIT, I64), I64, w.count, 1)
+            )
+            rest = [it for it in rest if it is not end]
+        fewest = reduce(partial(w.compute, "smin"), safe)
+        self._rows, self._are_in_windows = {}, True
+        with w.counting(_UNROLLED - 1, fewest, _UNROLLED, w.count, "disable"):
+            for _ in range(_UNROLLED):
+                one_round(rest)
+        self._are_in_windows = False
+        w.go_round(head, "disable")
+
     def before_next_round(self, loop: Loop) -> None:
         is_bounded = loop.brief or (loop.trips is not None and self.ranges[loop.trips][1] <= NARROW_LIMIT)
         if self.may_stop and not is_bounded:
@@ -222,12 +280,17 @@ class CudaKernel(Emitter):
         if position is None:
             start = w.let(f"addrspacecast ptr {self.uniform(pointer)} to {GLOBAL}")
             row_size = w.compute("mul", w.parameter("interleaved"), type.size)
-            return f"{GLOBAL} {w.advance(start, row, row_size)}"
+            return f"{GLOBAL} {w.step(start, row, row_size)}"
         if found := self.walks.get(op):
-            return f"{SHARED} {self.windows[pointer, found.window].place_of(row, found)}"
+            window = self.windows[pointer, found.window]
+            if not self._are_in_windows:
+                window.slide_to(row, found)
+            if op in self._rows:
+                w.set(self._rows[op], row)
+            return f"{SHARED} {window.place_of(row)}"
         count = I64 if self.kernel.operands[position].shared else w.count
         stride = w.parameter("row_stride", position, type=count)
-        address = w.advance(self.fibers[position], index if count is I64 else row, stride, count)
+        address = w.step(self.fibers[position], index if count is I64 else row, stride, count)
         promise = "" if pointer in self.written else ", !invariant.load !{}"
         return f"{GLOBAL} {address}, align {type.size if self.schedule.is_aligned else 1}{promise}"
 

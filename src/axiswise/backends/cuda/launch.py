@@ -13,7 +13,7 @@ from axiswise.backends.cuda.program import PtxProgram
 from axiswise.backends.cuda.scratch import Scratch
 from axiswise.backends.cuda.writer import Key
 from axiswise.ir.teams import TEAM
-from axiswise.plan.gpu import WARP, GpuSchedule, window_length
+from axiswise.plan.gpu import WARP, GpuSchedule, window_lengths
 from axiswise.plan.space import Layout, Space
 from axiswise.types import Array
 
@@ -77,9 +77,10 @@ class GridLaunch:
     def _tiles(self, words: dict[Key, int]) -> int:
         """The bytes of shared memory for one thread. An odd pitch puts each lane in a bank of its own."""
         end, share = 0, self.limits.shared_memory // WARP // (len(self.program.windows) or 1) - 16
-        for number, position in enumerate(self.program.windows):
-            layout = self.layouts[position]
-            length = min(window_length(layout, self.passes[position]), share // layout.item_size)
+        layouts = [self.layouts[position] for position in self.program.windows]
+        lengths = window_lengths(layouts, [self.passes[position] for position in self.program.windows])
+        for number, layout in enumerate(layouts):
+            length = min(lengths[number], share // layout.item_size)
             unit = max(layout.item_size, 4)
             pitch = (-(-length * layout.item_size // unit) | 1) * unit
             words |= {("window", number): length, ("pitch", number): pitch, ("tile", number): end}

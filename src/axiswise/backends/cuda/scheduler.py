@@ -7,7 +7,7 @@ has `@offered` reaches `@words` when the barrier opens.
 import re
 
 from axiswise.backends.cpu import jit
-from axiswise.backends.cuda.writer import SHARED
+from axiswise.backends.cuda.writer import GLOBAL, SHARED
 
 
 def _join(mask: str) -> str:
@@ -46,6 +46,13 @@ define internal {SHARED} @shared_memory() alwaysinline {{
   %address = load i64, ptr @shared
   %pointer = inttoptr i64 %address to {SHARED}
   ret {SHARED} %pointer
+}}
+define internal {GLOBAL} @wide_step({GLOBAL} %start, i32 %steps, i32 %stride) alwaysinline {{
+  %wide_steps = sext i32 %steps to i64
+  %wide_stride = sext i32 %stride to i64
+  %bytes = mul i64 %wide_steps, %wide_stride
+  %address = getelementptr i8, {GLOBAL} %start, i64 %bytes
+  ret {GLOBAL} %address
 }}
 declare void @leave()
 define internal void @suspend() alwaysinline {{
@@ -264,7 +271,9 @@ def on_host(kernel: str) -> str:
 
     A coroutine can suspend only in its own body, and only by way of its one end. So intrinsics are inlined.
     """
-    text = re.sub(r"declare .*@(llvm\.nvvm\.|shared_memory).*", "", kernel).replace("@llvm.nvvm.", "@nvvm.")
+    text = re.sub(r"declare .*@(llvm\.nvvm\.|shared_memory|wide_step).*", "", kernel).replace(
+        "@llvm.nvvm.", "@nvvm."
+    )
     text = re.sub(r"byval\(.*?\) align 8 ", "", text)
     header = re.compile(r"define \w+ void @(\w+)\((.*)\) nounwind.*")
     coroutines = "".join(_coroutine(*found) for found in header.findall(text))

@@ -14,7 +14,7 @@ from axiswise.plan.gpu import WARP
 from axiswise.plan.windows import Walk
 
 _IN_FLIGHT = 16  # Loads of one thread. With a thread for each fiber, fewer would leave the memory idle.
-_NOWHERE = -(1 << 29)  # A start from which every index misses.
+NOWHERE = -(1 << 29)  # A start from which every index misses.
 
 
 class Window:
@@ -36,10 +36,10 @@ class Window:
             w.call(SHARED, "shared_memory"), w.parameter("tile", self.number, type=I32), 1
         )
         self.tile = w.advance_shared(tiles, w.register("tid.x"), self.pitch)
-        w.set(self.start, _NOWHERE)
+        w.set(self.start, NOWHERE)
         w.set(self.valid, 0 if self.operand.is_result else self.rows)  # Beyond it there is nothing to fetch.
 
-    def place_of(self, index: str, walk: Walk) -> str:
+    def slide_to(self, index: str, walk: Walk) -> None:
         w = self.w
         misses = w.compute("icmp uge", w.compute("sub", index, w.get(self.start)), self.length)
         with w.only_if(misses, UNLIKELY):
@@ -51,6 +51,17 @@ class Window:
             w.set(self.start, start := w.select(is_whole, "0", w.compute("smax", start, 0), w.count, 1))
             with w.only_if(w.compute("icmp slt", start, w.get(self.valid))):
                 self._move("fetch")
+
+    def steps_left(self, index: str, step: int) -> str:
+        """How many steps on from `index` stay inside it. None do if `index` itself is outside."""
+        w = self.w
+        offset = w.compute("sub", index, w.get(self.start))
+        room = w.compute("sub", w.compute("sub", self.length, 1), offset) if step > 0 else offset
+        is_inside = w.both(w.compute("icmp ult", offset, self.length), w.compute("icmp sge", index, 0))
+        return w.select(is_inside, w.compute("udiv", room, abs(step)), "0", w.count, 1)
+
+    def place_of(self, index: str) -> str:
+        w = self.w
         offset = w.cast(w.compute("sub", index, w.get(self.start)), w.count, I32, 1)
         return w.advance_shared(self.tile, offset, self.operand.element.size)
 
@@ -113,16 +124,22 @@ def _mover(name: str, size: int, count_type: Type) -> dict[str, None]:
 def _copy(
     w: GpuWriter, name: str, size: int, memory: tuple[str, str], tile: tuple[str, str], count: str | None
 ) -> None:
-    """Each side is a pointer and a stride. No `count` is a warp's. The last element may go twice."""
-    word = f"i{8 * size}"
-    with w.counting(0, count or WARP, _IN_FLIGHT, I32, "disable") as first:
-        moves = []
-        for offset in range(_IN_FLIGHT):
-            at = w.compute("add nuw nsw", first, offset, I32)
-            at = w.compute("smin", at, w.compute("sub", count, 1, I32), I32) if count else at
-            far = f"{GLOBAL} {w.advance(memory[0], w.cast(at, I32, w.count, 1), memory[1])}"
-            near = f"{SHARED} {w.advance_shared(tile[0], at, tile[1])}"
-            source, target = (far, near) if name.startswith("fetch") else (near, far)
+    """Each side is a pointer and a stride. No `count` is a warp's."""
+    word, stride = f"i{8 * size}", w.cast(memory[1], w.count, I64, 1)
+
+    def move(first: str, together: int) -> None:
+        far, near = w.advance(memory[0], w.cast(first, I32, w.count, 1), memory[1]), tile[0]
+        near, moves = w.advance_shared(near, first, tile[1]), []
+        for _ in range(together):
+            sides = f"{GLOBAL} {far}", f"{SHARED} {near}"
+            source, target = sides if name.startswith("fetch") else sides[::-1]
             moves.append((w.let(f"load {word}, {source}, align {size}"), target))
+            far, near = w.advance(far, 1, stride, I64), w.advance_shared(near, 1, tile[1])
         for value, target in moves:
             w.do(f"store {word} {value}, {target}, align {size}")
+
+    whole = w.compute("and", count, -_IN_FLIGHT, I32) if count else str(WARP)
+    with w.counting(0, whole, _IN_FLIGHT, I32, "disable") as first:
+        move(first, _IN_FLIGHT)
+    with w.counting(whole, count or whole, 1, I32, "disable") as first:
+        move(first, 1)

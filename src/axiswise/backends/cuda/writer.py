@@ -44,6 +44,12 @@ class GpuWriter(FunctionWriter):
         a, b = (self.cast(str(factor), type or self.count, I64, 1) for factor in (steps, stride))
         return self.let(f"getelementptr i8, {GLOBAL} {pointer}, i64 {self.compute('mul nsw', a, b, I64)}")
 
+    def step(self, pointer: str, steps: str, stride: str, type: Type | None = None) -> str:
+        """`advance`, for a loop. There LLVM would widen the factors first, and multiply in 64 bits."""
+        if (type or self.count) is I64:
+            return self.advance(pointer, steps, stride, I64)
+        return self.call(GLOBAL, "wide_step", (GLOBAL, pointer), ("i32", steps), ("i32", stride))
+
     def advance_shared(self, pointer: str, steps: str | int, stride: str | int) -> str:
         return self.let(
             f"getelementptr i8, {SHARED} {pointer}, i32 {self.compute('mul nsw', steps, stride, I32)}"
@@ -68,10 +74,15 @@ class GpuWriter(FunctionWriter):
         self.leave_if(self.compute("icmp sge", index, stop, type), end)
         yield index
         self.set(counter, self.compute("add nsw", index, step, type), type)
-        node = "!0" if hint == "full" else "!1"
-        self.declarations[f'{node} = distinct !{{{node}, !{{!"llvm.loop.unroll.{hint}"}}}}'] = None
-        self.do(f"br label {head}, !llvm.loop {node}")
+        self.go_round(head, hint)
         self.place(end)
+
+    def go_round(self, head: str, hint: str | None) -> None:
+        node = "!0" if hint == "full" else "!1"
+        self.declarations[f'{node} = distinct !{{{node}, !{{!"llvm.loop.unroll.{hint or "disable"}"}}}}'] = (
+            None
+        )
+        self.do(f"br label {head}" + f", !llvm.loop {node}" * bool(hint))
 
     # The intrinsics, each of which the simulator defines too.
 

@@ -60,16 +60,16 @@ def log1p_of_pair(x: Pair, doublings: Number) -> Pair:
 
 
 def long_log(x: Number) -> Pair:
-    """The logarithm of a positive, finite float64 to 64 bits, for results that will be multiplied up."""
+    """The logarithm of a positive, finite float to 12 more bits, for results that will be multiplied up."""
     k, f = split_any(x)
-    s, s_low = divide((f, np.float64(0.0)), ordered_sum(2.0, f))
+    s, s_low = divide((f, f.dtype.type(0)), ordered_sum(2.0, f))
     square, square_low = exact_product(s, s)
     square_low = fma(s + s, s_low, square_low)
-    series, series_low = paired_polynomial(square, LOG_LONG, LOG_LONG_LOW)
-    series_low = fma(square_low, LOG_LONG[-2], series_low)
+    series, series_low = paired_polynomial(square, by_type(x, LOG_LONG), by_type(x, LOG_LONG_LOW))
+    series_low = fma(square_low, by_type(x, LOG_LONG)[-2], series_low)
     tail, tail_low = multiply(multiply((square, square_low), (s, s_low)), (series, series_low))
     high, low = ordered_sum(s + s, tail)
-    return add_multiple(k, LN2[1], (high, low + fma(s_low, 2.0, tail_low)))
+    return add_multiple(k, by_type(x, LN2), (high, low + fma(s_low, 2.0, tail_low)))
 
 
 def with_log_limits(x: Number, result: Number) -> Number:

@@ -4,17 +4,11 @@ import numpy as np
 
 from axiswise.frontend.primitives import Number, fma, is_constant, select
 from axiswise.frontend.registry import elementwise, implements
-from axiswise.library.transcendental.coefficients import EXP2_SHORT, LOG2_SHORT
 from axiswise.library.transcendental.exponential import exp_of_pair
 from axiswise.library.transcendental.floats import (
     INF,
     NAN,
-    at_least,
-    at_most,
-    polynomial,
-    power_of_two,
     scale,
-    split,
 )
 from axiswise.library.transcendental.logarithm import long_log
 from axiswise.library.transcendental.pairs import exact_product, normalized, rounded
@@ -22,15 +16,6 @@ from axiswise.types import is_float
 
 
 def _positive_power(x: Number, y: Number) -> Number:
-    if x.dtype == np.float32:
-        # Plain float64 has the extra digits, and room for every exponent.
-        k, f = split(np.float64(x))
-        s = f / (2.0 + f)
-        exponent = np.float64(y) * fma(s, polynomial(s * s, LOG2_SHORT), k)
-        exponent = at_most(at_least(exponent, -200.0), 200.0)
-        k = np.rint(exponent)
-        r = exponent - k
-        return np.float32(fma(polynomial(r, EXP2_SHORT), r, 1.0) * power_of_two(k))
     logarithm, logarithm_low = normalized(long_log(x))
     exponent, exponent_low = exact_product(logarithm, y)
     k, mantissa = exp_of_pair((exponent, fma(logarithm_low, y, exponent_low)))
