@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, select
+from axiswise.frontend.primitives import Number, fma, select
 from axiswise.frontend.registry import complex_elementwise
 from axiswise.library.complex.parts import from_parts
+
+_LEAST_FULL_SQUARE = 2.0**-960  # Above it, no part that matters has underflowed.
 
 
 @complex_elementwise(np.add)
@@ -71,6 +73,11 @@ def conjugate(z: Number) -> Number:
 
 @complex_elementwise(np.absolute)
 def absolute(z: Number) -> Number:
+    """Error: 1.5 ULP. Only a square that overflows or underflows needs the scaling in `hypot`."""
+    if z.dtype == np.complex128:
+        square = fma(z.real, z.real, z.imag * z.imag)
+        if (square > _LEAST_FULL_SQUARE) & (square < np.inf):
+            return np.sqrt(square)
     return np.hypot(z.real, z.imag)
 
 
