@@ -101,7 +101,8 @@ def test_deques():
         "m = np.outer(x, y); np.concatenate(m), m[np.triu_indices_from(m, 1)], m[np.ix_([0, 1], [1])],"
         " np.apply_over_axes(np.max, m, [0, -1]), np.squeeze(m[: len(x) // 2]).sum(),"
         " np.squeeze(x[: len(x) // 2]).ndim, np.iterable(x), np.iterable(x[0]), x.__len__(),"
-        " np.asarray_chkfinite(x), list(itertools.chain.from_iterable(m)), list(itertools.compress(x, y > 0))",
+        " np.asarray_chkfinite(x), list(itertools.chain.from_iterable(m)),"
+        " list(itertools.compress(x, y > 0))",
         lengths=(2, 4),
         rtol=1e-14,
         special=False,

@@ -29,20 +29,17 @@ CASES = [case for field in FIELDS for case in field.CASES]
 
 # Each name, with a word from the message that says what keeps it in Python.
 FALLS_BACK = {
-    "count_objects": "label",
-    "time_to_peak": "gaussian_filter1d",
-    "default_probability": "expit",
-    "irr": "brentq",
-    "t2_map": "curve_fit",
     "bootstrap_interval": "random",
     "average_ranks": "set",
     "despiked": "masked_invalid",
 }
-CATCHES = {"first_frost", "safe_logit"}  # These compile, and their handlers run for some fibers.
+CATCHES = {"first_frost", "irr", "safe_logit"}  # These compile, and their handlers run for some fibers.
 
 
 def tolerance(case):
     """Sums may add in another order, and these functions go on to subtract and divide them."""
+    if case.name == "t2_map":  # An iterative solver agrees to its own tolerance.
+        return {"rtol": 1e-7}
     single = any(array.dtype == np.float32 for array in case.arrays) or case.name == "frame_levels"
     return {"rtol": 1e-5, "atol": 1e-6} if single else {"rtol": 1e-10, "atol": 1e-12}
 

@@ -77,12 +77,7 @@ def unique_all(x: Any) -> Any:
 
 
 def _unique_rows(a: Vector, axis: Any, wants_index: bool, wants_inverse: bool, wants_counts: bool) -> Any:
-    if (
-        a.ndim != 2
-        or a.size == 0
-        or np.isnan(a).any()
-        or (_is_wanted(wants_inverse) and UNIQUE_INVERSE_KEEPS_RANK)
-    ):
+    if a.ndim != 2 or a.size == 0 or np.isnan(a).any():
         unsupported("the unique rows or columns of anything but a matrix of numbers")
     is_down = checked_axis(axis, 2) == 0
     rows = a if is_down else a.T
@@ -99,7 +94,7 @@ def _unique_rows(a: Vector, axis: Any, wants_index: bool, wants_inverse: bool, w
     if _is_wanted(wants_inverse):
         groups = np.empty(len(rows), np.int64)
         groups[order] = np.cumsum(is_first) - 1
-        results += (groups,)
+        results += (np.expand_dims(groups, 1 if is_down else 0) if UNIQUE_INVERSE_KEEPS_RANK else groups,)
     if _is_wanted(wants_counts):
         results += (np.diff(np.append(np.flatnonzero(is_first), len(rows))),)
     return results if len(results) > 1 else results[0]
