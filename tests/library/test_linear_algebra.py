@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from cases import Case, table
-from oracle import check, check_along, sample
+from oracle import assert_same, check, check_along, sample
 
 import axiswise as aw
 
@@ -203,3 +203,27 @@ def test_what_is_not_covered_falls_back(func):
     x = sample((3, 4))
     with pytest.warns(aw.FallbackWarning):
         np.testing.assert_array_equal(aw.apply_along_axis(func, 1, x), np.apply_along_axis(func, 1, x))
+
+
+@pytest.mark.parametrize("length", [1, 33, 1100])
+def test_products_with_a_shared_matrix(length):
+    w = sample((7, length), seed=1)
+    check(
+        lambda v: (w @ v, v @ w[:2].T, (w @ np.column_stack((v, -v)))[:, 1]), sample((19, length)), atol=1e-12
+    )
+
+
+@pytest.mark.parametrize("rcond", [None, 0.9])
+def test_a_shared_design_is_factored_once(rcond):
+    design, x = np.vander(np.linspace(0, 1, 30), 3), sample((19, 30), np.float32)
+    x[4, 2] = np.nan
+    for _ in range(2):
+        check(lambda v: np.linalg.lstsq(design, v, rcond=rcond), x, atol=1e-11, one_fiber=False)
+        design[:, 0] **= 2
+
+
+def test_a_shared_design_of_deficient_rank_is_left_to_numpy():
+    design, x = np.ones((6, 2)), sample((5, 6))
+    f = lambda v: np.linalg.lstsq(design, v)[0]
+    with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
+        assert_same(aw.apply_along_axis(f, 1, x), np.apply_along_axis(f, 1, x))

@@ -221,3 +221,16 @@ def test_what_is_not_covered_falls_back(function):
 )
 def test_rules_for_bins(case):
     case.check()
+
+
+@pytest.mark.parametrize("shape", [(600, 17), (600,)])
+def test_long_fibers_are_partitioned_without_sorting(shape):
+    x = np.round(sample(shape, np.float32), 1)
+    x[::50] = np.nan
+    for kth in (0, 37, -20, -1):
+        with aw.options(strict=True):
+            values, order = aw.dim_apply(lambda v: (np.partition(v, kth), v.argpartition(kth)), x, axis=0)
+        assert (np.sort(order, 0).T == np.arange(600)).all()
+        for result in (values, np.take_along_axis(x, order, 0)):
+            pieces = np.sort(result[:kth], 0), result[[kth]], np.sort(result[kth:][1:], 0)
+            np.testing.assert_array_equal(np.concatenate(pieces), np.sort(x, 0))

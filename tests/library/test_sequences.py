@@ -84,3 +84,11 @@ def test_a_captured_dict_is_read_at_each_call():
 )
 def test_iterator_tools(case):
     case.check()
+
+
+def test_rows_whose_length_differs_between_fibers():
+    def f(x):
+        width = 2 + (x[0] > 0)
+        return np.array([x[i : i + width] for i in range(len(x) - 3)]).sum(axis=1)
+
+    check(f, sample((20, 9)))

@@ -3,14 +3,17 @@
 import ctypes
 import sys
 import types
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from axiswise.backends.capsules import numpy_api
 from axiswise.types import DType
 
 PACKAGES = frozenset({"scipy", "pandas", "bottleneck"})  # Those for which the library has stand-ins.
+_GET_FUNCTIONS, _QUICKSORT = 365, 33  # Places in NumPy's C API, and in the `PyArray_ArrFuncs` that it gives.
 _NAMED_OBJECTS = ("scipy.", "uarray", "functools")  # The homes of the classes of SciPy's callable objects.
 
 
@@ -72,3 +75,14 @@ def loop_of(_: object, key: tuple[np.ufunc | str, tuple[DType, ...]]) -> tuple[i
 def reports_errors(*_: object) -> bool:
     """Whether `scipy.special` has been told to warn or to raise."""
     return any(mode != "ignore" for it, mode in named("scipy.special.geterr")().items() if it != "memory")
+
+
+def sort_of(_: object, dtype: DType) -> int | None:
+    """The address of NumPy's own sort, if it still has one of this form."""
+    return _sort_address(dtype) or None
+
+
+@cache
+def _sort_address(dtype: DType) -> int:
+    signature = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_ssize_t), ctypes.py_object)
+    return int(signature(numpy_api()[_GET_FUNCTIONS])(dtype)[_QUICKSORT])

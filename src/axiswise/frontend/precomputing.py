@@ -6,6 +6,8 @@ Its result is a capture like any other, so new numbers among the arguments do no
 from functools import partial
 from itertools import takewhile
 
+import numpy as np
+
 from axiswise.errors import Unsupported
 from axiswise.frontend import lists
 from axiswise.frontend.dtypes import constant, python_type
@@ -72,7 +74,8 @@ def term_of(t: Tracer, value: Value) -> Term | None:
             return "number", python_type(value.dtype) if value.python else value.dtype, number
         case Array():
             whole = (source for it, source in t.captures.arrays if _parts(it) == _parts(value))
-            return next((_path(t, source) for source in whole), None)
+            on_host = (it for it in whole if t.captures.assume(it, type) in (np.ndarray, list, tuple))
+            return next((_path(t, source) for source in on_host), None)
     if not isinstance(value, lists.SEQUENCES):
         return None
     contents = lists.contents_of(t, value)

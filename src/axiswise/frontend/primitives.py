@@ -8,6 +8,7 @@ from typing import Any
 from axiswise.errors import Unsupported
 from axiswise.frontend import arrays, numbers, operators
 from axiswise.frontend.dtypes import VARIABLE, constant, known, storage_type
+from axiswise.frontend.float_errors import trapped
 from axiswise.frontend.loop_calls import call_loop
 from axiswise.frontend.registry import native
 from axiswise.frontend.tracer import Tracer
@@ -146,6 +147,12 @@ def is_constant(t: Tracer, value: Value) -> Value:
 def with_attributes(t: Tracer, result: Tuple, **attributes: Value) -> Value:
     """A named tuple with further attributes, which are not among its items."""
     return Record(result.items, result.kind, attributes=Keywords.of(attributes))
+
+
+@as_primitive
+def is_checked(t: Tracer) -> Value:
+    """Whether a floating-point flag is trapped here. Only NumPy's operations are checked for those."""
+    return constant(bool(trapped(t)))
 
 
 @as_primitive

@@ -83,6 +83,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "note": _impure("B I -> B", has_effect=True),  # Tells the caller these bits, if any fiber has the flag.
     # A ufunc's C loop. Its operands: where a GPU exits, two addresses, the inputs and a zero of each output.
     "call": _impure("I I I U* -> I", cost=200),
+    "sort": _impure("P I I -> B", has_effect=True),  # A lone lane's scratch, by the function at an address.
     "output": _impure("I I -> U"),  # A call's operand at this position, afterwards.
     # Across the fibers that run side by side, and whether any do
     "gang_max": _impure("I -> I", is_uniform=True),

@@ -7,6 +7,7 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, tabulate, unsupported
 from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.creation import checked_shape
+from axiswise.library.matrix_rows import multiply_into, suits_row_blocks
 from axiswise.types import Kind, is_half
 
 
@@ -35,8 +36,13 @@ def _row_products(a: Vector, b: Vector, b_rows: Vector) -> Any:
     if a.ndim == b.ndim == 1:
         return sum_of_products(a, b)
     out = np.empty(checked_shape(a.shape[:-1] + b_rows.shape[:-1]), np.result_type(a, b))
+    if out.ndim == 1 and suits_row_blocks(*(pair := (a, b) if a.ndim == 2 else (b_rows, a))):
+        multiply_into(out, *pair)
+        return out
     for i in range(len(out)):
-        if out.ndim == 1:
+        if out.ndim == 2 and suits_row_blocks(b_rows, a[i]):
+            multiply_into(out[i], b_rows, a[i])
+        elif out.ndim == 1:
             out[i] = sum_of_products(a[i], b) if a.ndim == 2 else sum_of_products(a, b_rows[i])
         else:
             for j in range(len(b_rows)):

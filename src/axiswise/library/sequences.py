@@ -16,6 +16,7 @@ from axiswise.frontend.primitives import (
     gang_max,
     is_constant,
     primitive,
+    rarely,
     select,
     unsupported,
     with_all_room,
@@ -141,9 +142,12 @@ def stack_rows(rows: Sequence[Any], dtype: Any) -> Vector:
     if len(rows) == 0:
         unsupported("an array from a list of rows that is empty", "test for that first")
     first = np.asarray(rows[0], dtype)
-    stacked = np.empty((len(rows), len(first)), first.dtype)
+    width = gang_max(len(first))  # An index that is made from it needs no gather.
+    if rarely("rows whose length differs between fibers", len(first) != width):
+        width = len(first)
+    stacked = np.empty((len(rows), width), first.dtype)
     for i, row in enumerate(rows):
-        if len(row) != len(first):
+        if len(row) != width:
             raise ValueError
         stacked[i] = np.asarray(row, dtype)
     return stacked

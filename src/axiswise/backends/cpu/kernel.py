@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import takewhile
+from typing import cast
 
 from axiswise.backends.cpu import loop_calls
 from axiswise.backends.cpu.accesses import Accesses, Fields
@@ -150,8 +151,8 @@ class CpuKernel(Emitter):
     def access(self, op: Op) -> Parts:
         if op.name in ("alloc", "table"):
             return [self.allocate(op)]
-        if op.name in ("call", "output"):
-            return (loop_calls.call if op.name == "call" else loop_calls.output)(self, op)
+        if op.name in ("call", "output", "sort"):
+            return cast(Parts, getattr(loop_calls, op.name)(self, op))
         return self.room(op.args[0]) if op.name == "room" else self.accesses.emit(op)
 
     def allocate(self, op: Op) -> str:

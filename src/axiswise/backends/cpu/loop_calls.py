@@ -1,4 +1,4 @@
-"""Emits a call to a ufunc's C loop: once for a gang if all its lanes are active, and otherwise for each."""
+"""Emits the calls to other libraries' C code: a ufunc's loop, and NumPy's sort."""
 
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import spell
@@ -7,7 +7,7 @@ from axiswise.ir.types import BOOL
 
 
 def call(emitter: Emitter, op: Op) -> Parts:
-    """Gives the address of each operand's lanes."""
+    """Once for a gang if all lanes are active, and otherwise for each. Gives each operand's address."""
     w, (_, function, data, *operands) = emitter.w, op.args
     width = emitter.width_of(op.result)
     lanes = emitter.lanes if width > 1 else 1
@@ -57,6 +57,13 @@ def output(emitter: Emitter, op: Op) -> Parts:
     block = emitter.names[op.args[0]][int(emitter.uniform(op.args[1]))]
     starts = range(0, emitter.lanes if width > 1 else 1, width)
     return [emitter.w.load(_element(emitter, block, start * type.size), type, width) for start in starts]
+
+
+def sort(emitter: Emitter, op: Op) -> Parts:
+    start, length, function = map(emitter.uniform, op.args)
+    target = emitter.w.let(f"inttoptr i64 {function} to ptr")
+    emitter.w.let(f"call i32 {target}(ptr {start}, i64 {length}, ptr null)")
+    return []
 
 
 def _element(emitter: Emitter, block: str, offset: int) -> str:

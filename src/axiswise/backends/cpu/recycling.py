@@ -13,10 +13,9 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy._core import _multiarray_umath  # type: ignore[attr-defined]
 from numpy.typing import NDArray
 
-from axiswise.backends.capsules import capsule_pointer, new_capsule
+from axiswise.backends.capsules import capsule_pointer, new_capsule, numpy_api
 from axiswise.backends.cpu import jit
 from axiswise.backends.cpu.program import load_routines
 from axiswise.backends.cpu.words import Routine, Word
@@ -50,9 +49,7 @@ class _Recycler:
     """`context` is one in which NumPy allocates through it."""
 
     def __init__(self) -> None:
-        api = ctypes.cast(
-            capsule_pointer(_multiarray_umath._ARRAY_API, None), ctypes.POINTER(ctypes.c_void_p)
-        )
+        api = numpy_api()
         self._default = ctypes.py_object.from_address(api[_DEFAULT_HANDLER]).value
         self._current = ctypes.PYFUNCTYPE(ctypes.py_object)(api[_GET_HANDLER])
         handler = self._handler = _Handler.from_buffer_copy(

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector, tabulate, unsupported
+from axiswise.frontend.precomputing import is_precomputable, precomputed
+from axiswise.frontend.primitives import Number, Vector, is_checked, rarely, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.creation import checked_shape
 from axiswise.library.linalg.rotations import (
@@ -34,6 +35,11 @@ def lstsq(a: Any, b: Any, rcond: Number = None) -> tuple[Vector, Vector, Number,
     count, terms = matrix.shape
     if len(targets) != count:
         raise np.linalg.LinAlgError
+    if is_precomputable(matrix) and targets.ndim == 1 and not is_checked():
+        inverse, values, ratio = precomputed(_pseudo_inverse, matrix)
+        is_cut = rcond is not None and ratio <= rcond
+        if not rarely("a shared design of deficient rank", is_cut or not ratio > 1 / WORST_CONDITION):
+            return _by_inverse(matrix, inverse, values.astype(dtype), targets)
     rows, residuals = _triangle(matrix, targets[:, None] if targets.ndim == 1 else targets)
     orthogonalize(rows[:terms], terms)
     singular = lengths_of(rows[:terms], terms)
@@ -52,6 +58,27 @@ def lstsq(a: Any, b: Any, rcond: Number = None) -> tuple[Vector, Vector, Number,
     reported = residuals.astype(dtype)[: len(residuals) * int((rank == terms) & (count > terms))]
     solution = solution[:, 0] if targets.ndim == 1 else solution
     return solution.astype(dtype), reported, rank, values.astype(dtype)
+
+
+def _pseudo_inverse(matrix: Vector) -> tuple[Vector, Vector, float]:
+    """In Python. With the singular values, and the least over the greatest: 0 unless its columns are free."""
+    count, terms = matrix.shape
+    if count < terms or not terms or not (np.abs(matrix) <= SAFE_SIZE).all() or not matrix.any():
+        return np.zeros((terms, count)), np.zeros(terms), 0.0
+    left, values, right = np.linalg.svd(matrix.astype(np.float64), full_matrices=False)
+    with np.errstate(all="ignore"):
+        return right.T / values @ left.T, values, float(values[-1] / values[0])
+
+
+@unchecked
+def _by_inverse(matrix: Vector, inverse: Vector, values: Vector, targets: Vector) -> tuple[Any, ...]:
+    """For a design that all fibers share, which is factored once."""
+    if np.any(abs(targets) > SAFE_SIZE):
+        unsupported("`np.linalg.lstsq` of huge values", "return early for such data")
+    solution = inverse @ targets
+    residual = np.sum(np.square(targets - matrix @ solution))
+    reported = np.full(int(len(targets) > len(solution)), residual, values.dtype)
+    return solution.astype(values.dtype), reported, np.int32(len(solution)), values
 
 
 @unchecked

@@ -1,21 +1,28 @@
-"""`sort`, `argsort`, `partition` and `argpartition`."""
+"""`sort`, `argsort` and `lexsort`."""
 
 from typing import Any
 
 import numpy as np
 
+from axiswise.frontend.dtypes import constant
+from axiswise.frontend.foreign import sort_of
 from axiswise.frontend.primitives import (
     Vector,
+    as_primitive,
     map_elements,
+    on_gpu,
     side_by_side,
     unsupported,
 )
 from axiswise.frontend.registry import implements, static, unchecked
-from axiswise.library.along import checked_axis, flattened, map_along
+from axiswise.frontend.tracer import Tracer
+from axiswise.frontend.values import Array, Scalar, Value
+from axiswise.ir.types import BOOL
+from axiswise.library.along import checked_axis, map_along
 from axiswise.library.order.keys import from_key, key_type, keys_of, leading, padded, to_tying_key
 from axiswise.library.order.network import Columns, sort_by_network
 from axiswise.library.order.radix import sort_by_radix
-from axiswise.types import Kind, is_float, is_integer
+from axiswise.types import Kind, is_float
 
 _POSITION_BITS = 32
 _NETWORK_ROWS_PER_BYTE = 32  # In one lane, a network beats a radix sort up to this many keys for each byte.
@@ -25,8 +32,17 @@ def sort_keys(columns: Columns, sorted_bits: int = 0) -> None:
     keys = columns[0]
     if side_by_side() or len(keys) <= _NETWORK_ROWS_PER_BYTE * keys.itemsize:
         sort_by_network(columns)
-    else:
+    elif on_gpu() or len(columns) > 1 or keys.itemsize < 4 or not _sorted_by_numpy(keys):
         sort_by_radix(columns, sorted_bits)
+
+
+@as_primitive
+def _sorted_by_numpy(t: Tracer, keys: Array) -> Value:
+    """Its sort of one array is written in vectors for each processor, and beats a radix sort threefold."""
+    function = t.captures.follow(-1, sort_of, keys.dtype)
+    if isinstance(function, Scalar):
+        t.emit("sort", BOOL, keys.pointer, t.op("sub", keys.shape[0], 1), function.value)
+    return constant(isinstance(function, Scalar))
 
 
 def sorted_values(x: Vector) -> Vector:
@@ -101,33 +117,6 @@ def sort_in_place(a: Vector, axis: Any = -1, kind: Any = None, *, stable: Any = 
 def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Vector:
     _wants_stability(kind, stable)
     return map_along(sorting_order, a, axis, np.dtype(np.int64))
-
-
-def _checked_for(kth: Any, x: Vector) -> Vector:
-    """`x`, if it can be partitioned at `kth`. Sorting it then does so at every place."""
-    places = flattened(kth)
-    if not is_integer(places.dtype) or np.ndim(kth) > 1:
-        unsupported("a `kth` that is not an integer or a row of them")
-    for place in places:
-        index = int(place) + len(x) if place < 0 else int(place)
-        if len(x) and not 0 <= index < len(x):
-            raise ValueError
-    return x
-
-
-@implements(np.partition, kinds=Kind.ORDERED)
-def partition(a: Any, kth: Any, axis: Any = -1) -> Vector:
-    return map_along(lambda x: sorted_values(_checked_for(kth, x)), a, axis)
-
-
-@implements(np.ndarray.partition, kinds=Kind.ORDERED)
-def partition_in_place(a: Vector, kth: Any, axis: Any = -1) -> None:
-    a[...] = partition(a, kth, checked_axis(axis, a.ndim))
-
-
-@implements(np.argpartition, np.ndarray.argpartition, kinds=Kind.ORDERED)
-def argpartition(a: Any, kth: Any, axis: Any = -1) -> Vector:
-    return map_along(lambda x: sorting_order(_checked_for(kth, x)), a, axis, np.dtype(np.int64))
 
 
 @implements(np.lexsort, kinds=Kind.ORDERED)
