@@ -60,8 +60,8 @@ def longest_warm_spell(x):
 
 
 def trend_pvalue(x):
-    """The chance of so steep a line through the years of the baseline, if they had no trend."""
-    return stats.linregress(np.arange(BASELINE_YEARS), x[:BASELINE_YEARS]).pvalue
+    """The chance of so steep a line through the years, if they had no trend."""
+    return stats.linregress(np.arange(len(x)), x).pvalue
 
 
 def with_numba(func):
@@ -95,8 +95,9 @@ def compare(func, cube):
         numbas = [timed(every_cell, cube) for _ in ("first", "warm")]
     except numba.TypingError:  # It has no `scipy.stats`.
         numbas = []
+    rounding = 1e-9 if func is trend_pvalue else 0  # SciPy's functions agree to rounding.
     for result, _ in ours:
-        np.testing.assert_allclose(result, expected, rtol=1e-9, strict=True, err_msg=func.__name__)
+        np.testing.assert_allclose(result, expected, rtol=rounding, strict=True, err_msg=func.__name__)
     for result, _ in numbas:
         np.testing.assert_allclose(result, expected, rtol=1e-6, err_msg=func.__name__)
 
@@ -130,7 +131,7 @@ def read_land():
 
 
 def draw(maps, years, latitude, longitude, path):
-    figure = Figure(figsize=(19, 5.1), layout="constrained")
+    figure = Figure(figsize=(19, 4.8), layout="constrained")
     figure.get_layout_engine().set(w_pad=0.12, h_pad=0.08)
     figure.suptitle(f"Simulated air temperature over North America, {years[0]} to {years[-1]}", fontsize=16)
     figure.supxlabel(CREDIT, fontsize=9, color="0.35")
@@ -167,7 +168,7 @@ def main():
         ("How steady: Mann-Kendall trend", "Kendall's τ (1 is an unbroken rise)", "BuPu", score / pairs),
         ("How fast: Theil-Sen slope", "°C per century", "YlOrRd", slope * 100),
         ("How lasting: longest warm spell", f"Years in a row above the record of {record}", "RdPu", spell),
-        ("How early: p-value of the first trend", f"-log10 p, for {record}", "YlGn", -np.log10(pvalue)),
+        ("How sure: p-value of a linear trend", "-log10 p", "YlGn", -np.log10(pvalue)),
     ]
     draw(maps, years, latitude, longitude, output)
     print(f"\nSaved the maps to {output}")

@@ -14,6 +14,7 @@ from axiswise.library.scipy.stats.samples import (
     has_nan,
     one_of,
     summarize,
+    trial,
     warn_of_sample,
     without_nans,
 )
@@ -103,6 +104,7 @@ def _longest_run(ordered: Vector) -> tuple[Number, Number]:
 @implements("scipy.stats.mode")
 def mode(a: Any, axis: Any = 0, nan_policy: str = "propagate", keepdims: Any = False) -> ModeResult:
     x = _under_policy(as_sample(a, axis), nan_policy)
+    trial("mode", (x.dtype,), False)
     if len(x):
         best, count = _longest_run(sorted_values(x))
     else:
@@ -143,6 +145,7 @@ def scoreatpercentile(a: Any, per: Any, *, interpolation_method: str = "fraction
         unsupported("a matrix of percentiles")
     if len(x) == 0:
         return np.full(per.shape, np.nan) if per.ndim else np.nan
+    trial("scoreatpercentile", (x.dtype,), False, 50)
     ranking = ranking_of(x, len(per) if per.ndim else None)[0]
 
     def score(percent: Number) -> Number:

@@ -47,7 +47,10 @@ def warn_of_sample() -> None:
 
 @static
 def trial(name: str, dtypes: tuple[Any, ...], with_nan: bool, *args: Any, **keywords: Any) -> Any:
-    """What the real function gives for some ordinary samples of these dtypes. None if it raises on NaN."""
+    """What the real function gives for ordinary samples of these dtypes, or None if it raises on NaN.
+
+    Dtypes that it or the library does not take are refused.
+    """
     if any(is_half(dtype) or is_bool(dtype) for dtype in dtypes):
         raise Unsupported(f"`scipy.stats.{name}` on bools or 16-bit floats")
     samples = [(np.arange(60) * (7 + 4 * i) % 61 + 1 + i).astype(dtype) for i, dtype in enumerate(dtypes)]
