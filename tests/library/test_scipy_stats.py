@@ -63,17 +63,16 @@ def ragged(dtype, least, without):
     return x.astype(dtype), y.astype(dtype), n
 
 
-def case(source, dtypes="f8", *, least=0, without=(), since=(1, 13), on_gpu=False, **how):
+def case(source, dtypes="f8", *, least=0, without=(), since=(1, 13), **how):
     """`source` is as in `cases.Case`. It is spared samples shorter than `least`, and some kinds."""
     marks = [pytest.mark.skipif(RELEASE < since, reason="needs a newer SciPy")]
-    marks += [] if on_gpu else [pytest.mark.cpu_only]
     return pytest.param(source, dtypes, least, without, how, id=source, marks=marks)
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize(
     ("source", "dtypes", "least", "without", "how"),
     [
-        case("skew(x), kurtosis(x, bias=False), variation(x), moment(x, 3)", "f4", on_gpu=True),
         case("skew(x, bias=False, nan_policy='omit'), sem(x), moment(x, 4, center=2.0)", "u1"),
         case("kurtosis(x, fisher=False, nan_policy='raise')", raises=Exception),
         case("zscore(x), zscore(x, ddof=1, nan_policy='omit')", "f4"),
@@ -88,7 +87,6 @@ def case(source, dtypes="f8", *, least=0, without=(), since=(1, 13), on_gpu=Fals
             "percentileofscore(x, 3.0), percentileofscore(x, y[:2], 'weak'), scoreatpercentile(x, 30)",
             least=2,
         ),
-        case("rankdata(x)", "f8", on_gpu=True, one_fiber=True),
         case("rankdata(x, 'dense', nan_policy='omit'), rankdata(y, 'max')", "f4"),
         case("rankdata(x, 'min'), rankdata(x, 'ordinal')", "u1"),
         case("r = pearsonr(x, y); r.correlation, r.pvalue", "f4", raises=Exception, without=("rising",)),
@@ -97,7 +95,6 @@ def case(source, dtypes="f8", *, least=0, without=(), since=(1, 13), on_gpu=Fals
         ),
         case("spearmanr(x, y)"),
         case("spearmanr(x, y, nan_policy='omit', alternative='less')", "f4", least=8),
-        case("kendalltau(x, y)", on_gpu=True, one_fiber=True),
         case("kendalltau(x, y, nan_policy='omit', alternative='less', variant='c')", "f4"),
         case("r = linregress(y, x); *r, r.intercept_stderr", "f4", least=3, without=("both",)),
         case(
@@ -109,7 +106,7 @@ def case(source, dtypes="f8", *, least=0, without=(), since=(1, 13), on_gpu=Fals
         case("np.array(theilslopes(y, x, 0.9, 'joint'))", "u1"),
         case("r = ttest_1samp(x, 5.0); *r, r.df, *r.confidence_interval(), ttest_rel(x, y)[0]"),
         case(
-            "r = ttest_ind(x, y[1:], equal_var=False, nan_policy='omit'); *r, r.df, ttest_ind(x, y).statistic",
+            "r = ttest_ind(x, y[1:], equal_var=False, nan_policy='omit'); *r, r.df, ttest_ind(x, y)[0]",
             "f4",
         ),
         case("*f_oneway(x, y, y[2:] + 1), *kruskal(x, y[1:])", without=("both",)),
@@ -137,6 +134,22 @@ def case(source, dtypes="f8", *, least=0, without=(), since=(1, 13), on_gpu=Fals
     ],
 )
 def test_statistic(source, dtypes, least, without, how):
+    check_case(source, dtypes, least, without, how)
+
+
+@pytest.mark.parametrize(
+    ("source", "dtypes", "least", "without", "how"),
+    [
+        case("skew(x), kurtosis(x, bias=False), variation(x), moment(x, 3)", "f4"),
+        case("rankdata(x)", "f8", one_fiber=True),
+        case("kendalltau(x, y)", one_fiber=True),
+    ],
+)
+def test_statistic_on_every_target(source, dtypes, least, without, how):
+    check_case(source, dtypes, least, without, how)
+
+
+def check_case(source, dtypes, least, without, how):
     statements, _, expression = source.rpartition(";")
     function = define(
         f"""

@@ -11,7 +11,7 @@ from axiswise.library.arguments import unrolled
 from axiswise.library.order.sorting import sorted_values, sorting_order
 from axiswise.library.scipy import real
 from axiswise.library.scipy.stats.kolmogorov import one_sample_sf, two_sample_sf
-from axiswise.library.scipy.stats.samples import as_sample, evaluate, one_of, trial
+from axiswise.library.scipy.stats.samples import as_sample, evaluate, one_of, since, trial
 from axiswise.library.scipy.stats.tails import TestResult, side
 
 _ATTRIBUTES = ("statistic_location", "statistic_sign")
@@ -30,6 +30,13 @@ def _farthest(
     return select(is_above, above[0], below[0]), select(is_above, above[1], below[1]), select(is_above, 1, -1)
 
 
+def _share(part: int, whole: int) -> Number:
+    """Rounded as in SciPy, where that decides between equal extremes."""
+    if since(18):
+        return select(part == whole, 1, part * (1 / np.float64(whole)))
+    return np.float64(part) / whole
+
+
 @unchecked
 def _two_samples(x: Vector, y: Vector, alternative: str, method: str) -> tuple[Number, ...]:
     both, m, n = np.concatenate((x, y)), len(x), len(y)
@@ -43,7 +50,7 @@ def _two_samples(x: Vector, y: Vector, alternative: str, method: str) -> tuple[N
         value, is_from_x = both[order[k]], order[k] < m
         i, in_x = i + int(is_from_x), in_x | is_from_x
         if (k + 1 == m + n) | (value != both[order[primitive("min", k + 1, m + n - 1)]]):
-            lead = np.float64(i) / m - np.float64(k + 1 - i) / n
+            lead = _share(i, m) - _share(k + 1 - i, n)
             if (lead > above) | ((lead == above) & in_x & ~above_in_x):
                 above, above_at, above_in_x = lead, value, in_x
             if (-lead > below) | ((-lead == below) & in_x & ~below_in_x):

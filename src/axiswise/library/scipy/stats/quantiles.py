@@ -13,6 +13,7 @@ from axiswise.library.scipy.stats.samples import (
     as_sample,
     has_nan,
     one_of,
+    since,
     summarize,
     trial,
     warn_of_sample,
@@ -109,7 +110,8 @@ def mode(a: Any, axis: Any = 0, nan_policy: str = "propagate", keepdims: Any = F
         best, count = _longest_run(sorted_values(x))
     else:
         warn_of_sample()
-        best, count = float_dtype(x, None).type(np.nan), float_dtype(x, None).type(0)
+        best = float_dtype(x, None).type(np.nan)
+        count = np.int64(0) if keepdims and since(18) else best.dtype.type(0)
     if one_of(keepdims, False, True):
         return ModeResult(np.full((1,) * np.ndim(a), best), np.full((1,) * np.ndim(a), count))
     return ModeResult(best, count)
