@@ -58,18 +58,17 @@ def test_the_line_may_be_in_a_helper():
 def test_a_scipy_call():
     stats = pytest.importorskip("scipy.stats")
     x = sample((3, 9))
-    result, warning = fall_back(lambda: aw.apply_along_axis(lambda x: stats.skew(x), 1, x))
-    assert_same(result, np.apply_along_axis(stats.skew, 1, x))
-    assert "skew" in str(warning.message)
+    result, warning = fall_back(lambda: aw.apply_along_axis(lambda x: stats.kstatvar(x), 1, x))
+    assert_same(result, np.apply_along_axis(stats.kstatvar, 1, x))
+    assert "kstatvar" in str(warning.message)
 
 
 # The call, and the warning's words for it.
 NAMES = {
-    "norm.cdf(x[0])": "a call to `norm.cdf`",
-    "stats.norm.sf(x[0])": "a call to `stats.norm.sf`",
-    "pd.isna(x).sum()": "a call to `pd.isna`",
+    "rice.cdf(x[0], 1)": "a call to `rice.cdf`",
+    "stats.rice.sf(x[0], 1)": "a call to `stats.rice.sf`",
     "pd.to_numeric(x)[0]": "a call to `pd.to_numeric`",
-    "frame.loc[0, 0] + x[0]": "`loc` from pandas",
+    "frame.loc[0, 0] + x[0]": "`.loc` of a DataFrame; read it before the call",
     "np.random.normal(x[0], 0)": "a call to `np.random.normal`",
     "rng.normal(x[0], 0)": "`.normal` of a Generator",
 }
@@ -78,7 +77,7 @@ NAMES = {
 @pytest.mark.parametrize("call", NAMES)
 def test_the_warning_has_the_users_own_line_and_words(call, rng):
     stats, pd = pytest.importorskip("scipy.stats"), pytest.importorskip("pandas")
-    names = {"stats": stats, "norm": stats.norm, "pd": pd, "frame": pd.DataFrame([[1.0]]), "rng": rng}
+    names = {"stats": stats, "rice": stats.rice, "pd": pd, "frame": pd.DataFrame([[1.0]]), "rng": rng}
     f, x = define(f"def f(x):\n    return {call}", **names), sample((3, 4))
     result, warning = fall_back(lambda: aw.apply_along_axis(f, 1, x))
     assert_same(result, np.apply_along_axis(f, 1, x))
@@ -189,7 +188,8 @@ def test_a_branch_that_a_constant_rules_out_does_not_fall_back():
 
 def test_a_refusal_lasts_only_while_its_cause_does(target):
     func, x = define("def f(x):\n    return abs(x[0] * scale)"), sample((3, 9))
-    for scale, expected in [(1j, "python"), (1j, "python"), (2.0, target), (1j, "python")]:
+    third = fractions.Fraction(1, 3)
+    for scale, expected in [(third, "python"), (third, "python"), (2.0, target), (third, "python")]:
         func.__globals__["scale"] = scale
         with warnings.catch_warnings(record=True, action="always") as warned, aw.explain() as runs:
             assert_same(aw.apply_along_axis(func, 0, x), np.apply_along_axis(func, 0, x))

@@ -104,6 +104,16 @@ def test_changes_to_dicts():
     check(f, X, one_fiber=False)
 
 
+def test_a_key_that_only_some_paths_add():
+    def f(x):
+        features = {"first": x[0]}
+        if x[1] > 0:
+            features["second"] = x[1]
+        return features["first"] + features.get("second", 2.0) + ("second" in features)
+
+    check_along(f, 1, X, one_fiber=False)
+
+
 def test_named_tuples_and_classes_made_inside():
     def f(x):
         result = namedtuple("Result", ["low", "high", "n"], defaults=[3])
@@ -221,6 +231,7 @@ def test_views_and_small_functions():
             counts.counts.max() + len(np.unique_values(rounded)) + everything.indices[0],
             np.unique_inverse(np.nan_to_num(rounded)).inverse_indices,
             np.apply_along_axis(np.cumsum, 0, x),
+            (x.flags.writeable, np.broadcast_to(x, (2, 9)).flags.writeable)[int(x[0] > 0)],
             np.sort(x, kind=None, order=None, stable=None),
         )
 

@@ -71,7 +71,7 @@ PLACES = {
     "a comprehension": "return [v + noisy(x[0]) for v in x][2]",
     "a key": "return max(x, key=lambda v: v * noisy(x[0]))",
     "a fused element": "return np.vectorize(noisy, [float])(x[:1] + 0).sum()",
-    "one option of a choice": "k = 'ab' if x[0] > 0 else (1, 2)\nreturn len(k[1:]) + x[1]",
+    "one option of a choice": "k = b'ab' if x[0] > 0 else (1, 2)\nreturn len(k[1:]) + x[1]",
     "the library": "return np.pad(x, 1, 'linear_ramp' if x[0] > 0 else 'edge').sum() // 1",
     "a join": (
         "r = []\nif x[0] > 0:\n    if x[1] > 0:\n        r = ['a']\n    return x[len(r)]\nreturn x[3]"

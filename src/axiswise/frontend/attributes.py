@@ -73,7 +73,7 @@ def type_of(t: Tracer, value: Value) -> Any:
         case Iterator(kind):
             return kind if isinstance(kind, type) else types.GeneratorType
         case Keywords() | Dict():
-            return dicts.entries(t, value).kind
+            return dicts.kind_of(t, value)
         case LocalClass():
             return type
         case Tuple() | Captured() | Opaque():
@@ -214,10 +214,6 @@ def _of_named_tuple(t: Tracer, value: Tuple, name: str) -> Value | None:
     return value.items[fields.index(name)] if name in fields else None
 
 
-def _read_property(t: Tracer, descriptor: Captured, owner: Value) -> Value:
-    return t.call(t.captures.follow(descriptor.source, getattr, "fget"), [owner], {})
-
-
 def _of_object(t: Tracer, value: Captured, name: str) -> Value:
     if name in ("name", "value") and inspect.getattr_static(value.kind, name, None) is vars(Enum)[name]:
         name = f"_{name}_"
@@ -227,6 +223,8 @@ def _of_object(t: Tracer, value: Captured, name: str) -> Value:
             if found is not UNBOUND:
                 return found
         elif found.kind is property and not issubclass(value.kind, type):
-            return _read_property(t, found, value)
+            getter = t.captures.follow(found.source, getattr, "fget")
+            if not isinstance(getter, Static):
+                return t.call(getter, [value], {})
     is_method = callable(inspect.getattr_static(value.kind, name, None))
     raise Unsupported(f"`.{name}` of a {value.kind.__name__}", "" if is_method else "read it before the call")

@@ -14,6 +14,7 @@ from axiswise.frontend.values import (
     NONE,
     UNBOUND,
     Captured,
+    Choice,
     Dict,
     Frozen,
     Identity,
@@ -32,6 +33,11 @@ _CHANGED = "a changed dict"  # Once refuted, dicts have an identity, which makes
 
 def is_dict(value: Value) -> bool:
     return value.kind in DICTS if isinstance(value, Captured) else isinstance(value, (Keywords, Dict))
+
+
+def kind_of(t: Tracer, mapping: Keywords | Dict) -> type:
+    options = options_of(t.state[mapping.identity]) if isinstance(mapping, Dict) else (mapping,)
+    return next(it.kind for it in options if isinstance(it, Keywords))
 
 
 def make(keys: Value, values: Sequence[Value]) -> Keywords:
@@ -123,7 +129,11 @@ def merge(t: Tracer, first: Value, second: Value, *, may_replace: bool) -> Keywo
 def look_up(
     t: Tracer, mapping: Value, key: Value, found: Callable[[Value], Value], missing: Callable[[], Value]
 ) -> Value:
-    mapping = entries(t, mapping) if isinstance(mapping, Dict) else mapping
+    if isinstance(mapping, Dict):  # Its keys may differ from path to path.
+        contents = t.state[mapping.identity]
+        if isinstance(contents, Choice):
+            contents = contents.narrowed(lambda _, it: it is not UNBOUND)
+        return t.dispatch([contents], lambda it: look_up(t, it, key, found, missing))
     if not is_dict(mapping):
         raise Unsupported(f"indexing {describe(mapping)}")
     name = known(t.captures.pin(key))

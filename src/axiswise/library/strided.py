@@ -1,4 +1,4 @@
-"""`as_strided`, for strides that are multiples of the array's own, and `np.require`."""
+"""`as_strided`, for strides that are multiples of the array's own; `flags`, and `np.require`."""
 
 import operator
 from dataclasses import replace
@@ -86,6 +86,28 @@ def _initials(requirements: Any) -> str:
 @as_primitive
 def _is_read_only(t: Tracer, a: Value) -> Value:
     return constant(isinstance(a, Array) and a.read_only == arrays.READ_ONLY)
+
+
+@as_primitive
+def _is_writeable(t: Tracer, a: Value) -> Value:
+    if not isinstance(a, Array) or a.read_only not in ("", arrays.READ_ONLY):
+        raise Unsupported("the flags of this array")
+    return constant(not a.read_only)
+
+
+class Flags:
+    """Only the one that does not depend on the layout."""
+
+    def __init__(self, array: Vector) -> None:
+        object.__setattr__(self, "writeable", _is_writeable(array))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        unsupported("a change to an array's flags")
+
+
+@implements(np.ndarray.flags, kinds=STORABLE)
+def flags_of(a: Vector) -> Flags:
+    return Flags(a)
 
 
 @implements(np.require, kinds=STORABLE)
