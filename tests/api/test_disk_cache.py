@@ -93,6 +93,23 @@ def test_a_later_process_does_not_even_load_the_compiler(warm):
     assert not {f"axiswise.{name}" for name in slow} & set(modules)
 
 
+def test_the_traces_of_windows_and_groups_are_stored(tmp_path):
+    source = """
+        import numpy as np, axiswise as aw
+        from axiswise.runtime import specializations
+        {prelude}
+        def f(x):
+            return x[-1] * {factor}
+        x = np.arange(6.0)
+        with aw.options(strict=True):
+            assert (aw.rolling_apply(f, x, window=2, min_periods=1) == x * {factor}).all()
+            assert (aw.generic_filter(x, f, 2) == x * {factor}).all()
+            assert (aw.group_apply(f, x, by=x // 2) == x[1::2] * {factor}).all()
+    """
+    for prelude, factor in ("", 2), ("del specializations._trace", 2), ("", 3):
+        run_python(source.format(prelude=prelude, factor=factor), AXISWISE_CACHE_DIR=str(tmp_path))
+
+
 # A later process reuses a trace without reading the function's code, so each of these must be noticed.
 @pytest.mark.parametrize(
     ("first", "second"),

@@ -30,6 +30,14 @@ def check(x, function=signature, **how):
     assert_same(aw.generic_filter(on_target(x), function, **how), expected, what=str(how))
 
 
+@pytest.mark.cpu_only
+def test_the_places_along_a_long_axis_are_counted():
+    x = np.arange(140_002.0).reshape(2, -1)
+    for image in x, x.T.copy():
+        expected = ndimage.correlate(image, [[1, 0], [0, 3]])
+        assert_same(aw.generic_filter(image, lambda v: v[0] + 3 * v[3], 2), expected)
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_every_mode(mode):
     check(IMAGE, size=(3, 4), mode=mode, cval=7.5)

@@ -313,15 +313,30 @@ def test_a_wide_sum_is_as_accurate_as_a_pairwise_one():
 
 
 @pytest.mark.cpu_only
+@pytest.mark.parametrize("step", [1, 2, 7])
+def test_the_places_along_a_long_axis_are_counted(step):
+    def f(x):
+        return x[-1] - x[0] / 2 if x[-1] != 69_993 else os.getpid() and -1.0
+
+    column = np.arange(70_001.0)
+    for x in column, np.stack([column, -column], 1), np.stack([column, -column]).T:
+        expected = np.where(x == 69_993, -1, x - x[np.maximum(np.arange(len(x)) - 2, 0)] / 2)
+        with aw.options(strict=False):
+            assert_same(aw.rolling_apply(f, x, axis=0, window=3, min_periods=1, step=step), expected[::step])
+    for _ in range(3):  # The later calls may be prepared.
+        assert_same(aw.rolling_apply(lambda x: x[0], column, window=1, step=step), column[::step])
+
+
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("func", [np.mean, lambda x: x[0] - x[-1]])
 def test_windows_are_not_copied_out(func):
-    x = np.ones(200_000)
+    x = np.ones(1_000_000)
     aw.rolling_apply(func, x, window=500)
     tracemalloc.start()
     aw.rolling_apply(func, x, window=500)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 3 * x.nbytes
+    assert peak < 1.2 * x.nbytes
 
 
 @pytest.mark.cpu_only

@@ -18,6 +18,7 @@ class Work:
 
     `overwritten` are the operands whose old values are lost as it goes, so that it cannot be run twice.
     A `dry` run writes nothing. It leaves out the fibers that have one of the `marks`, which are in C order.
+    On the CPU, `counted` inputs lie nowhere: each element is its own address, counted in elements.
     """
 
     shape: tuple[int, ...]
@@ -29,6 +30,7 @@ class Work:
     overwritten: frozenset[int] = frozenset()
     dry: bool = False
     marks: Array | None = None
+    counted: frozenset[int] = frozenset()
 
     @property
     def needs_c_order(self) -> bool:

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from axiswise.frontend.calls import Inliner
-from axiswise.frontend.captures import form_of
 from axiswise.frontend.masked import MASKED_VALUE
 from axiswise.frontend.primitives import as_primitive
 from axiswise.frontend.registry import unchecked
@@ -26,14 +25,16 @@ from axiswise.interop.tensors.array_library import ArrayLibrary
 from axiswise.interop.tensors.device_array import unbroadcast
 from axiswise.ir import nodes as ir
 from axiswise.ragged import memory
-from axiswise.ragged.calling import named_kernel
 from axiswise.runtime import explain, masks
 from axiswise.runtime.binding import Binding
 from axiswise.runtime.call import Call
 from axiswise.runtime.description import stand_in
 from axiswise.runtime.kernel_call import Input, KernelCall
+from axiswise.runtime.named_kernels import named_kernel
 from axiswise.runtime.traversal import Traversal
 from axiswise.types import Array, Shape
+
+_MOST_IN_MEMORY = 1 << 16  # Coordinates along an axis. A call that counts them instead cannot be prepared.
 
 
 class WindowTraversal(Traversal):
@@ -61,6 +62,7 @@ class WindowTraversal(Traversal):
         on_window.__name__ = explain.name_of(call.function)
         arguments, wanted = (*inputs, *self.params), call.convention.expectation
         super().__init__(KernelCall(on_window, arguments, call.keywords, shape, 0, wanted, library=library))
+        self.call.item = "window"
         self.call.name_item = lambda position: f"window {self.index_of(position)}"
         self._whole: list[Array] = []
 
@@ -76,13 +78,17 @@ class WindowTraversal(Traversal):
             self.window(self.arrays[number], tuple(map(range.__getitem__, self.places, it))) for it in index
         )
 
-    def coordinates(self) -> list[Array]:
-        """They broadcast to the index of each window's place."""
-        kind = np.int32 if all(it.stop < 1 << 31 for it in self.places) else np.int64
-        lines = [memory.numbers(it.stop, kind, self.arrays[0])[it.start :: it.step] for it in self.places]
-        return [line[(..., *[None] * (len(lines) - 1 - axis))] for axis, line in enumerate(lines)]
+    def coordinate(self, axis: int) -> Input:
+        """It broadcasts to each window's place along the axis."""
+        kind = np.dtype(np.int32 if all(it.stop < 1 << 31 for it in self.places) else np.int64)
+        places, like = self.places[axis], self.arrays[0]
+        shape = (len(places), *[1] * (len(self.places) - 1 - axis))
+        if places.stop > _MOST_IN_MEMORY and len(places) > 1 and not memory.is_for_cuda(like):
+            return Input(stand_in(shape, kind), "element", numbers=places)
+        line = memory.numbers(places.stop, kind, like)[places.start :: places.step]
+        return Input(line[(..., *[None] * (len(shape) - 1))], "element")
 
-    def for_kernel(self, shape: Shape, setting: tuple[Any, ...], coordinates: Sequence[Array]) -> KernelCall:
+    def for_kernel(self, shape: Shape, setting: tuple[Any, ...], coordinates: Sequence[Input]) -> KernelCall:
         """The kernel's `setting` starts with the arrays in this `shape`, their masks and their kinds of mask.
 
         Its first inputs are an element of each array, so that the results are laid out as those are.
@@ -94,8 +100,8 @@ class WindowTraversal(Traversal):
         elements = [Input(it[picked] if is_plain(it) else it, "element") for it in wholes]
         self._whole = [*wholes, *flags]
         setting = tuple(wholes), tuple(flags), tuple(it.mask for it in inputs), *setting
-        arguments = (setting, self.function, *elements, *(Input(it, "element") for it in coordinates))
-        kernel = named_kernel(self.kernel, form_of(self.function), explain.name_of(self.function))
+        arguments = (setting, self.function, *elements, *coordinates)
+        kernel = named_kernel(self.kernel, self.function)
         return replace(call, function=kernel, arguments=(*arguments, *self.params))
 
     def watched(self, binding: Binding) -> Binding:

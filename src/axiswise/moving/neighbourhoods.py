@@ -175,7 +175,7 @@ class _Neighbourhoods(WindowTraversal):
             beyond = self._beyond(np.r_[-before:0, length : length + after + 1], length)
             axes.append((shifts, before, after, beyond))
         setting = ((tuple(axes), np.float64(windows.cval), windows.dtype, np.False_),)
-        return self.for_kernel(self._shape, setting, self.coordinates())
+        return self.for_kernel(self._shape, setting, list(map(self.coordinate, range(len(axes)))))
 
     def window(self, array: Array, place: Shape) -> Any:
         index = [coordinate + shifts for coordinate, shifts in zip(place, self.windows.shifts)]

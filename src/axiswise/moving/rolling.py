@@ -38,7 +38,7 @@ from axiswise.runtime.call import Call, in_place
 from axiswise.runtime.description import describe
 from axiswise.runtime.execution import execute
 from axiswise.runtime.exporting import library_among, returned
-from axiswise.runtime.kernel_call import KernelCall
+from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.lining_up import line_up
 from axiswise.runtime.operands import overrides_numpy
 from axiswise.runtime.python_views import for_python
@@ -221,13 +221,14 @@ class _RollingWindows(WindowTraversal):
         return f"window {tuple(in_place(outer, [along], self.axis))}"
 
     def kernel_call(self) -> KernelCall:
-        spans, (*outer, along) = self.spans, self.coordinates()
-        bounds = [it[spans.part] for it in spans.bounds] if spans.bounds else [along]
+        spans = self.spans
+        bounds = [Input(it[spans.part], "element") for it in spans.bounds or ()]
+        coordinates = map(self.coordinate, range(len(self.shape) - bool(bounds)))
         has_nans = int(any(map(_may_lack_values, self.arrays)))
         is_fixed = not spans.bounds and spans.before < self.shape[-1]
         has_short = self.fewest < spans.width if is_fixed else None
         setting = (spans.before, spans.after), self.fewest, has_nans, has_short
-        return self.for_kernel(self.shape, setting, [*outer, *bounds])
+        return self.for_kernel(self.shape, setting, [*coordinates, *bounds])
 
     def window(self, array: Array, place: Shape) -> Any:
         *outer, position = place

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar, cast
 
 from axiswise.frontend.calls import Inliner
-from axiswise.frontend.captures import form_of
 from axiswise.frontend.dtypes import known
 from axiswise.frontend.interface import Expectation, Result, ResultForm, Trace, args_and_kwargs
 from axiswise.frontend.primitives import as_primitive
@@ -16,15 +15,16 @@ from axiswise.frontend.result_types import givens_of
 from axiswise.frontend.results import Results, bits_of, note
 from axiswise.frontend.tracer import Label
 from axiswise.frontend.tracing import call_and_leave
-from axiswise.frontend.values import NONE, Scalar, Static, Tuple, Value
+from axiswise.frontend.values import NONE, Scalar, Tuple, Value
 from axiswise.frontend.values import Array as Symbolic
 from axiswise.ir import nodes as ir
 from axiswise.ragged import pieces
-from axiswise.runtime import engine, explain
+from axiswise.runtime import engine
 from axiswise.runtime.binding import Binding
 from axiswise.runtime.description import describe
 from axiswise.runtime.engine import RunResult
 from axiswise.runtime.kernel_call import KernelCall
+from axiswise.runtime.named_kernels import named_kernel
 from axiswise.runtime.traversal import Traversal
 from axiswise.types import Array, DType, Shape
 
@@ -104,22 +104,7 @@ class Typing:
         masks = tuple(it.mask for it in call.inputs) if any(it.mask for it in call.inputs) else ()
         chosen = wanted.dtypes[0] if wanted.dtypes else None
         typing = wanted.has_scalar_results, chosen, wanted.joins_all, masks, results
-        return (
-            named_kernel(kernel, form_of(function), explain.name_of(function)),
-            (typing, function, *args),
-            keywords,
-        )
-
-
-@dataclass(frozen=True)
-class _NamedKernel(Native):
-    __name__: str  # For `explain`.
-
-
-@lru_cache(maxsize=512)
-def named_kernel(kernel: Callable[..., None], form: object, name: str) -> _NamedKernel:
-    """One for each user's function, since the engine keeps only so many variants of one kernel."""
-    return _NamedKernel(lambda t, /, *args, **keywords: t.call(Static(kernel), args, keywords), name)
+        return named_kernel(kernel, function), (typing, function, *args), keywords
 
 
 @as_primitive

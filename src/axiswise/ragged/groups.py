@@ -97,7 +97,7 @@ class _GroupTraversal(RowTraversal):
         on_rows = replace(
             call, arguments=arguments, shape=shape, library=library, private=private, listed=None
         )
-        on_rows.name_item = self._name
+        on_rows.item, on_rows.name_item = "group", self._name
 
         def stretched(array: Array) -> Array:
             whole = (*call.shape, len(groups.order))

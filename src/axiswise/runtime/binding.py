@@ -46,6 +46,10 @@ class Binding:
         self.library = library_for(call.library, (*given, *(it for it, _ in self.captured)), call.outs)
         self.arrays = [placed(array, self.library) for array in given]
         self.layouts = [call.layout(array, source.rank) for array, source in zip(self.arrays, self.inputs)]
+        self.counted: dict[int, int] = {}  # The address that each such input is said to have.
+        for position, it in enumerate(self.inputs):
+            if it.numbers is not None:
+                self._count(position, it.array, it.numbers)
         self.values: dict[ir.Value, Any] = {}
         for slot, given_as, layout in zip(self.trace.slots, self.inputs, self.layouts):
             if given_as.rank:
@@ -64,6 +68,16 @@ class Binding:
         self.was_rehearsed = False
         self._warned: dict[int, int] = {}  # The mark of each fiber that is the first to reach a warning.
         self.completed: Completed | None = None  # The last run.
+
+    def _count(self, position: int, like: Array, numbers: range) -> None:
+        if uses_cuda(self.library):
+            line = np.arange(numbers.start, numbers.stop, numbers.step, dtype=like.dtype)
+            self.arrays[position] = placed(line.reshape(like.shape), self.library)
+        else:
+            self.counted[position] = numbers.start * like.itemsize
+        strides = [0] * len(self.call.shape)
+        strides[-like.ndim] = like.itemsize * (numbers.step if position in self.counted else 1)
+        self.layouts[position] = self.layouts[position]._replace(strides=tuple(strides))
 
     def keep_shared(self, copy: Callable[[Array], Array]) -> None:
         """Gives the kernel a `copy` of each array that Python could change for other fibers."""
@@ -130,11 +144,12 @@ class Binding:
                     self.values[length] = self.values.get(length, -1) if known is None else known
         return Work(
             shape=self.call.shape,
-            addresses=[array.ctypes.data for array in self.arrays] + addresses,
+            addresses=[self.counted.get(i, it.ctypes.data) for i, it in enumerate(self.arrays)] + addresses,
             layouts=(*self.layouts, *layouts),
             arguments=[self.values[argument] for argument in kernel.arguments],
             longest=max([self.values[length] for length in kernel.lengths], default=0),
             threads=thread_count(),
+            counted=frozenset(self.counted),
         )
 
     def _execute(self, work: Work, targets: list[Array]) -> ExitedFibers | None:

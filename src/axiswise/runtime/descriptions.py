@@ -12,6 +12,7 @@ import numpy as np
 
 from axiswise.frontend import foreign
 from axiswise.frontend.captures import MISSING, may_change
+from axiswise.runtime.named_kernels import NamedKernel
 
 _IMMUTABLE_TYPE = 1 << 8  # Among a type's flags.
 _PLAIN = (bool, int, float, str, bytes, tuple)
@@ -31,6 +32,8 @@ class Describer:
         kind = type(thing)
         if kind is tuple:
             return tuple(map(self, thing))
+        if kind is NamedKernel:
+            return "kernel", describe(thing.kernel), Describer()(thing.form)
         if isinstance(thing, Enum) and thing is kind.__members__.get(thing._name_):
             return self(kind), thing._name_
         is_users = isinstance(thing, type) and not foreign.name_of(thing) and may_change(thing)

@@ -27,7 +27,8 @@ class Input:
     """An array that the function gets piece by piece, with the axes of a piece last.
 
     A piece is a block of `block_rank` axes, a fiber, or an element as NumPy's scalar or as Python's. Axes
-    with the same one of a signature's `symbols` have one length.
+    with the same one of a signature's `symbols` have one length. With `numbers`, the array is a stand-in
+    for those along its first axis, which take no memory on the CPU. They do not fall.
     """
 
     array: Array
@@ -36,6 +37,7 @@ class Input:
     block_rank: int = 0
     mask: Mask = None
     symbols: Core = ()
+    numbers: range | None = None
 
     @property
     def rank(self) -> int:
@@ -59,7 +61,7 @@ class KernelCall:
     """Any of `arguments` that is not an `Input` goes whole to every call. The last few are `keywords`.
 
     shape: that of the inputs broadcast together, less their pieces' axes. A result's own axes go at `axis`.
-    name_item: words for the position of a fiber, where that is no index into the caller's arrays.
+    item, name_item: words for a fiber, and for a position that is no index into the caller's arrays.
     library: whose device the results are made on. Without one, it is that of the arrays.
     private, calls_first_twice, listed: as in `Call` and its `Convention`.
     fixes_lengths: whether the kernel of a call with blocks is for their very lengths, where those are small.
@@ -79,6 +81,7 @@ class KernelCall:
     calls_first_twice: bool = True
     listed: set[int] | None = None
     fixes_lengths: bool = True
+    item: str = ""
 
     @property
     def inputs(self) -> list[Input]:
@@ -173,7 +176,7 @@ class KernelCall:
     def unit(self) -> str:
         """What the function gets in one call."""
         has_fibers = self.expectation.ranks or any(it.kind in ("block", "fiber") for it in self.inputs)
-        return "fiber" if has_fibers else "element"
+        return self.item or ("fiber" if has_fibers else "element")
 
     def name_of(self, position: int) -> str:
         """Of the fiber at a `position` in C order."""

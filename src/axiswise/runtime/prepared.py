@@ -124,7 +124,7 @@ def _address_on_host(array: Array) -> int:
 def prepare(binding: Binding, results: Sequence[Array]) -> Prepared | None:
     """A way to repeat a call that has just succeeded, if it was a plain one."""
     call, trace, completed = binding.call, binding.trace, binding.completed
-    if completed is None or binding.was_rehearsed or not (results or trace.writes):
+    if completed is None or binding.was_rehearsed or binding.counted or not (results or trace.writes):
         return None
     if not (completed.report.again or uses_cuda(binding.library)):
         return None

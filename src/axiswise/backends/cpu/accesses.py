@@ -12,16 +12,29 @@ from axiswise.backends.cpu.shuffles import Shuffler
 from axiswise.backends.emitter import Emitter, Parts
 from axiswise.backends.llvm import UNLIKELY, literal, spell, suffix
 from axiswise.ir.memory import nesting
-from axiswise.ir.nodes import ONE, TRUE, Const, Kernel, Loop, Op, Operand, Value, defined_within, operations
+from axiswise.ir.nodes import (
+    ONE,
+    TRUE,
+    ZERO,
+    Const,
+    Kernel,
+    Loop,
+    Op,
+    Operand,
+    Value,
+    defined_within,
+    operations,
+)
 from axiswise.ir.types import BOOL, I32, I64, PTR, Type
 from axiswise.plan.schedule import Schedule
 from axiswise.plan.streaming import CACHE_LINE
 
 Fields = dict[BatchView, str]
+_WALK_AHEAD = 4 << 10  # Bytes.
 
 
 class _Walk(NamedTuple):
-    """A loop's load from a shared array, at a place for each lane plus an `offset` for all of them."""
+    """A load from a shared array, at a place for each lane plus an `offset` for all of them."""
 
     are_adjacent: str  # Whether those places lie side by side, as neighbouring windows do.
     first: str  # The address of the first lane's.
@@ -75,16 +88,17 @@ class Accesses:
         """Looks whether the gathers in it can be plain loads."""
         varying = self.emitter.varying
         for op in operations(loop.body, "load"):
-            pointer, terms = op.args[0], self.sums.get(op.args[1], ())
-            is_shared = pointer in self.operands and self.operands[pointer].shared
-            if is_shared and op not in self.walks and sum(it in varying for it in terms) == 1:
+            terms = self.sums.get(op.args[1], ())
+            if self._may_walk(op) and op not in self.walks and sum(it in varying for it in terms) == 1:
                 offset, place = sorted(terms, key=varying.__contains__)
-                if (
-                    place.type is I64
-                    and not op.result.type.is_complex
-                    and place not in defined_within([loop])
-                ):
-                    self.walks[op] = _Walk(*self._adjacency(pointer, place), offset)
+                if place not in defined_within([loop]):
+                    self.walks[op] = _Walk(*self._adjacency(op.args[0], place), offset)
+
+    def _may_walk(self, op: Op) -> bool:
+        pointer, index = op.args[:2]
+        is_shared = op.name == "load" and pointer in self.operands and self.operands[pointer].shared
+        is_gather = self.lanes > 1 and index in self.emitter.varying
+        return is_shared and is_gather and index.type is I64 and not op.result.type.is_complex
 
     def _adjacency(self, pointer: Value, place: Value) -> tuple[str, str]:
         w, width, view, size = self.w, self.width, self.views[pointer], self.operands[pointer].element.size
@@ -97,11 +111,15 @@ class Accesses:
             gaps.append(w.widen(w.let(f"icmp ne {vector} {part}, {expected}"), width))
         is_dense = w.let(f"icmp eq i64 {view[BatchView.ROW_STRIDE]}, {size}")
         are_adjacent = w.select(self.emitter.any_lane(gaps), "false", is_dense, BOOL, 1)
-        return are_adjacent, self.advance(view[BatchView.ADDRESS], first, size)
+        start = self.advance(view[BatchView.ADDRESS], first, size)
+        with w.only_if(are_adjacent):  # Later gangs go on from here, and masked loads fetch nothing ahead.
+            for offset in range(0, self.lanes * size, CACHE_LINE):
+                w.prefetch(self.advance(start, _WALK_AHEAD + offset, 1), level=1)
+        return are_adjacent, start
 
-    def _walk(self, op: Op) -> Parts:
+    def _walk(self, op: Op, walk: _Walk) -> Parts:
         """It is masked, so that it touches no memory that the gather would not."""
-        w, type, (are_adjacent, first, offset) = self.w, op.result.type, self.walks[op]
+        w, type, (are_adjacent, first, offset) = self.w, op.result.type, walk
         vector, name = spell(type, self.width), f"llvm.masked.load.{suffix(type, self.width)}.p0"
         variables = [w.variable(vector) for _ in range(self.emitter.part_count)]
         gather, end = w.name(), w.name()
@@ -123,7 +141,9 @@ class Accesses:
 
     def emit(self, op: Op) -> Parts:
         if op in self.walks:
-            return self._walk(op)
+            return self._walk(op, self.walks[op])
+        if not self.emitter.loops and self._may_walk(op):  # Such as a window's last value.
+            return self._walk(op, _Walk(*self._adjacency(*op.args), ZERO))
         emitter, (pointer, index, *stored) = self.emitter, op.args
         type = (stored[0] if stored else op.result).type
         if self.lanes == 1 or (pointer in self.tables if stored else op.result not in emitter.varying):

@@ -66,7 +66,7 @@ class Executor:
         profile, vector_size = partial(self._optimizer.profile, bound), jit.processor().vector_size
         for plan in plans(profile, space, work.layouts, roles, vector_size, work.threads):
             program, origin = self.program(plan.schedule, bound)
-            lanes, accesses = plan.schedule.lanes, self._accesses(plan, dry=work.dry)
+            lanes, accesses = plan.schedule.lanes, self._accesses(plan, work)
             for threads, budget in _allowances(lanes, work):
                 setup = Setup(program, plan.schedule, space, work.layouts, accesses, self._formats, budget)
                 if progress.finish(setup, share(space, work.layouts, plan, threads)):
@@ -108,12 +108,14 @@ class Executor:
         }
         return self._optimizer.launch_ranges(length_bound(work.longest), integers, side_by_side=side_by_side)
 
-    def _accesses(self, plan: Plan, *, dry: bool) -> list[Access]:
+    def _accesses(self, plan: Plan, work: Work) -> list[Access]:
+        staged = plan.staged | work.counted
         return [
             Access(
-                Use.ALL if operand.shared else Use.NONE if position in plan.staged else Use.WHOLE,
+                Use.ALL if operand.shared else Use.NONE if position in staged else Use.WHOLE,
                 copied_in=not operand.is_result,
-                copied_out=self._written[position] and not dry,
+                copied_out=self._written[position] and not work.dry,
+                is_counted=position in work.counted,
             )
             for position, operand in enumerate(self.kernel.operands)
         ]

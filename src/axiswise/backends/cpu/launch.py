@@ -45,6 +45,7 @@ class Access(NamedTuple):
     use: Use
     copied_in: bool
     copied_out: bool
+    is_counted: bool
 
 
 class Setup(NamedTuple):
@@ -163,8 +164,9 @@ def _place(
 ) -> tuple[int, ...]:
     """A `Place`, less its address."""
     needs_tile = access.use < (Use.ALL if lanes > 1 else Use.WHOLE)
+    inward = choose_copy(layout, strides[-1], outward=False)._replace(is_counted=access.is_counted)
     copies = (
-        access.copied_in and choose_copy(layout, strides[-1], outward=False),
+        access.copied_in and inward,
         access.copied_in and lanes > 1 and Copy(layout.item_size, CopyPattern.REPEATED),
         access.copied_out and choose_copy(layout, strides[-1], outward=True),
     )

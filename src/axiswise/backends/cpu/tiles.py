@@ -38,6 +38,7 @@ class Copy(NamedTuple):
     outward: bool = False
     step: int = 0  # Items from lane to lane, if they are spaced or packed.
     apart: bool = False  # There are gaps between the fibers.
+    is_counted: bool = False  # The array lies nowhere: each item is its own address, counted in items.
 
 
 def choose_copy(layout: Layout, lane_stride: int, *, outward: bool) -> Copy:
@@ -99,7 +100,13 @@ class _Writer:
             self.store(1, self.load(1, self.source.at(row, lane)), self.target.at(row, lane))
 
     def load(self, count: int, address: Word) -> str:
-        return self.vectors.load(count, address.pointer())
+        if not self.copy.is_counted:
+            return self.vectors.load(count, address.pointer())
+        w, vector, item = self.w, self.vectors.type(count), self.vectors.item
+        first = w.let(f"insertelement <1 x i64> poison, i64 {address // self.size}, i32 0")
+        first = first if self.size == 8 else w.let(f"trunc <1 x i64> {first} to <1 x {item}>")
+        steps = ", ".join(f"{item} {i}" for i in range(count))
+        return w.let(f"add {vector} {self.vectors.shuffle(1, first, 'poison', [0] * count)}, <{steps}>")
 
     def store(self, count: int, value: str, address: Word) -> None:
         self.vectors.store(count, value, address.pointer())
