@@ -236,3 +236,12 @@ def test_extra_memory_is_under_a_copy_of_the_labels_and_values(rng, scale):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < by.nbytes + x.nbytes
+
+
+@pytest.mark.cpu_only
+def test_a_list_of_labels_is_taken_as_it_is():
+    x = np.array([1.0, 2.0, 4.0])
+    assert aw.group_apply(np.sum, x, by=[2**60 + 1, np.nan, 2**60]).tolist() == [4, 1]
+    assert aw.group_apply(np.sum, x, by=[2**63 + 2, -1, 2**63 + 1]).tolist() == [2, 4, 1]
+    with pytest.raises(TypeError, match="`by` cannot be sorted"):
+        aw.group_apply(np.sum, x, by=[1, "a", 1])

@@ -61,6 +61,18 @@ def test_pandas_own_groups(keys, by):
     )
 
 
+@pytest.mark.parametrize("labels", [WORDS, pd.Categorical(WORDS, ["z", "x", "y"]), -np.arange(60) // 7])
+def test_a_column_is_left_out_and_sorted_however_it_is_given(labels):
+    frame = VALUES.assign(k=labels)
+    for by in frame["k"], [frame["k"]], pd.Grouper(key="k"):
+        pd.testing.assert_frame_equal(
+            aw.group_apply(np.max, frame, by=by), frame.groupby("k", observed=True).max()
+        )
+    assert "a" in aw.group_apply(np.max, VALUES, by=VALUES["a"].round())
+    with pytest.raises(KeyError, match="typo"):
+        aw.group_apply(np.max, frame, by=["k", "typo"])
+
+
 def test_several_series_give_a_frame_of_named_results():
     result = aw.group_apply(lambda a, b: {"dot": a @ b, "n": len(a)}, VALUES.a, VALUES.b, by=DAYS.year)
     own = (VALUES.a * VALUES.b).groupby(DAYS.year)

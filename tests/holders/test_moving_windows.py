@@ -68,6 +68,12 @@ def test_other_kinds_of_date():
     assert_array_equal(aw.rolling_apply(signature, FRAME.to_period("D"), **how), expected)
     assert_array_equal(aw.rolling_apply(signature, CUBE.T, dim="time", step=2, **how), expected[::2].T)
     assert_array_equal(aw.rolling_apply(signature, CUBE.to_dataset(), dim="time", **how).rain, expected)
+    periods = FRAME.to_period("D")
+    pd.testing.assert_frame_equal(
+        aw.rolling_apply(signature, periods, window="36h"), periods.rolling("36h").apply(signature, raw=True)
+    )
+    with pytest.raises(ValueError, match="periods of fixed length"):
+        aw.rolling_apply(signature, FRAME.to_period("M"), window="90D")
     pytest.importorskip("cftime")
     calendar = CUBE.convert_calendar("standard", use_cftime=True)
     assert_array_equal(aw.rolling_apply(signature, calendar, dim="time", **how), expected)

@@ -135,10 +135,8 @@ def _dates(arrays: Sequence[Any], axis: Any) -> Any:
             own = labels.axes[0 if hasattr(axis, "__index__") else labels.position_of(axis, "`arrays`")]
         indexes += [pick.labels for pick in own.picks]
     index: Any = next((it for it in indexes if it is not None), None)
-    index = index.to_timestamp() if type(index).__name__ == "PeriodIndex" else index
-    if index is None or not (
-        index.dtype.kind in "mM" or type(index).__name__ == "CFTimeIndex" or index.empty
-    ):
+    is_calendar = type(index).__name__ in ("CFTimeIndex", "PeriodIndex")
+    if index is None or not (is_calendar or index.dtype.kind in "mM" or index.empty):
         advice = "pass a Series, a DataFrame or a DataArray that has them, or a count as `window`"
         raise ValueError(f"a duration as `window` needs dates along `axis`; {advice}")
     return index
@@ -164,5 +162,16 @@ def _in_ticks(dates: Any, window: Any) -> tuple[Array, int]:
         raise ValueError("a duration as `window` needs sorted dates; pass `.sort_index()`, or `.sortby(dim)`")
     if dates.dtype.kind in "mM" and not hasattr(dates, "asi8"):  # Arrow's.
         dates = (pandas.DatetimeIndex if dates.dtype.kind == "M" else pandas.TimedeltaIndex)(dates)
-    tick = int(np.timedelta64(1, getattr(dates, "unit", "us")) // np.timedelta64(1, "ns"))
-    return dates.asi8 if dates.is_monotonic_increasing else -dates.asi8, nanoseconds // tick
+    return dates.asi8 if dates.is_monotonic_increasing else -dates.asi8, nanoseconds // _tick_of(dates)
+
+
+def _tick_of(dates: Any) -> int:
+    """In nanoseconds. As in pandas, a window spans whole periods."""
+    if type(dates).__name__ != "PeriodIndex":
+        return int(np.timedelta64(1, getattr(dates, "unit", "us")) // np.timedelta64(1, "ns"))
+    try:
+        return int(dates.freq.base.nanos)
+    except ValueError:
+        raise ValueError(
+            "a duration as `window` needs periods of fixed length; pass `.to_timestamp()`, or a count"
+        ) from None

@@ -62,8 +62,8 @@ def _sorted(by: Any) -> Sorted:
         if not isinstance(dtype, np.dtype) or dtype.hasobject:
             return sort_codes(*pandas.factorize(by, sort=True))
         by = by.to_numpy()
-    if isinstance(by, list | tuple) and any(isinstance(it, str) for it in by):
-        by = np.fromiter(by, object, len(by))  # NumPy would make a string of NaN.
+    if isinstance(by, list | tuple) and _would_be_changed(by):
+        by = np.fromiter(by, object, len(by))
     by = cast(Any, by).eval() if isinstance(by, Lazy) else by
     labels = on_host(as_array(by, "by"))
     if labels.ndim != 1:
@@ -72,6 +72,14 @@ def _sorted(by: Any) -> Sorted:
             f"`by` must be a 1-D array with a label for each position along the axis, but {what}"
         )
     return sort_labels(labels)
+
+
+def _would_be_changed(labels: Sequence[Any]) -> bool:
+    """In an array, NaN beside strings would be a string, and large integers beside NaN would be rounded."""
+    if any(isinstance(it, str) for it in labels):
+        return True
+    is_large = (isinstance(it, int | np.integer) and abs(int(it)) > 1 << 53 for it in labels)
+    return np.asarray(labels).dtype.kind == "f" and any(is_large)
 
 
 def _require_same_index(own: Any, theirs: Any) -> None:
@@ -86,8 +94,12 @@ def _in_pandas(holder: Any, arrays: Sequence[Any], by: Any, axis: Any) -> Groupe
     is_across = _is_across(holder, axis)
     frame = holder if holder.ndim == 2 and not is_across else pandas.DataFrame(index=holder.axes[is_across])
     keys = by if isinstance(by, list) else [by]
-    if isinstance(by, list) and not (by and all(_is_key(it, frame) for it in by)):
+    has_keys = all if len(keys) == len(frame) else any  # With any, pandas names the one that is unknown.
+    if isinstance(by, list) and not (by and has_keys(_is_key(it, frame) for it in by)):
         return Grouped(Groups(None, *_sorted(by)), arrays, axis)
+    for key in keys:
+        if _is_column(key, frame):
+            arrays = [_without(it, [key.name]) for it in arrays]
     names = [it.key if isinstance(it, pandas.Grouper) else it for it in keys]
     if columns := list(dict.fromkeys(it for it in names if _is_name(it) and it in frame.columns)):
         by = frame[columns[0]] if len(keys) == 1 and keys[0] is names[0] else by
@@ -103,7 +115,19 @@ def _in_pandas(holder: Any, arrays: Sequence[Any], by: Any, axis: Any) -> Groupe
     places, numbers = own.shift(0).to_numpy(float), own.ngroup().to_numpy(float)
     codes, is_grouped = np.full(len(frame), -1), ~np.isnan(places + numbers)
     codes[places[is_grouped].astype(np.intp)] = numbers[is_grouped]
-    return Grouped(Groups(None, *sort_codes(codes, own.size().index)), arrays, axis)
+    labels = own.size().index
+    if isinstance(by, pandas.Grouper) and not by.sort:
+        ranks, ordered = labels.factorize(sort=True)
+        codes, labels = np.append(ranks, -1)[codes], ordered.set_names(labels.names)
+    return Grouped(Groups(None, *sort_codes(codes, labels)), arrays, axis)
+
+
+def _is_column(key: Any, frame: Any) -> bool:
+    """Whether it is the frame's own column, and no copy."""
+    if class_of(key) != "Series" or class_of(frame.get(key.name)) != "Series":
+        return False
+    own, given = frame[key.name].values, key.values
+    return own is given or (type(own) is type(given) is np.ndarray and np.shares_memory(own, given))
 
 
 def _is_name(key: Any) -> bool:

@@ -43,7 +43,12 @@ def sort_labels(labels: Array) -> Sorted:
             return Sorted(keys[order[pointers[:-1]]], order, pointers)
     codes, distinct = _numbered(labels)
     is_present = ~_are_missing(distinct)
-    present, ranks = np.unique(distinct[is_present], return_inverse=True)
+    try:
+        present, ranks = np.unique(distinct[is_present], return_inverse=True)
+    except TypeError as error:
+        raise TypeError(
+            f"the labels in `by` cannot be sorted, since {error}; pass ones of one kind"
+        ) from None
     table = np.full(len(distinct), -1, codes.dtype)
     table[is_present] = ranks
     if len(codes) <= _FEW_LABELS:
