@@ -311,6 +311,16 @@ def test_an_out_over_its_input_is_updated_once_each_time():
     assert (a == 5).all() and (b == 5).all()
 
 
+@pytest.mark.parametrize("join", [np.concatenate, np.stack])
+def test_what_a_fused_function_has_joined_is_not_replayed(join):
+    def f(a, b):
+        return join([a, b]) * 2
+
+    fused = aw.fuse(f)
+    for a, b in np.random.default_rng(0).random((4, 2, 6, 5)):
+        assert_array_equal(fused(a, b), f(a, b), strict=True)
+
+
 def test_a_pure_fused_function_is_replayed_only_while_nothing_changes(monkeypatch):
     spread = lambda a: np.sqrt(((a - a.mean(axis=0)) ** 2).sum())
 

@@ -17,7 +17,6 @@ from axiswise.frontend import bytecode
 from axiswise.frontend.interface import trapped_flags
 from axiswise.graph import elementwise, layouts, provenance, views
 from axiswise.graph.eager import call_on_arrays, items_within, library_within, map_nested
-from axiswise.graph.evaluation import evaluate
 from axiswise.graph.functions import (
     COMPUTED,
     DESCRIPTIVE,
@@ -29,8 +28,17 @@ from axiswise.graph.functions import (
     VERDICTS,
     VIEWS,
 )
-from axiswise.graph.handle import Handle, current_scope, is_chunked, is_scalar, node_of, owner_of, read
-from axiswise.graph.nodes import Node, Reshape, View, asked_for, can_compute, leaf, leaf_beside
+from axiswise.graph.handle import (
+    Handle,
+    computed_now,
+    current_scope,
+    is_chunked,
+    is_scalar,
+    node_of,
+    owner_of,
+    read,
+)
+from axiswise.graph.nodes import Node, Reshape, View, asked_for, can_compute, leaf
 from axiswise.graph.writing import deliver, in_place_of, store
 from axiswise.interop.containers import class_of, is_xarray
 from axiswise.interop.tensors.array_library import NUMPY, ArrayLibrary
@@ -224,11 +232,7 @@ def snapshot(expr: Any) -> Any:
     if not isinstance(expr, Handle):
         return expr
     node = node_of(expr)
-    now = (
-        node_for(as_dask_arrays([node])[0], "copy")
-        if is_chunked(expr)
-        else leaf_beside(evaluate([node])[0], node)
-    )
+    now = node_for(as_dask_arrays([node])[0], "copy") if is_chunked(expr) else computed_now(node)
     copy = type(expr)(provenance.with_labels_of(node, now))
     copy._is_scalar = is_scalar(expr)
     return copy
@@ -279,6 +283,10 @@ def _build(builder: Callable[..., _Built], function: Any, args: Sequence[Any], k
             _signature(builder).bind(*args, **kwargs)
         except TypeError as mismatch:
             raise Unsupported(f"this call to `{function.__name__}` on an expression ({mismatch})") from None
+        if any(isinstance(it, Node) and not it.shape for it in (*args[1:], *kwargs.values())):
+            raise Unsupported(
+                f"an expression as an option of `{function.__name__}`", "use int() of it"
+            ) from None
         raise
 
 

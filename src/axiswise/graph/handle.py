@@ -291,6 +291,13 @@ def read(value: Any) -> Any:
     return _snapshot(array, portable_leaf(array)) if scope else leaf(array)
 
 
+def computed_now(node: Node) -> Node:
+    """A leaf of the values that it has now."""
+    if scope := _THREAD.scope:
+        scope.has_shown_values = True
+    return leaf_beside(evaluate([node])[0], node)
+
+
 def _copy_of(array: Array) -> Array:
     return evaluate([leaf(array)], in_numpys_order=True)[0] if is_on_gpu(array) else np.array(array)
 

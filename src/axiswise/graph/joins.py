@@ -9,8 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from axiswise.errors import Unsupported
 from axiswise.graph import views
 from axiswise.graph.elementwise import cast, where
-from axiswise.graph.evaluation import evaluate
-from axiswise.graph.handle import current_scope
+from axiswise.graph.handle import computed_now, current_scope
 from axiswise.graph.layouts import empty_like
 from axiswise.graph.nodes import Join, Node, as_node, leaf_beside
 from axiswise.graph.operations import LONGEST_UNROLLED
@@ -40,7 +39,7 @@ def concatenate(arrays: Any, /, axis: Any = 0) -> Node:
     if not (scope := current_scope()) or provenance_of(node).is_chunked:
         return node
     scope.before_computing(parts)  # It is stored now, or each later pass would join the parts again.
-    return with_labels_of(node, leaf_beside(evaluate([node])[0], node))
+    return with_labels_of(node, computed_now(node))
 
 
 def stack(arrays: Any, axis: int = 0) -> Node:
