@@ -82,6 +82,8 @@ LEFT_TO_THE_LIBRARY = [
     (in_torch, "return torch.nn.functional.softplus(a * 2) @ torch.as_tensor(b + 1)"),
     (in_torch, "return (a * torch.nn.Parameter(captured)).requires_grad"),
     (in_torch, "return a == None"),
+    (in_torch, "z = torch.complex(a, a * 2); return z.sum(0) + z.mean() + z.std()"),
+    (in_ndarrays, "return np.round(a, (b > 9).sum()) + b.std(ddof=(b > 9).sum())"),
     (in_torch, "s = a.untyped_storage(); before = a * 2; s.fill_(0); return before"),
     (in_torch, "z = torch.view_as_complex(a.view(-1)[:24].view(12, 2)); t = a * 2; z.zero_(); return t"),
     (aligned_xarray, "import pickle; return pickle.loads(pickle.dumps(a * 2))"),

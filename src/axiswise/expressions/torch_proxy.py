@@ -19,7 +19,7 @@ from axiswise.graph.handle import current_scope, node_of
 from axiswise.graph.nodes import can_compute, leaf
 from axiswise.interop.ndarrays import as_array, is_tensor
 from axiswise.interop.tensors.array_library import geometry
-from axiswise.types import is_float
+from axiswise.types import is_float, is_integer_or_bool
 
 # NumPy calls the tensor's own method for these. The rest of its functions give an array with NumPy's methods.
 _GIVE_TENSORS = {"argmax", "argmin", "around", "clip", "cumprod", "cumsum", "reshape", "round", "squeeze"}
@@ -74,7 +74,7 @@ def _spread(function: Function) -> Function:
 
 
 def _total(x: Any, **options: Any) -> Any:
-    return np.sum(x, dtype=None if is_float(x.dtype) else np.int64, **options)
+    return np.sum(x, dtype=np.int64 if is_integer_or_bool(x.dtype) else None, **options)
 
 
 def _logical(function: Function) -> Function:
