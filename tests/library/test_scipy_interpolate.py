@@ -121,6 +121,15 @@ def test_interpolators_from_outside_are_read_at_each_call():
         line.y[:] = 2 * line.y
 
 
+def test_a_spline_from_outside_is_not_taken_for_lines():
+    curve, x = (
+        interpolate.interp1d(KNOTS, sample(len(KNOTS)), "quadratic", bounds_error=False),
+        sample((3, 4)),
+    )
+    with pytest.warns(aw.FallbackWarning, match="spline"):
+        np.testing.assert_array_equal(aw.apply_along_axis(lambda v: curve(v), 1, x), curve(x))
+
+
 def test_what_is_not_covered_is_left_to_scipy():
     def first_root(y):
         return interpolate.CubicSpline(KNOTS, y).roots()[0]

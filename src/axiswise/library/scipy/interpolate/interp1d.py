@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Number, Vector, rarely, select, unsupported
+from axiswise.frontend.foreign import named
+from axiswise.frontend.primitives import Number, Vector, as_primitive, rarely, select, unsupported
 from axiswise.frontend.registry import implements, static, unchecked
+from axiswise.frontend.tracer import Tracer
+from axiswise.frontend.values import Captured, Value
 from axiswise.library.order.searching import insertion_point
 from axiswise.library.scipy.inputs import is_since
 from axiswise.library.scipy.interpolate.piecewise import at_each, piece_of, read
 from axiswise.library.scipy.interpolate.splines import cubic, quadratic
-from axiswise.types import is_bool, is_half, is_numpy_float
+from axiswise.types import Kind, is_bool, is_half, is_numpy_float, kind_of
 
+_LOCAL = ("linear", "nearest", "nearest-up", "previous", "next")
 _SPLINES = ("zero", "slinear", "quadratic", "cubic")
 _Curve = Callable[[Number], Number]
 
@@ -20,7 +24,7 @@ _Curve = Callable[[Number], Number]
 @static
 def _degree(kind: Any) -> int | None:
     """That of a spline. None for the other kinds, and -1 for one that is not covered."""
-    if kind in ("linear", "nearest", "nearest-up", "previous", "next"):
+    if kind in _LOCAL:
         return None
     return _SPLINES.index(kind) if kind in _SPLINES else kind if type(kind) is int and 0 <= kind <= 3 else -1
 
@@ -67,14 +71,36 @@ def interp1d(
     return Interpolator(points, values, kind, is_bounded, fill_value, spline)
 
 
+def _kind_like(real: Any, _: None) -> str | None:
+    """A kind that gives the same curve, since no public attribute has the one that it was made with.
+
+    Four points in each half of every interval, and some beyond the ends, tell any two such curves apart.
+    """
+    if real.y.ndim != 1 or len(real.x) < 2 or kind_of(real.x.dtype) not in Kind.INTEGER | Kind.FLOAT:
+        return None
+    x, make = real.x.astype(np.float64), named("scipy.interpolate.interp1d")
+    outer = np.r_[2 * x[0] - x[-1], x, 2 * x[-1] - x[0]] if not real.bounds_error else x
+    shares = np.arange(9)[:, None] / 8
+    with np.errstate(all="ignore"):
+        probes = np.clip((1 - shares) * outer[:-1] + shares * outer[1:], outer[0], outer[-1])
+        theirs = real(probes)
+        for kind in _LOCAL:
+            twin = make(real.x, real.y, kind, bounds_error=real.bounds_error, fill_value=real.fill_value)
+            ours = twin(probes)
+            if ours.dtype == theirs.dtype and np.array_equal(ours, theirs, equal_nan=True):
+                return kind
+    return None
+
+
+@as_primitive
+def _kind_of(t: Tracer, real: Captured) -> Value:
+    return t.captures.follow(real.source, _kind_like, None)
+
+
 @implements("scipy.interpolate.interp1d.__call__")
 def _call_from_outside(real: Any, x: Any) -> Any:
-    kind, points, values = (
-        read(real, "_kind"),
-        read(real, "x"),
-        read(real, "y"),
-    )  # No public name has the kind.
-    if _degree(kind) is not None or values.ndim != 1:
+    kind, points, values = _kind_of(real), read(real, "x"), read(real, "y")
+    if kind is None:
         unsupported("an `interp1d` from outside the function that is a spline, or not 1-D", "use CubicSpline")
     return Interpolator(points, values, kind, read(real, "bounds_error"), read(real, "fill_value"), None)(x)
 
