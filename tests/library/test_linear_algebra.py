@@ -222,8 +222,9 @@ def test_a_shared_design_is_factored_once(rcond):
         design[:, 0] **= 2
 
 
-def test_a_shared_design_of_deficient_rank_is_left_to_numpy():
-    design, x = np.ones((6, 2)), sample((5, 6))
+@pytest.mark.parametrize("design", [np.ones((6, 2)), 1e-310 * np.eye(6, 2)], ids=["deficient", "tiny"])
+def test_a_shared_design_with_no_inverse_is_left_to_numpy(design):
+    x = 1e-100 * sample((5, 6))
     f = lambda v: np.linalg.lstsq(design, v)[0]
     with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
         assert_same(aw.apply_along_axis(f, 1, x), np.apply_along_axis(f, 1, x))

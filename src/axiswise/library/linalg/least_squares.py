@@ -67,7 +67,8 @@ def _pseudo_inverse(matrix: Vector) -> tuple[Vector, Vector, float]:
         return np.zeros((terms, count)), np.zeros(terms), 0.0
     left, values, right = np.linalg.svd(matrix.astype(np.float64), full_matrices=False)
     with np.errstate(all="ignore"):
-        return right.T / values @ left.T, values, float(values[-1] / values[0])
+        inverse = right.T / values @ left.T
+    return inverse, values, float(values[-1] / values[0]) if np.abs(inverse).max() <= SAFE_SIZE else 0.0
 
 
 @unchecked
