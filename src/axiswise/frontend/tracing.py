@@ -82,7 +82,8 @@ def _trace(
         return _trace(wiser, roots, models, stands_for_numpys=stands_for_numpys)
     except Unsupported as refusal:
         if isinstance(refusal, TooLarge) and request.refuted & {UNROLL, PACK} == {UNROLL}:
-            return _trace(replace(request, refuted=request.refuted | {PACK}), roots, models)  # Rolled again.
+            rolled = replace(request, refuted=request.refuted | {PACK})
+            return _trace(rolled, roots, models, stands_for_numpys=stands_for_numpys)
         refusal.location, refusal.sources = refusal.location or t.line, t.captures.sources
         raise refusal.with_traceback(None) from None
     except (AssertionError, AttributeError, LookupError, RecursionError) as fault:
