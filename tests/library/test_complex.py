@@ -94,6 +94,9 @@ def test_a_logarithm_keeps_its_digits_near_the_unit_circle():
         "x**2, x**-1, x**0.5, x**3, 2**x, x * 1j + w, x / w, abs(x), np.isclose(x, 1j), x.astype(bool)",
         "np.where(w > 0, x, 0), x[w > 0].sum(), x[np.argsort(w)], np.concatenate((x, w)), sum(x), x.any()",
         "np.array([x[0], 1, 2.5]), np.array([v * v for v in x]), np.full(2, 1j), x.tolist()[1], x[0].imag",
+        "np.sort(x), np.argsort(x.round(), stable=True), np.pad(x, 2), np.nan_to_num(x / (w > 0), posinf=3)",
+        "np.divide(x, y, out=np.zeros_like(x), where=w > 0), np.flatnonzero(np.round(x)).sum()",
+        "np.linalg.solve(a := x[:4].reshape(2, 2), w[:2]), np.linalg.inv(a)[0], np.linalg.det(a)",
     ],
 )
 def test_functions_of_arrays(source, dtype):
@@ -112,6 +115,8 @@ def test_the_parts_of_an_array_are_views():
         real[1] = -1
         z.imag[2:] += real[:-2]
         x.imag[0] = real[0]
+        x.real = x.imag[::-1]
+        z.imag *= 2
         return z, real, z.imag[::-1].ravel()
 
     check(f, waves((21, 6)))
@@ -130,6 +135,20 @@ def test_every_layout(layout, dtype):
 
     for axis in (0, 1):
         check_along(f, axis, LAYOUTS[layout](waves((37, 35), dtype)), one_fiber=False)
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_a_list_may_mix_complex_numbers_with_others(dtype):
+    def f(x):
+        states = [0] * len(x)
+        for i in range(1, len(x)):
+            states[i] = states[i - 1] + x[i]
+        for v in x:
+            states.append(1j if v.real > 0 else 2.5)
+        states += states[::3]
+        return np.array(states), isinstance(states[int(abs(x[0]) * 9) % len(states)], complex)
+
+    check(f, waves((21, 7), dtype))
 
 
 def test_long_fibers_and_writes():

@@ -261,6 +261,8 @@ def store(t: Tracer, owner: Value, name: str, value: Value) -> Value:
     """`object.__setattr__`"""
     if isinstance(owner, LocalClass):
         return dicts.assign(t, owner.namespace, constant(name), value)
+    if isinstance(owner, Array) and name in ("real", "imag") and not t.has_masks:
+        return t.invoke("assign part", owner, constant(name), value)
     if not isinstance(owner, Instance):
         raise Unsupported(f"an assignment to an attribute of {describe(owner)}")
     found = member(t, owner.kind, name)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from axiswise.errors import Unsupported
-from axiswise.frontend import arrays, list_dtypes, numbers, packing
+from axiswise.frontend import arrays, complex_parts, list_dtypes, numbers, packing
 from axiswise.frontend.builder import Misspeculation
 from axiswise.frontend.dtypes import register_type
 from axiswise.frontend.sites import Cause
@@ -38,7 +38,7 @@ from axiswise.frontend.values import (
 )
 from axiswise.ir import nodes as ir
 from axiswise.ir.types import BOOL, F64, I32, I64
-from axiswise.types import DType, is_complex, promoted
+from axiswise.types import DType, is_complex, promoted, real_dtype
 
 if TYPE_CHECKING:
     from axiswise.frontend.tracer import Tracer
@@ -89,19 +89,24 @@ def buffer_dtype(types: Sequence[ScalarType]) -> DType:
 
 
 def tags(contents: Numbers) -> Array:
-    return replace(contents.buffer, shape=(contents.length,), strides=(ir.Const(I64, 2),))
+    return replace(contents.buffer, shape=(contents.length,), strides=(ir.Const(I64, contents.width),))
 
 
 def _load(t: "Tracer", contents: Numbers, index: ir.Value) -> Value:
     if not contents.is_tagged:
         return Scalar(arrays.load(t, contents.buffer, (index,)).value, *contents.types[0])
-    place = t.op("mul", index, 2)
-    tag, bits = (arrays.load(t, contents.buffer, (i,)).value for i in (place, t.op("add", place, 1)))
+    tag, *words = (arrays.load(t, contents.buffer, (i,)).value for i in _places(t, contents, index))
+
+    def from_bits(bits: ir.Value, dtype: DType) -> ir.Value:
+        register = register_type(dtype)
+        wide = t.emit("bitcast", F64, bits) if register.is_float else bits
+        return t.op("ne", bits, 0) if register is BOOL else t.emit("cast", register, wide)
 
     def decoded(type: ScalarType) -> Scalar:
-        register = register_type(type[0])
-        wide = t.emit("bitcast", F64, bits) if register.is_float else bits
-        return Scalar(t.op("ne", bits, 0) if register is BOOL else t.emit("cast", register, wide), *type)
+        if not is_complex(dtype := type[0]):
+            return Scalar(from_bits(words[0], dtype), *type)
+        parts = (from_bits(it, real_dtype(dtype)) for it in words)
+        return Scalar(t.emit("complex", register_type(dtype), *parts), *type)
 
     options = tuple(map(decoded, contents.types))
     return Choice(t.emit("cast", I32, tag), tuple(1 << i for i in range(len(options))), options)
@@ -112,12 +117,18 @@ def _store(t: "Tracer", contents: Numbers, index: ir.Value, value: Value) -> Non
         return arrays.store(t, contents.buffer, (index,), numbers.scalar(t, value))
 
     def encoded(number: Scalar) -> Value:
-        wide = t.emit("cast", F64 if number.value.type.is_float else I64, number.value)
-        tag = ir.Const(I64, 1 << contents.types.index(number.type))
-        return Tuple((Scalar(tag, INT), Scalar(t.emit("bitcast", I64, wide), INT)))
+        words: list[ir.Value] = [ir.Const(I64, 1 << contents.types.index(number.type))]
+        for part in complex_parts.parts(t, number) if is_complex(number.dtype) else [number]:
+            wide = t.emit("cast", F64 if part.value.type.is_float else I64, part.value)
+            words.append(t.emit("bitcast", I64, wide))
+        return Tuple(tuple(Scalar(it, INT) for it in [*words, ir.ZERO][: contents.width]))
 
-    for half, word in enumerate(cast(Tuple, t.dispatch([value], encoded)).items):
-        arrays.store(t, contents.buffer, (t.op("add", t.op("mul", index, 2), half),), cast(Scalar, word))
+    for place, word in zip(_places(t, contents, index), cast(Tuple, t.dispatch([value], encoded)).items):
+        arrays.store(t, contents.buffer, (place,), cast(Scalar, word))
+
+
+def _places(t: "Tracer", contents: Numbers, index: ir.Value) -> list[ir.Value]:
+    return [t.op("add", t.op("mul", index, contents.width), i) for i in range(contents.width)]
 
 
 def tabulate(
@@ -132,7 +143,7 @@ def tabulate(
 
 
 def _allocate(t: "Tracer", length: ir.Value, types: tuple[ScalarType, ...]) -> Numbers:
-    room = t.op("mul", length, min(len(types), 2))
+    room = t.op("mul", length, Numbers.width_for(types))
     return Numbers(arrays.allocate(t, (room,), buffer_dtype(types)), length, types)
 
 
@@ -183,10 +194,6 @@ def item_types(t: "Tracer", parts: list[Contents]) -> tuple[ScalarType, ...]:
             raise Misspeculation(untried[0])
         raise refusal(describe(strangers[0]))
     types = {cast(Scalar, item).type for item in items} or {(FLOAT, True, False)}
-    if len(types) > 1 and any(is_complex(dtype) for dtype, *_ in types):
-        if UNROLL not in t.refuted:
-            raise Misspeculation(UNROLL)
-        raise refusal("complex numbers beside others")
     return tuple(sorted(types, key=lambda type: (type[0].num, *type[1:])))
 
 
@@ -238,7 +245,7 @@ def append(t: "Tracer", target: Value, value: Value) -> None:
 
 def appended(t: "Tracer", contents: Numbers, value: Value) -> Numbers:
     stored = _able_to_hold(t, contents, value)
-    sizes = (python_int(t.op("mul", count, 1 + stored.is_tagged)) for count in (stored.length, ir.ONE))
+    sizes = (python_int(t.op("mul", count, stored.width)) for count in (stored.length, ir.ONE))
     stored = replace(stored, buffer=cast(Array, t.invoke("make room", stored.buffer, *sizes)))
     _store(t, stored, stored.length, value)
     return replace(stored, length=t.op("add", stored.length, 1))
@@ -267,7 +274,7 @@ def concatenate(t: "Tracer", first: Contents, second: Contents) -> Contents:
     made = _allocate(t, t.op("add", length_of(first), length_of(second)), item_types(t, [first, second]))
     start: ir.Value = ir.ZERO
     for part in (first, second):
-        size = t.op("mul", length_of(part), 1 + made.is_tagged)
+        size = t.op("mul", length_of(part), made.width)
         source = replace(as_numbers(t, part, made.types).buffer, shape=(size,))
         arrays.overwrite(t, replace(made.buffer, offset=start, shape=(size,)), source)
         start = size

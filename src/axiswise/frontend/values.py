@@ -11,7 +11,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 
 from axiswise.ir import nodes as ir
-from axiswise.types import DType
+from axiswise.types import DType, is_complex
 
 BOOL, INT, UINT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.uint64), np.dtype(np.float64)
 COMPLEX = np.dtype(np.complex128)
@@ -140,8 +140,8 @@ class Items(Value):
 class Numbers(Value):
     """The contents of a list of run-time length, whose items each have one of `types`.
 
-    With one type, the items are the first `length` elements of `buffer`. With more, each item takes two int64
-    elements: a tag, in which the bit for its type is set, and its own bits.
+    With one type, the items are the first `length` elements of `buffer`. With more, each item takes a few
+    int64 elements: a tag, in which the bit for its type is set, and its own bits or those of its two parts.
     """
 
     PARTS = ("buffer", "length")
@@ -156,6 +156,15 @@ class Numbers(Value):
     @property
     def is_tagged(self) -> bool:
         return len(self.types) > 1
+
+    @property
+    def width(self) -> int:
+        return self.width_for(self.types)
+
+    @staticmethod
+    def width_for(types: tuple[ScalarType, ...]) -> int:
+        """How many elements an item takes."""
+        return 1 if len(types) == 1 else 2 + any(is_complex(dtype) for dtype, *_ in types)
 
 
 @dataclass(eq=False, repr=False, slots=True)

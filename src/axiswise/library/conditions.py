@@ -8,9 +8,19 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, map_elements, select, unsupported
 from axiswise.frontend.registry import implements, static
 from axiswise.library.arguments import ABSENT, as_operand, counting, unrolled
+from axiswise.library.complex.parts import from_parts
 from axiswise.library.masked_writes import require_castable
 from axiswise.numpy_release import CLIP_KEEPS_TIES, CLIP_TAKES_OPEN_BOUNDS
-from axiswise.types import Kind, is_bfloat16, is_bool, is_integer, is_numpy_float, is_signed
+from axiswise.types import (
+    Kind,
+    is_bfloat16,
+    is_bool,
+    is_complex,
+    is_integer,
+    is_numpy_inexact,
+    is_signed,
+    real_dtype,
+)
 
 
 def _as_choice(value: Any, dtype: Any) -> Any:
@@ -147,17 +157,17 @@ def _clip_keeping_ties(x: Number, low: Number, high: Number) -> Number:
     return select((raised > high) | (high != high), high, raised)
 
 
-@implements(np.nan_to_num)
+@implements(np.nan_to_num, kinds=Kind.ARITHMETIC)
 def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     x = np.asarray(x)
-    if not is_numpy_float(x.dtype):
+    if not is_numpy_inexact(x.dtype):
         return x.copy() if copy else x
     largest = np.finfo(x.dtype).max
     fills = (nan, largest if posinf is None else posinf, -largest if neginf is None else neginf)
     for fill in fills:
         if not np.isscalar(fill):
             unsupported("`np.nan_to_num` with an array to fill from", "use np.where")
-    finite = map_elements(_finite, x, *[np.asarray(fill, x.dtype) for fill in fills])
+    finite = map_elements(_finite, x, *[np.asarray(fill, real_dtype(x.dtype)) for fill in fills])
     if copy or x.ndim == 0:
         return finite
     x[...] = finite
@@ -165,4 +175,7 @@ def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, ne
 
 
 def _finite(x: Number, nan: Number, above: Number, below: Number) -> Number:
-    return select(x != x, nan, select(x == np.inf, above, select(x == -np.inf, below, x)))
+    def part(it: Number) -> Number:
+        return select(it != it, nan, select(it == np.inf, above, select(it == -np.inf, below, it)))
+
+    return from_parts(part(x.real), part(x.imag)) if is_complex(x.dtype) else part(x)

@@ -12,7 +12,7 @@ from axiswise.numpy_release import FILLS_CHECK_PYTHON_INTS
 from axiswise.types import Kind, is_signed, is_unsigned
 
 
-@implements("masked ufunc")
+@implements("masked ufunc", kinds=Kind.ARITHMETIC)
 def masked_ufunc(ufunc: Any, args: tuple[Any, ...], where: Any, out: Any = None, dtype: Any = None) -> Any:
     """Computes every element and keeps the wanted ones. Without `out` the others are unspecified."""
     mask = _as_mask(where)

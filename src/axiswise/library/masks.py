@@ -44,14 +44,14 @@ def unpack(target: Vector, mask: Vector, values: Vector) -> None:
         raise ValueError
 
 
-@implements(np.flatnonzero, kinds=Kind.ORDERED)
+@implements(np.flatnonzero, kinds=Kind.NUMBER)
 @unchecked
 def flatnonzero(a: Any) -> Vector:
     flat = flattened(a)
     return pack(tabulate(len(flat), lambda i: np.intp(i)), np.asarray(flat, bool))
 
 
-@implements(np.nonzero, np.ndarray.nonzero, kinds=Kind.ORDERED)
+@implements(np.nonzero, np.ndarray.nonzero, kinds=Kind.NUMBER)
 def nonzero(a: Any) -> tuple[Vector, ...]:
     array = np.asarray(a)
     if array.ndim == 0:
@@ -68,7 +68,7 @@ def _divided(operation: str, positions: Vector, length: int) -> Vector:
     return map_elements(lambda position: primitive(operation, position, length), positions)
 
 
-@implements(np.argwhere, kinds=Kind.ORDERED)
+@implements(np.argwhere, kinds=Kind.NUMBER)
 def argwhere(a: Any) -> Vector:
     indices = nonzero(a)
     return indices[0][:, None] if len(indices) == 1 else np.stack(indices, axis=1)

@@ -10,7 +10,7 @@ from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.arguments import counting, replaced
 from axiswise.library.rearranging import remapped, wrapped
 from axiswise.library.views import section
-from axiswise.types import is_integer, is_numpy_float, is_signed
+from axiswise.types import Kind, is_integer, is_numpy_float, is_signed
 
 _MIRRORS = ("reflect", "symmetric")
 _STATISTICS = {"maximum": np.max, "minimum": np.min, "mean": np.mean, "median": np.median}
@@ -21,7 +21,7 @@ def _statistic_of(mode: str) -> Any:
     return _STATISTICS.get(mode)
 
 
-@implements(np.pad)
+@implements(np.pad, kinds=Kind.ARITHMETIC)
 def pad(
     array: Any,
     pad_width: Any,

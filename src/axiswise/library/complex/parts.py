@@ -56,6 +56,14 @@ def imag(val: Any) -> Any:
     return np.broadcast_to(np.zeros_like(val), np.shape(val))  # NumPy's is read-only too.
 
 
+@implements("assign part", kinds=Kind.ARITHMETIC)
+def assign_part(a: Any, name: str, values: Any) -> None:
+    """`a.real = values`, or the same of `imag`."""
+    if name == "imag" and not has_complex_type(a):
+        raise TypeError
+    (real(a) if name == "real" else imag(a))[...] = values
+
+
 @implements(np.ndarray.conj, np.ndarray.conjugate, kinds=Kind.ARITHMETIC)
 def conjugate(a: Any) -> Any:
     """Of a real array, the method gives the array itself."""

@@ -1,4 +1,4 @@
-"""Square systems of equations, inverses, determinants and triangular factors, in float64."""
+"""Square systems of equations, inverses, determinants and triangular factors, in doubles."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Tuple, Value
 from axiswise.library.creation import checked_shape
-from axiswise.types import is_half
+from axiswise.types import Kind, complex_dtype, is_complex, is_half, real_dtype
 
 # Beyond this condition number, two sound algorithms may agree to fewer than nine digits. NumPy then decides.
 WORST_CONDITION = 2.0**23
@@ -18,12 +18,17 @@ _CANCELLED = 1 / WORST_CONDITION  # Of a pivot, beside what was subtracted from 
 
 
 def solution_type(*operands: Any) -> Any:
-    """`np.linalg` computes in float64, and rounds to float32 if all of its operands have that type."""
+    """`np.linalg` computes in doubles, and rounds to singles if all of its operands are that."""
     dtypes = [np.asarray(operand).dtype for operand in operands]
     for dtype in dtypes:
         if is_half(dtype):
             unsupported("`np.linalg` on 16-bit floats", "convert them to float32")
-    return np.dtype(np.float32 if all([dtype == np.float32 for dtype in dtypes]) else np.float64)
+    real = np.dtype(np.float32 if all([real_dtype(dtype) == np.float32 for dtype in dtypes]) else np.float64)
+    return complex_dtype(real) if any([is_complex(dtype) for dtype in dtypes]) else real
+
+
+def _working_type(*operands: Any) -> Any:
+    return np.result_type(solution_type(*operands), np.float64)
 
 
 def square_matrix(a: Any) -> Vector:
@@ -52,7 +57,7 @@ def require_full_rank(smallest: Number, largest: Number) -> None:
         unsupported("a matrix that is rank-deficient or ill-conditioned", "return early for such data")
 
 
-@implements(np.linalg.solve)
+@implements(np.linalg.solve, kinds=Kind.ARITHMETIC)
 def solve(a: Any, b: Any) -> Vector:
     sides = np.asarray(b)
     matrix = square_matrix(a)
@@ -65,7 +70,7 @@ def solve(a: Any, b: Any) -> Vector:
     return (solutions[:, 0] if sides.ndim == 1 else solutions).astype(dtype)
 
 
-@implements(np.linalg.inv)
+@implements(np.linalg.inv, kinds=Kind.ARITHMETIC)
 def inv(a: Any) -> Vector:
     matrix = square_matrix(a)
     return _solutions(matrix, np.eye(len(matrix))).astype(solution_type(matrix))
@@ -74,26 +79,28 @@ def inv(a: Any) -> Vector:
 @unchecked
 def _sign_and_logarithm(matrix: Vector) -> tuple[Number, Number]:
     """Of the determinant. NumPy goes through logarithms too, so that no partial product overflows."""
-    rows = matrix.astype(np.float64)
-    sign, logarithm = _eliminate(rows), np.float64(0)
+    rows = matrix.astype(_working_type(matrix))
+    sign, logarithm = rows.dtype.type(_eliminate(rows)), np.float64(0)
     for k in range(len(rows)):
-        sign = select(rows[k, k] < 0, -sign, sign)
-        logarithm += np.log(abs(rows[k, k]))
+        pivot = rows[k, k]
+        sign = sign * (pivot / abs(pivot)) if is_complex(rows.dtype) else select(pivot < 0, -sign, sign)
+        logarithm += np.log(abs(pivot))
     return sign, logarithm
 
 
-@implements(np.linalg.det)
+@implements(np.linalg.det, kinds=Kind.ARITHMETIC)
 def det(a: Any) -> Number:
     sign, logarithm = _sign_and_logarithm(square_matrix(a))
     return solution_type(a).type(sign * np.exp(logarithm))
 
 
-@implements(np.linalg.slogdet)
+@implements(np.linalg.slogdet, kinds=Kind.ARITHMETIC)
 def slogdet(a: Any) -> Any:
     sign, logarithm = _sign_and_logarithm(square_matrix(a))
     if np.isnan(logarithm):
         unsupported("`np.linalg.slogdet` of NaNs", "return early for such data")
-    return named_result("slogdet", solution_type(a).type(sign), solution_type(a).type(logarithm))
+    dtype = solution_type(a)
+    return named_result("slogdet", dtype.type(sign), real_dtype(dtype).type(logarithm))
 
 
 @implements(np.linalg.cholesky)
@@ -121,7 +128,7 @@ def cholesky(a: Any, /) -> Vector:
 def _solutions(matrix: Vector, sides: Vector) -> Vector:
     """One column for each column of `sides`."""
     size = len(matrix)
-    rows = np.empty(checked_shape((size, size + sides.shape[1])), np.float64)
+    rows = np.empty(checked_shape((size, size + sides.shape[1])), _working_type(matrix, sides))
     rows[:, :size], rows[:, size:] = matrix, sides
     _eliminate(rows)
     for k in range(size - 1, -1, -1):
@@ -141,7 +148,7 @@ def _eliminate(rows: Vector) -> Number:
     builds of LAPACK. So those matrices are left to NumPy.
     """
     size, sign = len(rows), np.float64(1)
-    is_missing, is_regular = np.True_, np.True_
+    is_missing, is_regular = np.bool_(not is_complex(rows.dtype)), np.True_
     for i in range(size):
         for j in range(size):
             is_missing &= np.isnan(rows[i, j])

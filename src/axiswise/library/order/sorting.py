@@ -101,22 +101,32 @@ def _wants_stability(kind: Any, stable: Any) -> Any:
     return _is_stable(kind) or stable
 
 
-@implements(np.sort, kinds=Kind.ORDERED)
+def _complex_order(z: Vector) -> Vector:
+    """By the real parts, and then by the imaginary ones."""
+    if np.any(np.isnan(z)):
+        unsupported("a sort of complex numbers with NaN")
+    return lexsort((z.imag, z.real))
+
+
+@implements(np.sort, kinds=Kind.NUMBER)
 def sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Vector:
-    if _wants_stability(kind, stable):
+    is_stable = _wants_stability(kind, stable)
+    if np.iscomplexobj(a):
+        return map_along(lambda z: taken(z, _complex_order(z)), a, axis)
+    if is_stable:
         return map_along(stably_sorted_values, a, axis)
     return map_along(sorted_values, a, axis)
 
 
-@implements(np.ndarray.sort, kinds=Kind.ORDERED)
+@implements(np.ndarray.sort, kinds=Kind.NUMBER)
 def sort_in_place(a: Vector, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> None:
     a[...] = sort(a, checked_axis(axis, a.ndim), kind, stable=stable)
 
 
-@implements(np.argsort, np.ndarray.argsort, kinds=Kind.ORDERED)
+@implements(np.argsort, np.ndarray.argsort, kinds=Kind.NUMBER)
 def argsort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> Vector:
     _wants_stability(kind, stable)
-    return map_along(sorting_order, a, axis, np.dtype(np.int64))
+    return map_along(_complex_order if np.iscomplexobj(a) else sorting_order, a, axis, np.dtype(np.int64))
 
 
 @implements(np.lexsort, kinds=Kind.ORDERED)
