@@ -96,6 +96,7 @@ def test_a_logarithm_keeps_its_digits_near_the_unit_circle():
         "np.array([x[0], 1, 2.5]), np.array([v * v for v in x]), np.full(2, 1j), x.tolist()[1], x[0].imag",
         "np.sort(x), np.argsort(x.round(), stable=True), np.pad(x, 2), np.nan_to_num(x / (w > 0), posinf=3)",
         "np.divide(x, y, out=np.zeros_like(x), where=w > 0), np.flatnonzero(np.round(x)).sum()",
+        "np.linalg.matrix_power(x[:4].reshape(2, 2), -2)[0]",
         "np.linalg.solve(a := x[:4].reshape(2, 2), w[:2]), np.linalg.inv(a)[0], np.linalg.det(a)",
     ],
 )
@@ -176,7 +177,12 @@ def test_pythons_own():
     def by_cmath(z):
         return cmath.exp(z), cmath.sqrt(z.real), cmath.log(z, 2), cmath.rect(*cmath.polar(z)), cmath.isnan(z)
 
+    def inverses(z):
+        return cmath.asin(z), cmath.acos(3 * z.real), cmath.atan(z), cmath.acosh(z), cmath.atanh(3 * z.real)
+
     z = waves(300)
+    with aw.options(simulate_cuda=False):
+        check_elements(inverses, z, rtol=1e-14)
     check_elements(escape, z)
     check_elements(formula, z, sample(300), rtol=1e-14)
     check_elements(by_cmath, z, rtol=1e-14)

@@ -121,6 +121,10 @@ def test_interpolators_from_outside_are_read_at_each_call():
         line.y[:] = 2 * line.y
 
 
+def test_pchip_as_a_function():
+    check(lambda y: interpolate.pchip_interpolate(KNOTS, y, KNOTS / 2), sample((5, len(KNOTS))), atol=1e-12)
+
+
 def test_a_spline_from_outside_is_not_taken_for_lines():
     curve, x = (
         interpolate.interp1d(KNOTS, sample(len(KNOTS)), "quadratic", bounds_error=False),

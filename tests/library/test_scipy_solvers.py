@@ -227,6 +227,7 @@ SAMPLES = {"names": {"i": integrate}, "lengths": (1, 2, 3, 4, 9, 16), "atol": 1e
         "f8 f4",
         **SAMPLES,
     ),
+    Case("i.trapezoid(x + 1j * y), i.trapezoid(1j * x, y)", special=False, **SAMPLES),
     Case(
         "i.simpson(x), i.simpson(x, dx=0.3), i.simpson(x, x=y)",
         "f8",

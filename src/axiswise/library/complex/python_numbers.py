@@ -118,6 +118,8 @@ def _register(function: Any, ufunc: np.ufunc) -> None:
 
 for _name in ("exp", "log10", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh"):
     _register(getattr(cmath, _name), getattr(np, _name))
+for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
+    _register(getattr(cmath, f"a{_name}"), getattr(np, f"arc{_name}"))
 
 
 @implements(cmath.log, kinds=Kind.ARITHMETIC)

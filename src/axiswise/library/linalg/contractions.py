@@ -75,7 +75,7 @@ def einsum(subscripts: str, /, *operands: Any, optimize: Any = False) -> Any:
     return tabulate(shape[:kept], element) if kept else element()
 
 
-@implements(np.linalg.matrix_power)
+@implements(np.linalg.matrix_power, kinds=Kind.ARITHMETIC)
 def matrix_power(a: Any, n: int) -> Vector:
     """By repeated squaring."""
     matrix, count = square_matrix(a), operator.index(n)

@@ -7,14 +7,16 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, rarely, select, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.scipy.inputs import is_since
-from axiswise.types import is_half, is_numpy_float
+from axiswise.types import Kind, is_half, is_numpy_float, is_numpy_inexact
 
 
-@implements("scipy.integrate.trapezoid")
+@implements("scipy.integrate.trapezoid", kinds=Kind.ARITHMETIC)
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
     heights = np.asarray(y)
     total = np.trapezoid(heights, x, dx, axis)
-    dtype = heights.dtype if is_numpy_float(heights.dtype) else np.dtype(np.float64)
+    dtype = heights.dtype if is_numpy_inexact(heights.dtype) else np.dtype(np.float64)
+    if np.iscomplexobj(dx if x is None else x):
+        unsupported("`trapezoid` along a complex path", "use np.trapezoid")
     if total.dtype != dtype and not is_since(1, 17):  # Older releases differ in the type that they add in.
         unsupported("`trapezoid` of samples and points of different precision", "convert them to one type")
     return total.astype(dtype)

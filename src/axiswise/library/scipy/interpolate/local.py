@@ -47,6 +47,11 @@ def pchip(x: Any, y: Any, axis: int = 0, extrapolate: Any = None) -> PPoly:
     return _with_slopes(knots, values, slopes, True if extrapolate is None else extrapolate)
 
 
+@implements("scipy.interpolate.pchip_interpolate")
+def pchip_interpolate(xi: Any, yi: Any, x: Any) -> Any:
+    return pchip(xi, yi)(x)
+
+
 @implements("scipy.interpolate.Akima1DInterpolator")
 @unchecked
 def akima(x: Any, y: Any, axis: int = 0, *, method: str = "akima", extrapolate: Any = None) -> PPoly:
