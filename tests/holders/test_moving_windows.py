@@ -62,6 +62,19 @@ def test_a_duration_along_irregular_dates(window, center):
             )
 
 
+@pytest.mark.parametrize("center", [False, True])
+def test_the_edges_of_durations_are_found_in_pieces(center):
+    seconds = np.random.default_rng(1).choice([0, 1, 2, 5000], 13_000, p=[0.4, 0.3, 0.299, 0.001]).cumsum()
+    series = pd.Series(np.arange(13_000.0), seconds.astype("M8[s]"))
+    for window in "1s", "7s", "20000s":
+        expected = series.rolling(window, center=center).sum()
+        pd.testing.assert_series_equal(
+            aw.rolling_apply(np.sum, series, window=window, center=center), expected
+        )
+    ages = pd.Series(1.0, np.array([-(2**63) + 9, 0, 2**63 - 9], "M8[ns]"))
+    assert aw.rolling_apply(np.sum, ages, window="1D", center=center).tolist() == [1, 1, 1]
+
+
 def test_other_kinds_of_date():
     expected = FRAME.rolling("5D", 2).apply(signature, raw=True).to_numpy()
     how = {"window": np.timedelta64(5, "D"), "min_periods": 2}

@@ -20,16 +20,17 @@ from axiswise.frontend.sites import Cause
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Array as Symbolic
 from axiswise.frontend.values import Scalar, Static, Tuple, Value, python_int
-from axiswise.interop.ndarrays import is_masked_array, is_plain
+from axiswise.interop.ndarrays import is_plain
 from axiswise.interop.tensors.array_library import ArrayLibrary
-from axiswise.interop.tensors.device_array import unbroadcast
 from axiswise.ir import nodes as ir
 from axiswise.ragged import memory
+from axiswise.ragged.pieces import index_type
 from axiswise.runtime import explain, masks
 from axiswise.runtime.binding import Binding
 from axiswise.runtime.call import Call
 from axiswise.runtime.description import stand_in
 from axiswise.runtime.kernel_call import Input, KernelCall
+from axiswise.runtime.masks import has_masked_values
 from axiswise.runtime.named_kernels import named_kernel
 from axiswise.runtime.traversal import Traversal
 from axiswise.types import Array, Shape
@@ -80,7 +81,7 @@ class WindowTraversal(Traversal):
 
     def coordinate(self, axis: int) -> Input:
         """It broadcasts to each window's place along the axis."""
-        kind = np.dtype(np.int32 if all(it.stop < 1 << 31 for it in self.places) else np.int64)
+        kind = index_type(max(it.stop for it in self.places))
         places, like = self.places[axis], self.arrays[0]
         shape = (len(places), *[1] * (len(self.places) - 1 - axis))
         if places.stop > _MOST_IN_MEMORY and len(places) > 1 and not memory.is_for_cuda(like):
@@ -113,10 +114,6 @@ class WindowTraversal(Traversal):
         watched.trace = replace(binding.trace, watched=binding.trace.watched - own)
         watched.captured = [it for it in binding.captured if it[1] not in own]
         return watched
-
-
-def has_masked_values(array: Array) -> bool:
-    return is_masked_array(array) and bool(unbroadcast(np.asarray(np.ma.getmask(array))).any())
 
 
 def require_real(value: Any) -> float:

@@ -26,7 +26,6 @@ from axiswise.ir import nodes as ir
 from axiswise.moving import stretches
 from axiswise.moving.calling import (
     WindowTraversal,
-    has_masked_values,
     in_memory,
     offset_of,
     require_real,
@@ -40,6 +39,7 @@ from axiswise.runtime.execution import execute
 from axiswise.runtime.exporting import library_among, returned
 from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.runtime.lining_up import line_up
+from axiswise.runtime.masks import has_masked_values
 from axiswise.runtime.operands import overrides_numpy
 from axiswise.runtime.python_views import for_python
 from axiswise.types import NAT, Array, DType, Shape, is_float, is_integer_or_bool, is_time

@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from axiswise.frontend.primitives import primitive
+from axiswise.frontend.primitives import Number, Vector, primitive
 from axiswise.frontend.registry import unchecked
+from axiswise.ragged import pieces
+from axiswise.ragged.pieces import LONGEST_PIECE, first_where, span, writable
 from axiswise.types import Array
 
 EVERYTHING = 1 << 60
@@ -50,15 +52,37 @@ def of_count(count: int, step: int, *, center: bool) -> Spans:
 
 def of_duration(ticks: Array, duration: int, step: int, *, center: bool) -> Spans:
     """`ticks` do not fall. A window leaves out its far end, unless that lies between two ticks."""
-    positions, reach = np.arange(len(ticks)), np.uint64(min(duration >> center, (1 << 64) - 1))
-    ticks = (ticks - ticks[:1]).view(np.uint64)  # So that nothing below can wrap.
-    keeps_far_end = center and duration & 1
-    starts = ticks.searchsorted(ticks - np.minimum(ticks, reach), "left" if keeps_far_end else "right")
-    starts[: ticks.searchsorted(reach)] = 0
-    starts = np.minimum(starts, positions)
-    stops = ticks.searchsorted(ticks + np.minimum(~ticks, reach), "right") if center else positions + 1
-    before, after = int(np.max(positions - starts, initial=0)), int(np.max(stops - positions, initial=1)) - 1
+    reach, keeps_far_end = min(duration >> center, (1 << 64) - 2), center and duration & 1
+    ends = np.arange(1, len(ticks) + 1, dtype=pieces.index_type(len(ticks)))
+
+    def edges(reach: int, *, is_ahead: bool) -> Array:
+        found, count = np.empty_like(ends), pieces.count_pieces(len(ticks), LONGEST_PIECE)
+        unsigned = ticks.view(np.uint64)  # So that no distance wraps.
+        pieces.run_on_host(_find_edges, count, LONGEST_PIECE, unsigned, np.uint64(reach), is_ahead, found)
+        return found
+
+    starts = edges(reach + keeps_far_end, is_ahead=False)
+    stops = edges(reach, is_ahead=True) if center else ends
+    before, after = int(np.max(ends - starts, initial=1)) - 1, int(np.max(stops - ends, initial=0))
     return Spans(before, after, slice(0, None, step), (starts, stops))
+
+
+@unchecked
+def _find_edges(piece: int, size: int, ticks: Vector, reach: Number, is_ahead: bool, edges: Vector) -> None:
+    """For each position, the first that is nearer than `reach`, or the first ahead that is farther."""
+
+    def is_edge(position: int, other: int) -> bool:
+        own, theirs = ticks[position], ticks[primitive("min", other, len(ticks) - 1)]
+        if is_ahead:
+            return (other >= len(ticks)) | ((other > position) & bool(theirs - own > reach))
+        return (other >= position) | bool(own - theirs < reach)
+
+    position, count = span(piece, size, len(ticks))
+    edge, end = first_where(lambda it: is_edge(position, it), 0, len(ticks)), position + count
+    while position < end:  # Either moves on, without a branch.
+        writable(edges)[position] = edge
+        is_found = int(is_edge(position, edge))
+        position, edge = position + is_found, edge + 1 - is_found
 
 
 @unchecked

@@ -108,9 +108,7 @@ class _GroupTraversal(RowTraversal):
         columns = tuple(stretched(source.array) for source in bare.inputs)
         like = next(filter(is_on_gpu, columns), groups.order)
         order, pointers = memory.placed(groups.order, like), memory.placed(groups.pointers, like)
-        set_masks = [
-            np.ma.getmaskarray(it) for it in self._arrays if is_masked_array(it) and np.ma.is_masked(it)
-        ]
+        set_masks = [np.ma.getmaskarray(it) for it in self._arrays if masks.has_masked_values(it)]
         super().__init__(on_rows, Rows(pointers, columns, order, order, tuple(map(stretched, set_masks))))
 
     def _name(self, position: int) -> str:

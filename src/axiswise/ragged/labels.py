@@ -8,8 +8,8 @@ from axiswise.frontend.primitives import Vector, primitive
 from axiswise.frontend.registry import unchecked
 from axiswise.ragged import memory, pieces
 from axiswise.ragged.pieces import span, writable
-from axiswise.runtime.options import options, thread_count
-from axiswise.types import Array, DType, native
+from axiswise.runtime.options import thread_count
+from axiswise.types import Array, native
 
 _FEW_LABELS = 1 << 15  # NumPy sorts so many in less time than a kernel takes to load.
 _LABELS_PER_SLOT = 4  # So that the counts take less memory than the labels.
@@ -54,7 +54,7 @@ def sort_labels(labels: Array) -> Sorted:
     if len(codes) <= _FEW_LABELS:
         codes = table[codes]
     else:  # In place, where NumPy would make two copies.
-        _run(_look_up, pieces.count_pieces(len(codes), _FEW_LABELS), _FEW_LABELS, table, codes)
+        pieces.run_on_host(_look_up, pieces.count_pieces(len(codes), _FEW_LABELS), _FEW_LABELS, table, codes)
     if mask.any():
         codes[mask] = -1
     return sort_codes(codes, present)
@@ -74,22 +74,12 @@ def _are_missing(labels: Array) -> Array:
     return np.fromiter((it is not False and it is not np.False_ for it in unequal), bool, len(labels))
 
 
-def _index_type(count: int) -> DType:
-    return np.dtype(np.int32 if count < 1 << 31 else np.int64)
-
-
-def _run(kernel: Any, count: int, *arguments: Any) -> None:
-    """The labels are on the host, and are sorted there."""
-    with options(simulate_cuda=False, compile=True):
-        pieces.run(kernel, count, np.empty(0), *arguments)
-
-
 # Numbering the distinct labels.
 
 
 def _numbered(labels: Array) -> tuple[Array, Array]:
     """Each label's position in a shorter array, where equal labels may still occur more than once."""
-    count, dtype = len(labels), _index_type(len(labels))
+    count, dtype = len(labels), pieces.index_type(len(labels))
     if labels.dtype.kind in "OT":
         seen: dict[Any, int] = {}
         codes = np.fromiter((seen.setdefault(it, len(seen)) for it in labels), dtype, count)
@@ -104,7 +94,9 @@ def _numbered(labels: Array) -> tuple[Array, Array]:
             np.full((piece_count, 1 << bits), -1, dtype),
             np.empty((piece_count, 1 << (bits - 1)), dtype),
         )
-        _run(_number, piece_count, size, words, words.shape[1] == 1, bits, tables, firsts, codes, tallies)
+        pieces.run_on_host(
+            _number, piece_count, size, words, words.shape[1] == 1, bits, tables, firsts, codes, tallies
+        )
         if tallies.max() < firsts.shape[1]:
             break
     for piece, earlier in enumerate(np.cumsum(tallies[:-1]).tolist(), 1):
@@ -163,17 +155,17 @@ def _differ(words: Vector, width: int, first: int, second: int) -> bool:
 
 def _counted(keys: Array, low: Any, slots: int) -> tuple[Array, Array]:
     """How often each of so many keys from `low` occurs, and the positions in the order of their keys."""
-    dtype = _index_type(keys.size)
+    dtype = pieces.index_type(keys.size)
     if keys.size <= _FEW_LABELS:
         offsets = (keys.astype(np.int64) - low.astype(np.int64)).astype(np.min_scalar_type(slots))
         return np.bincount(offsets, minlength=slots), np.argsort(offsets, kind="stable").astype(dtype)
     count = max(min(thread_count(), keys.size // (_LABELS_PER_SLOT * slots)), 1)
     size, places = pieces.count_pieces(keys.size, count), np.zeros((count, slots), dtype)
-    _run(_tally, count, size, keys, low, places.reshape(-1), slots)
+    pieces.run_on_host(_tally, count, size, keys, low, places.reshape(-1), slots)
     counts = places.sum(0)
     places[...] = np.cumsum(counts) - counts + np.cumsum(places, 0) - places
     order = memory.empty(keys.shape, dtype, keys)
-    _run(_deal, count, size, keys, low, places.reshape(-1), slots, order)
+    pieces.run_on_host(_deal, count, size, keys, low, places.reshape(-1), slots, order)
     return counts, order
 
 

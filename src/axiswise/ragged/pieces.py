@@ -21,8 +21,9 @@ from axiswise.interop.tensors.device_array import on_host
 from axiswise.ragged import memory
 from axiswise.runtime.execution import execute
 from axiswise.runtime.kernel_call import Input, KernelCall
+from axiswise.runtime.options import options
 from axiswise.runtime.traversal import Traversal
-from axiswise.types import Array, Kind
+from axiswise.types import Array, DType, Kind
 
 LONGEST_PIECE = 4096  # Its few arrays of scratch stay in the first two levels of the cache.
 _CUDA_PIECE = 8  # The threads of a warp then read neighbouring sectors of memory.
@@ -38,6 +39,10 @@ def count_pieces(total: int, size: int) -> int:
     return -(-total // size)
 
 
+def index_type(count: int) -> DType:
+    return np.dtype(np.int32 if count < 1 << 31 else np.int64)
+
+
 def call_of(
     kernel: Any, pieces: int, like: Array, arguments: Sequence[Any], keywords: Mapping[str, Any]
 ) -> KernelCall:
@@ -51,6 +56,12 @@ def run(kernel: Callable[..., None], pieces: int, like: Array, *arguments: Any) 
     with np.errstate(all="ignore"):
         if pieces:
             execute(Traversal(call_of(kernel, pieces, like, arguments, {})))
+
+
+def run_on_host(kernel: Callable[..., None], pieces: int, *arguments: Any) -> None:
+    """For labels and dates, which no option of the user's function concerns."""
+    with options(simulate_cuda=False, compile=True):
+        run(kernel, pieces, np.empty(0), *arguments)
 
 
 def run_over(kernel: Callable[..., None], array: Array, *arguments: Any) -> None:

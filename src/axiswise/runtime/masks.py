@@ -7,8 +7,13 @@ from typing import Any
 import numpy as np
 
 from axiswise.interop.ndarrays import is_masked_array
+from axiswise.interop.tensors.device_array import unbroadcast
 from axiswise.runtime.kernel_call import Input, KernelCall
 from axiswise.types import Array
+
+
+def has_masked_values(array: Array) -> bool:
+    return is_masked_array(array) and bool(unbroadcast(np.asarray(np.ma.getmask(array))).any())
 
 
 def masked_inputs(call: KernelCall) -> list[Input]:
@@ -43,5 +48,5 @@ def deliver_mask(out: Any, result: Array) -> None:
     """Gives the result's mask to an `out` that has its data already."""
     if is_masked_array(out):
         out.mask = np.ma.getmask(result)
-    elif out is not None and is_masked_array(result) and np.ma.is_masked(result):
+    elif out is not None and has_masked_values(result):
         raise TypeError("the result has masked values, so `out` must be a masked array")

@@ -8,9 +8,10 @@ import numpy as np
 from axiswise.expressions.expr import Expr
 from axiswise.frontend.interface import Expectation
 from axiswise.graph.eager import array_of, map_nested
-from axiswise.interop.ndarrays import as_array, is_masked_array
+from axiswise.interop.ndarrays import as_array
 from axiswise.interop.tensors.device_array import is_on_gpu
 from axiswise.runtime.kernel_call import KernelCall
+from axiswise.runtime.masks import has_masked_values
 from axiswise.runtime.operands import overrides_numpy
 from axiswise.types import Array
 
@@ -31,7 +32,7 @@ def plain_call(
 def bare(data: Any, name: str) -> Array:
     """On the host, an ndarray that has forgotten its library and subclass."""
     array = as_array(data, name)
-    if overrides_numpy(data) or (is_masked_array(array) and np.ma.is_masked(array)):
+    if overrides_numpy(data) or has_masked_values(array):
         advice = "pass its `.filled(0)`, or its bare numbers"
         raise TypeError(f"`{name}` has masked values or units, which a sparse array cannot hold; {advice}")
     return array if is_on_gpu(array) else np.asarray(array)
