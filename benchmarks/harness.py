@@ -5,7 +5,10 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 import axiswise as aw
 from benchmarks.answers import assert_agrees
@@ -13,11 +16,14 @@ from benchmarks.answers import assert_agrees
 OURS = "axiswise"
 NUMBA = "Numba"
 STREAM = "stream"
+# Ends the name of a peer that keeps its result array, and whose loop may be rewritten to suit it.
+AT_BEST = " at best"
 
 # A turn repeats a short call, since the first one after a pause also pays for waking the cores.
 TURN_SECONDS = 0.1
 
 Call = Callable[[], Any]
+Fill = Callable[[np.ndarray], object]  # writes the answer into the array
 Seconds = dict[str, float]  # by contender
 Results = dict[str, dict[str, Any]]  # by suite, then by case
 
@@ -36,7 +42,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Job:
-    """One piece of work, with its inputs made. Every call allocates and returns its own result."""
+    """One piece of work, with its inputs made. Every call returns its result."""
 
     ours: Call
     # Raises unless our answer is plain Python's.
@@ -61,6 +67,19 @@ class Suite:
     cases: Sequence[Case]
     measure: Callable[[Case, Settings], Any]
     tabulate: Callable[[dict[str, Any]], str]
+
+
+def fresh_and_at_best(peer: str, fill: Fill, like: np.ndarray, tuned: Fill | None = None) -> dict[str, Call]:
+    """A peer's call with a new result, and with one that it keeps, as axiswise keeps a dead one's memory."""
+
+    def filled(fill: Fill, out: np.ndarray) -> np.ndarray:
+        fill(out)
+        return out
+
+    empty = partial(
+        np.empty, like.shape, like.dtype
+    )  # NumPy's allocator asks for huge pages; Numba's does not.
+    return {peer: lambda: filled(fill, empty()), peer + AT_BEST: partial(filled, tuned or fill, empty())}
 
 
 def time_case(case: Case, settings: Settings) -> Seconds:
@@ -120,7 +139,16 @@ def speedup_over_fastest_peer(seconds: Seconds) -> float | None:
     return min(times) / seconds[OURS] if times else None
 
 
+def speedup_over_plain_peers(seconds: Seconds) -> float | None:
+    return speedup_over_fastest_peer({name: took for name, took in seconds.items() if AT_BEST not in name})
+
+
 def speedup_over_numba(seconds: Seconds) -> float | None:
+    times = [seconds[name] for name in (NUMBA, NUMBA + AT_BEST) if name in seconds]
+    return min(times) / seconds[OURS] if times else None
+
+
+def speedup_over_plain_numba(seconds: Seconds) -> float | None:
     return seconds[NUMBA] / seconds[OURS] if NUMBA in seconds else None
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import (
+    AT_BEST,
     NUMBA,
     OURS,
     STREAM,
@@ -61,12 +62,13 @@ def milliseconds(seconds: float | None) -> str:
 def timing_table(measured: dict[str, Seconds]) -> str:
     rows = []
     for case, seconds in measured.items():
-        others = [name for name in seconds if name not in (OURS, NUMBA, STREAM)]
+        others = [name for name in seconds if name not in (OURS, NUMBA, NUMBA + AT_BEST, STREAM)]
         rows.append(
             {
                 "case": case,
                 "axiswise, ms": milliseconds(seconds[OURS]),
                 "Numba, ms": milliseconds(seconds.get(NUMBA)),
+                "Numba at best, ms": milliseconds(seconds.get(NUMBA + AT_BEST)),
                 "others, ms": "; ".join(f"{name} {milliseconds(seconds[name])}" for name in others),
                 "stream, ms": milliseconds(seconds.get(STREAM)),
                 "Numba / ours": number(speedup_over_numba(seconds), "x"),
@@ -114,8 +116,10 @@ def describe_machine(settings: Settings) -> str:
         f"# Benchmarks\n\n"
         f"- Hardware: {processor}, {os.cpu_count()} logical cores\n"
         f"- Software: {platform.system()}, Python {platform.python_version()}, {versions}\n"
-        f"- Threads: {settings.threads} (NumPy and SciPy use one). Scale: {settings.scale:g}. "
-        f"Best of {settings.rounds} rounds, results allocated on the clock.\n"
+        f"- Threads: {settings.threads} (NumPy and SciPy use one, and their BLAS every core). "
+        f"Scale: {settings.scale:g}. Best of {settings.rounds} rounds.\n"
+        f'- A peer "at best" writes into a result that it keeps. The others allocate on the clock. '
+        f"Ratios are to the faster.\n"
         f'- "stream" only reads the inputs once and writes a result: about the limit that memory sets.'
     )
 

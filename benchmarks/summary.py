@@ -10,6 +10,7 @@ GROUPS = {
     "numpy": "Fibers, with NumPy's functions",
     "elements": "Elements",
     "expressions": "Expressions",
+    "routines": "NumPy's own routines",
     "sparse": "Sparse",
     "long": "One long array",
 }

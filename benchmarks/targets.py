@@ -3,7 +3,15 @@
 from operator import attrgetter
 from statistics import geometric_mean
 
-from benchmarks.harness import Suite, speedup_over_fastest_peer, speedup_over_numba, time_over_stream
+from benchmarks.harness import (
+    OURS,
+    Suite,
+    speedup_over_fastest_peer,
+    speedup_over_numba,
+    speedup_over_plain_numba,
+    speedup_over_plain_peers,
+    time_over_stream,
+)
 from benchmarks.report import Target
 from benchmarks.suites import (
     cluster,
@@ -15,6 +23,7 @@ from benchmarks.suites import (
     groups,
     matrices,
     memory,
+    routines,
     scipy_functions,
     small_calls,
     sparse,
@@ -29,20 +38,52 @@ def cases(*suites: Suite, without: str = "") -> list[tuple[str, str]]:
 
 
 def named(suite: Suite, *names: str) -> list[tuple[str, str]]:
-    return [(suite.name, name) for name in names]
+    return [(suite.name, case.name) for case in suite.cases if any(map(case.matches, names))]
 
 
 TARGETS = [
-    Target("loops: geometric mean over Numba", cases(fibers.LOOPS), speedup_over_numba, geometric_mean, 4),
-    Target("loops: worst case over Numba", cases(fibers.LOOPS), speedup_over_numba, min, 1.2),
-    Target("escape_time over Numba", named(elements.SUITE, "escape_time"), speedup_over_numba, min, 2),
-    Target(
-        # Numba's convolve is so slow that it would flatter the mean.
-        "numpy and elements, without smooth: geometric mean over Numba",
-        cases(fibers.NUMPY, elements.SUITE, without="smooth"),
-        speedup_over_numba,
-        geometric_mean,
-        4,
+    *(
+        Target(f"{title} over {peer}", chosen, figure, summary, bound)
+        for title, chosen, summary, plain_bound, best_bound in [
+            ("loops: geometric mean", cases(fibers.LOOPS), geometric_mean, 8, 4),
+            ("loops: worst case", cases(fibers.LOOPS), min, 2, 1.2),
+            # Numba's own convolve is so slow that it would flatter the mean.
+            (
+                "numpy and elements, without smooth: geometric mean",
+                cases(fibers.NUMPY, elements.SUITE, without="smooth"),
+                geometric_mean,
+                8,
+                4,
+            ),
+        ]
+        for peer, figure, bound in [
+            ("plain Numba", speedup_over_plain_numba, plain_bound),
+            ("Numba at best", speedup_over_numba, best_bound),
+        ]
+    ),
+    *(
+        Target(
+            f"{', '.join(names)}: worst case over plain Numba",
+            named(suite, *names),
+            speedup_over_plain_numba,
+            min,
+            bound,
+        )
+        for suite, names, bound in [
+            (elements.SUITE, ["escape_time"], 2),
+            (fibers.NUMPY, ["trend", "fill_gaps"], 4),
+            (expressions.SUITE, ["column_error", "count_above", "less"], 1),
+        ]
+    ),
+    *(
+        Target(f"{name} over NumPy", named(routines.SUITE, name), speedup_over_plain_peers, min, bound)
+        for name, bound in [
+            ("partition", 1.2),
+            ("long_sort", 1),
+            ("shared_matrix", 0.8),
+            ("shared_design", 3),
+            ("row_pairs", 20),
+        ]
     ),
     Target(
         "numpy and elements: worst case over the fastest peer",
@@ -87,12 +128,18 @@ TARGETS = [
         min,
         0.95,
     ),
-    Target(
-        "expressions: geometric mean over the fastest peer",
-        cases(expressions.SUITE),
-        speedup_over_fastest_peer,
-        geometric_mean,
-        1.3,
+    *(
+        Target(
+            f"expressions: geometric mean over the fastest {peer}",
+            cases(expressions.SUITE),
+            figure,
+            geometric_mean,
+            bound,
+        )
+        for peer, figure, bound in [
+            ("plain peer", speedup_over_plain_peers, 1.5),
+            ("peer at best", speedup_over_fastest_peer, 1),
+        ]
     ),
     Target(
         "less_transposed and unit_normals: worse over the fastest peer",
@@ -214,6 +261,15 @@ TARGETS = [
         speedup_over_fastest_peer,
         min,
         1,
+    ),
+    Target(
+        "small calls: the slowest",
+        cases(small_calls.SUITE),
+        lambda seconds: seconds[OURS] * 1e6,
+        max,
+        100,
+        unit=" µs",
+        higher_is_better=False,
     ),
     Target(
         "memory: most beyond inputs and result",

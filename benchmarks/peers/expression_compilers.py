@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import workloads
-from benchmarks.harness import Call
+from benchmarks.harness import AT_BEST, Call
 
 
 def with_numexpr(func: Callable[..., Any], arrays: Sequence[np.ndarray], threads: int) -> Call:
@@ -50,7 +50,9 @@ def using(library: Any, func: Callable[..., Any]) -> Callable[..., Any]:
     return FunctionType(func.__code__, {**func.__globals__, "np": library})
 
 
-def with_torch(func: Callable[..., Any], arrays: Sequence[np.ndarray], threads: int) -> Call:
+def with_torch(
+    func: Callable[..., Any], arrays: Sequence[np.ndarray], threads: int, like: np.ndarray
+) -> dict[str, Call]:
     import torch
 
     torch.set_num_threads(threads)
@@ -70,8 +72,17 @@ def with_torch(func: Callable[..., Any], arrays: Sequence[np.ndarray], threads: 
         workloads.cross: cross,
         workloads.unit_normals: unit_normals,
     }
-    compiled = torch.compile(respelled.get(func) or using(torch, func), fullgraph=True, dynamic=False)
-    return partial(compiled, *map(torch.from_numpy, arrays))
+    plain, tensors = respelled.get(func) or using(torch, func), [*map(torch.from_numpy, arrays)]
+
+    def into(out, *tensors):
+        return out.copy_(plain(*tensors))
+
+    torch.compiler.reset()  # It recompiles `into` only so many times.
+    compiled = partial(torch.compile, fullgraph=True, dynamic=False)
+    return {
+        "torch.compile": partial(compiled(plain), *tensors),
+        "torch.compile" + AT_BEST: partial(compiled(into), torch.from_numpy(np.array(like)), *tensors),
+    }
 
 
 def with_jax(func: Callable[..., Any], arrays: Sequence[np.ndarray]) -> Call:

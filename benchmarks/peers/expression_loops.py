@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numba import float32, prange
 
-from benchmarks.harness import Call
+from benchmarks.harness import NUMBA, Call, fresh_and_at_best
 from benchmarks.peers.jitted import jit
 
 TILE = 64
@@ -105,12 +105,6 @@ def unit_normals(out, a, b):
         flat[3 * i], flat[3 * i + 1], flat[3 * i + 2] = x / length, y / length, z / length
 
 
-def over(func: Callable[..., Any], arrays: Sequence[np.ndarray], like: np.ndarray) -> Call:
+def over(func: Callable[..., Any], arrays: Sequence[np.ndarray], like: np.ndarray) -> dict[str, Call]:
     loop = jit(globals()[func.__name__], parallel=True)
-
-    def call() -> np.ndarray:
-        out = np.empty(like.shape, like.dtype)  # NumPy's allocator asks for huge pages; Numba's does not.
-        loop(out, *arrays)
-        return out
-
-    return call
+    return fresh_and_at_best(NUMBA, lambda out: loop(out, *arrays), like)

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 
 from benchmarks import workloads
-from benchmarks.harness import Call
+from benchmarks.harness import NUMBA, Call, fresh_and_at_best
 
 
 def jit(func: Callable[..., Any], parallel: bool = False) -> Callable[..., Any]:
@@ -38,7 +38,7 @@ def diffuse_into(out, x, k):
 
 def mann_kendall_without_branches(x):
     """LLVM vectorises this inner loop, over a slice from 0 and in 32 bits, but not the textbook one."""
-    score = 0
+    x, score = np.ascontiguousarray(x), 0
     for i in range(len(x)):
         value, later, part = x[i], x[i + 1 :], np.int32(0)
         for j in range(len(later)):
@@ -47,8 +47,23 @@ def mann_kendall_without_branches(x):
     return score
 
 
+def smooth_in_loops(out, x, window):
+    """Numba's own `convolve` is unusually slow."""
+    out[:] = 0
+    for k in range(len(window)):
+        shift = (len(window) - 1) // 2 - k
+        into, values = out[max(0, -shift) :], x[max(0, shift) :]
+        for i in range(len(x) - abs(shift)):
+            into[i] += window[k] * values[i]
+
+
 # A Numba user would have these loops write straight into the result, which saves a copy of each fiber.
-WRITING_IN_PLACE = {workloads.ewma: ewma_into, workloads.diffuse: diffuse_into}
+WRITING_IN_PLACE = {
+    workloads.ewma: ewma_into,
+    workloads.diffuse: diffuse_into,
+    smooth_in_loops: smooth_in_loops,
+}
+TUNED = {workloads.mann_kendall: mann_kendall_without_branches, workloads.smooth: smooth_in_loops}
 
 
 @cache
@@ -81,23 +96,25 @@ def as_rows(array: np.ndarray, axis: int) -> np.ndarray:
 
 def over_fibers(
     func: Callable[..., Any], axis: int, x: np.ndarray, args: tuple[Any, ...], like: np.ndarray
-) -> Call:
+) -> dict[str, Call]:
     returns_array = like.ndim == x.ndim
-    loop = parallel_loop(func, returns_array)
     # NumPy gives a Python float the array's type, where Numba would make it a double.
     args = tuple(x.dtype.type(arg) if isinstance(arg, float) else arg for arg in args)
 
-    def call() -> np.ndarray:
-        out = np.empty(like.shape, like.dtype)  # NumPy's allocator asks for huge pages; Numba's does not.
-        loop(as_rows(out, axis) if returns_array else out.reshape(-1), as_rows(x, axis), args)
-        return out
+    def fill(func: Callable[..., Any], out: np.ndarray) -> None:
+        rows = as_rows(out, axis) if returns_array else out.reshape(-1)
+        parallel_loop(func, returns_array)(rows, as_rows(x, axis), args)
 
-    return call
+    return fresh_and_at_best(NUMBA, partial(fill, func), like, partial(fill, TUNED.get(func, func)))
 
 
-def over_elements(func: Callable[..., Any], arrays: Sequence[np.ndarray], like: np.ndarray) -> Call:
+def over_elements(
+    func: Callable[..., Any], arrays: Sequence[np.ndarray], like: np.ndarray
+) -> dict[str, Call]:
     signature = numba.from_dtype(like.dtype)(*(numba.from_dtype(array.dtype) for array in arrays))
-    return partial(numba.vectorize([signature], target="parallel")(func), *arrays)
+    return fresh_and_at_best(
+        NUMBA, partial(numba.vectorize([signature], target="parallel")(func), *arrays), like
+    )
 
 
 @cache

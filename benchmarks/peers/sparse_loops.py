@@ -1,7 +1,7 @@
 """The sparse workloads as parallel Numba loops, which check nothing.
 
 Each thread gets rows with an equal share of the values, and copies their indices as it goes. Positions are
-unsigned, so that Numba does not test them for wrapping around.
+unsigned, so that Numba does not test them for wrapping around. `empty` allocates the result's arrays.
 """
 
 from functools import partial
@@ -21,9 +21,8 @@ def shares(indptr):
     return np.r_[np.searchsorted(indptr, wanted[:-1]), len(indptr) - 1]
 
 
-def filled(loop, a, *dense):
-    # NumPy's allocator asks for huge pages; Numba's does not.
-    values, indices = np.empty_like(a.data), np.empty_like(a.indices)
+def filled(loop, empty, a, *dense):
+    values, indices = empty(a.nnz, a.dtype), empty(a.nnz, a.indices.dtype)
     loop(values, indices, shares(a.indptr), a.data, a.indices, a.indptr, *dense)
     return sp.csr_array((values, indices, a.indptr.copy()), a.shape)
 
@@ -96,11 +95,11 @@ def fill_union(values, columns, indptr, rows, a, left, left_rows, b, right, righ
                 k += one
 
 
-def union_max(a, b):
+def union_max(empty, a, b):
     rows, indptr = shares(a.indptr + b.indptr), np.zeros_like(a.indptr)
     count_union(indptr, rows, a.indices, a.indptr, b.indices, b.indptr)
     np.cumsum(indptr, out=indptr)
-    values, columns = np.empty(indptr[-1], a.dtype), np.empty(indptr[-1], a.indices.dtype)
+    values, columns = empty(indptr[-1], a.dtype), empty(indptr[-1], a.indices.dtype)
     fill_union(values, columns, indptr, rows, a.data, a.indices, a.indptr, b.data, b.indices, b.indptr)
     return sp.csr_array((values, columns, indptr), a.shape)
 

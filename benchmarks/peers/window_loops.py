@@ -26,7 +26,5 @@ def _loop(func: Callable[..., Any]) -> Callable[..., None]:
     return jit(over_pixels, parallel=True)
 
 
-def square_filter(image: np.ndarray, func: Callable[..., Any], size: int) -> np.ndarray:
-    out = np.empty_like(image)
+def square_filter(image: np.ndarray, func: Callable[..., Any], size: int, out: np.ndarray) -> None:
     _loop(func)(out, np.pad(image, size // 2, "symmetric"), size)
-    return out

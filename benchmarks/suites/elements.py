@@ -9,7 +9,7 @@ import numpy as np
 import axiswise as aw
 from benchmarks import workloads
 from benchmarks.answers import assert_is_pythons, sample_indices
-from benchmarks.harness import NUMBA, STREAM, Call, Case, Job, Settings, Suite, time_case
+from benchmarks.harness import STREAM, Call, Case, Job, Settings, Suite, time_case
 from benchmarks.report import timing_table
 
 SAMPLED_ELEMENTS = 10_000
@@ -25,7 +25,7 @@ def make_job(func: Callable[..., Any], *arrays: np.ndarray, exact: bool) -> Job:
     def peers(answer: np.ndarray) -> dict[str, Call]:
         from benchmarks.peers import jitted, stream
 
-        return {NUMBA: jitted.over_elements(func, arrays, like=answer), STREAM: stream.over(arrays, answer)}
+        return jitted.over_elements(func, arrays, like=answer) | {STREAM: stream.over(arrays, answer)}
 
     return Job(partial(aw.vectorize(func), *arrays), check, peers)
 

@@ -10,7 +10,7 @@ import numpy as np
 import axiswise as aw
 from benchmarks import workloads
 from benchmarks.answers import assert_is_pythons
-from benchmarks.harness import NUMBA, STREAM, Call, Case, Job, Settings, Suite, time_case
+from benchmarks.harness import STREAM, Call, Case, Job, Settings, Suite, time_case
 from benchmarks.report import timing_table
 
 
@@ -36,10 +36,10 @@ def prepare(
         from benchmarks.peers import expression_compilers, expression_loops, stream
 
         return {
-            NUMBA: expression_loops.over(func, arrays, like=answer),
+            **expression_loops.over(func, arrays, like=answer),
             "NumPy": partial(func, *arrays),
             "numexpr": expression_compilers.with_numexpr(func, arrays, settings.threads),
-            "torch.compile": expression_compilers.with_torch(func, arrays, settings.threads),
+            **expression_compilers.with_torch(func, arrays, settings.threads, like=answer),
             "jax.jit": expression_compilers.with_jax(func, arrays),
             STREAM: stream.over(arrays, answer),
         }

@@ -10,7 +10,7 @@ import numpy as np
 import axiswise as aw
 from benchmarks import workloads
 from benchmarks.answers import assert_is_pythons, sample_indices
-from benchmarks.harness import NUMBA, STREAM, Call, Case, Job, Settings, Suite, time_case
+from benchmarks.harness import STREAM, Call, Case, Job, Settings, Suite, time_case
 from benchmarks.peers import ready_made
 from benchmarks.report import timing_table
 
@@ -76,7 +76,7 @@ def prepare(workload: Workload, axis: int, settings: Settings) -> Job:
     def peers(answer: np.ndarray) -> dict[str, Call]:
         from benchmarks.peers import jitted, stream
 
-        calls = {NUMBA: jitted.over_fibers(workload.func, axis, x, workload.args, like=answer)}
+        calls = jitted.over_fibers(workload.func, axis, x, workload.args, like=answer)
         if workload.peer:
             calls |= workload.peer(x, axis, settings.threads, *workload.args)
         return calls | {STREAM: stream.over([x], like=answer)}

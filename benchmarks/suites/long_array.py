@@ -9,7 +9,7 @@ import numpy as np
 import axiswise as aw
 from benchmarks import workloads
 from benchmarks.answers import assert_is_pythons
-from benchmarks.harness import NUMBA, STREAM, Call, Case, Job, Settings, Suite, time_case
+from benchmarks.harness import NUMBA, STREAM, Call, Case, Job, Settings, Suite, fresh_and_at_best, time_case
 from benchmarks.report import timing_table
 
 LENGTH = 5_000_000
@@ -27,6 +27,9 @@ def prepare(func: Callable[..., Any], args: tuple[Any, ...], settings: Settings,
 
         # Numba spreads array operations over threads, but not a `range` loop.
         calls = {NUMBA: partial(jitted.jit(func, parallel=not loops), x, *args)}
+        if into := jitted.WRITING_IN_PLACE.get(func):
+            loop = jitted.jit(into)
+            calls = fresh_and_at_best(NUMBA, lambda out: loop(out, x, *args), answer)
         if not loops:
             calls["NumPy"] = partial(func, x, *args)
         return calls | {STREAM: stream.over([x], like=answer)}

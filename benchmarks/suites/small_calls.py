@@ -1,6 +1,7 @@
 """Calls on tiny arrays, where all that counts is the cost of the call itself."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -41,6 +42,11 @@ def larger(a: float, b: float) -> float:
     return a if a > b else b
 
 
+def clip_in_place(x: np.ndarray) -> np.ndarray:
+    x[x > 0.5] = 0.5
+    return x
+
+
 def tabulate(measured: dict[str, Seconds]) -> str:
     rows = [
         {"case": name}
@@ -59,5 +65,7 @@ CASES = [
     case("vectorize/larger", aw.vectorize(larger), np.vectorize(larger), SQUARE, SQUARE),
     case("less/small", aw.less, np.less, SQUARE, SQUARE),
     case("fuse/polynomial", aw.fuse(workloads.polynomial), workloads.polynomial, SQUARE, SQUARE, SQUARE),
+    case("fuse/in_place", aw.fuse(clip_in_place), clip_in_place, SQUARE),
+    replace(along(clip_in_place), name="along/in_place"),
 ]
 SUITE = Suite("small_calls", "Warm calls on 10 x 10 arrays, and on two 3-vectors", CASES, time_case, tabulate)

@@ -1,7 +1,7 @@
 """Functions of the 20 million stored values of a CSR matrix, whose rows are even or follow a power law."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import scipy.sparse as sp
 import axiswise as aw
 from benchmarks import workloads
 from benchmarks.answers import WrongAnswerError, assert_is_pythons, sample_indices
-from benchmarks.harness import NUMBA, OURS, Call, Case, Job, Seconds, Settings, Suite, time_case
+from benchmarks.harness import AT_BEST, NUMBA, OURS, Call, Case, Job, Seconds, Settings, Suite, time_case
 from benchmarks.report import timing_table
 
 SCIPY = "SciPy"
@@ -77,8 +77,12 @@ def prepare(func: Callable[..., Any], make: Callable[..., sp.csr_array], setting
     def peers(answer: sp.csr_array) -> dict[str, Call]:
         from benchmarks.peers import sparse_idioms, sparse_loops
 
-        modules = {NUMBA: sparse_loops, SCIPY: sparse_idioms}
-        return {name: partial(getattr(module, func.__name__), a, *others) for name, module in modules.items()}
+        loop = getattr(sparse_loops, func.__name__)
+        return {
+            NUMBA: partial(loop, np.empty, a, *others),
+            NUMBA + AT_BEST: partial(loop, cache(np.empty), a, *others),
+            SCIPY: partial(getattr(sparse_idioms, func.__name__), a, *others),
+        }
 
     if func is workloads.row_softmax:
         return Job(partial(aw.sparse.apply_along_axis, func, 1, a), check, peers)

@@ -10,7 +10,7 @@ import pandas as pd
 import axiswise as aw
 from benchmarks import workloads
 from benchmarks.answers import assert_is_pythons, sample_indices
-from benchmarks.harness import NUMBA, Call, Case, Job, Settings, Suite, time_case
+from benchmarks.harness import NUMBA, Call, Case, Job, Settings, Suite, fresh_and_at_best, time_case
 from benchmarks.report import timing_table
 from benchmarks.suites import memory
 
@@ -72,7 +72,7 @@ def prepare_filter(func: Callable[..., Any], size: int, settings: Settings) -> J
     def peers(answer: np.ndarray) -> dict[str, Call]:
         from benchmarks.peers.window_loops import square_filter
 
-        return {NUMBA: partial(square_filter, image, func, size)}
+        return fresh_and_at_best(NUMBA, partial(square_filter, image, func, size), answer)
 
     return Job(partial(aw.generic_filter, image, func, size), check, peers)
 

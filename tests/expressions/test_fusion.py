@@ -173,6 +173,14 @@ def test_a_loop_does_not_start_each_round_from_the_first(name):
     assert sum(kernel.cache != "memory" for kernel in kernels) <= 2
 
 
+@pytest.mark.parametrize("rows", [4_000, 16_000])
+def test_a_reduction_holds_no_more_as_the_rows_grow(rows):
+    a, b = floats(2, (rows, 1_000))
+    count = lambda a, b: (np.flip(a * b, 1) > a + b).sum()  # noqa: E731
+    assert aw.fuse(count)(a, b) == count(a, b)
+    assert peak_bytes(lambda: aw.fuse(count)(a, b)) < 3 << 20
+
+
 def test_passes_that_only_share_a_subexpression_do_not_store_it():
     @aw.fuse
     def count_steps(a, b):
