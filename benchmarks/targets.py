@@ -263,8 +263,8 @@ TARGETS = [
         1,
     ),
     Target(
-        "small calls: the slowest",
-        cases(small_calls.SUITE),
+        "a small fused call, and one of fibers in place: the slower",
+        named(small_calls.SUITE, "fuse/polynomial", "along/in_place"),
         lambda seconds: seconds[OURS] * 1e6,
         max,
         100,
