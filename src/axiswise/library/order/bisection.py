@@ -52,9 +52,10 @@ def _key_at_rank(keys: Vector, rank: int) -> Number:
 
 @unchecked
 def _move_to_front(keys: Vector, rows: int, low: Number, high: Number) -> None:
-    count = 0
+    """One comparison, of wrapped differences: LLVM would make two into branches, and the first a coin toss."""
+    count, offset = 0, least(keys.dtype) - low
     for i in range(rows):
         key = keys[i]
-        if (low <= key) & (key <= high):
+        if key + offset <= high + offset:
             keys[i], keys[count] = keys[count], key
             count += 1
