@@ -234,3 +234,13 @@ def test_long_fibers_are_partitioned_without_sorting(shape):
         for result in (values, np.take_along_axis(x, order, 0)):
             pieces = np.sort(result[:kth], 0), result[[kth]], np.sort(result[kth:][1:], 0)
             np.testing.assert_array_equal(np.concatenate(pieces), np.sort(x, 0))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "M8[s]", "?"])
+@pytest.mark.parametrize("length", [5, 600])
+def test_the_kth_value_alone(dtype, length):
+    x = (sample((9, length)) * 100).astype(int).astype(dtype)
+    with aw.options(strict=True):
+        for k in (0, 3, -2):
+            kth = aw.apply_along_axis(lambda v, k: np.partition(v, k)[k], 1, x, k)
+            np.testing.assert_array_equal(kth, np.sort(x)[:, k], strict=True)

@@ -52,7 +52,7 @@ def _key_at_rank(keys: Vector, rank: int) -> Number:
 
 @unchecked
 def _move_to_front(keys: Vector, rows: int, low: Number, high: Number) -> None:
-    """One comparison, of wrapped differences: LLVM would make two into branches, and the first a coin toss."""
+    """It compares once, by wrapping: LLVM would branch on each of two bounds, and mispredict the first."""
     count, offset = 0, least(keys.dtype) - low
     for i in range(rows):
         key = keys[i]

@@ -83,11 +83,11 @@ def padded(count: int, dtype: Any) -> Vector:
 
 def leading(array: Vector, count: int) -> Vector:
     """`array[:count]` for a count that is in range, with a length that the compiler knows to be `count`."""
-    return tabulate(count, lambda i: _element(array, i))
+    return tabulate(count, lambda i: element(array, i))
 
 
 @unchecked
-def _element(array: Vector, i: int) -> Number:
+def element(array: Vector, i: int) -> Number:
     return array[i]
 
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from axiswise.frontend.primitives import Vector, select, unsupported
+from axiswise.frontend.primitives import Number, Vector, select, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.along import checked_axis, flattened, map_along
-from axiswise.library.order.keys import to_key
+from axiswise.library.order.keys import element, to_key
 from axiswise.library.order.ranking import ranking_of, values_at_rank
 from axiswise.library.order.sorting import sorted_values, sorting_order
 from axiswise.types import Kind, is_integer
@@ -16,10 +16,14 @@ _MOST_SORTED = 256  # The order of the rest must not depend on the schedule, so 
 
 
 @unchecked
-def _around(x: Vector, items: Vector, kth: Any) -> Vector:
-    """The `items` of the values that come before the `kth`, of those that equal it, and of the rest."""
-    pivot = to_key(values_at_rank(ranking_of(x, None)[0], int(kth) + len(x) * int(kth < 0))[0])
-    lesser = 0
+def _value_at(x: Vector, place: int) -> Number:
+    return values_at_rank(ranking_of(x, None)[0], place)[0]
+
+
+@unchecked
+def _around(x: Vector, items: Vector, value: Number) -> Vector:
+    """The `items` of the values that come before this one, of those that equal it, and of the rest."""
+    pivot, lesser = to_key(value), 0
     for i in range(len(x)):
         lesser += int(to_key(x[i]) < pivot)
     result, front, middle, back = np.empty(len(x), items.dtype), 0, lesser, len(x) - 1
@@ -30,12 +34,30 @@ def _around(x: Vector, items: Vector, kth: Any) -> Vector:
     return result
 
 
+@unchecked
+def _place_of(kth: Any, x: Vector) -> Number:
+    return select(int(kth) < 0, int(kth) + len(x), int(kth))
+
+
+@unchecked
 def _partitioned(x: Vector, kth: Any) -> Vector:
-    return sorted_values(x) if np.ndim(kth) or len(x) <= _MOST_SORTED else _around(x, x, kth)
+    """The `kth` value does not come from the array, so a function that reads only it moves no other."""
+    if np.ndim(kth):
+        return sorted_values(x)
+    place = _place_of(kth, x)
+    if len(x) <= _MOST_SORTED:
+        values = sorted_values(x)
+        value = values[place] if len(x) else x.dtype.type(0)
+    else:
+        value = _value_at(x, place)
+        values = _around(x, x, value)
+    return tabulate(len(x), lambda i: select(i == place, value, element(values, i)))
 
 
 def _partitioning_order(x: Vector, kth: Any) -> Vector:
-    return sorting_order(x) if np.ndim(kth) or len(x) <= _MOST_SORTED else _around(x, np.arange(len(x)), kth)
+    if np.ndim(kth) or len(x) <= _MOST_SORTED:
+        return sorting_order(x)
+    return _around(x, np.arange(len(x)), _value_at(x, _place_of(kth, x)))
 
 
 def _checked_for(kth: Any, x: Vector) -> Vector:
