@@ -1,5 +1,6 @@
 """`fuse`: the function sees what eager NumPy would show it."""
 
+import json
 import pickle
 
 import numpy as np
@@ -208,3 +209,9 @@ def test_other_dtypes_fall_back():
     a = sample(16).astype(object)
     with aw.options(strict=False), pytest.warns(aw.FallbackWarning):
         assert blend(a, a[::-1]).tolist() == (0.5 * a + 0.5 * a[::-1]).tolist()
+
+
+def test_code_that_refuses_a_stand_in_gets_a_way_round():
+    with pytest.raises(TypeError, match=r"pass `float\(a\)`"):
+        aw.fuse(lambda a: json.dumps(a.mean()))(np.arange(4.0))
+    assert aw.fuse(lambda a: json.dumps(float(a.mean())))(np.arange(4.0)) == "1.5"

@@ -1,6 +1,7 @@
 """`fuse`"""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -130,6 +131,8 @@ class fuse(Generic[P, R]):
         except Exception as error:
             if _pandas_had_expression(error):
                 error.add_note("pandas got a stand-in for an array inside `fuse`; give it `np.asarray(a)`.")
+            elif type(error) is TypeError and re.search(r"\bExpr\b", str(error)):
+                error.add_note("That is a stand-in inside `fuse`; pass `float(a)` or `np.asarray(a)`.")
             with suppress(Exception):  # What it did before it raised still counts.
                 call.finish(None)
                 call.release_the_rest([self.func, args, kwargs])
