@@ -1,4 +1,4 @@
-"""What the solvers and interpolators share for their arguments and results."""
+"""What the stand-ins for SciPy share for their arguments and results."""
 
 from dataclasses import replace
 

@@ -16,6 +16,7 @@ from axiswise.frontend.primitives import (
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.order.sorting import sorting_order
 from axiswise.library.scipy import real
+from axiswise.library.scipy.inputs import is_since
 from axiswise.library.scipy.stats.ranks import earlier_ties, ranks_and_ties, tied_pairs_and_triples
 from axiswise.library.scipy.stats.samples import (
     as_sample,
@@ -23,7 +24,6 @@ from axiswise.library.scipy.stats.samples import (
     evaluate,
     has_nan,
     one_of,
-    since,
     trial,
     warn_of_sample,
     without_nans,
@@ -49,7 +49,7 @@ class PearsonRResult(NamedTuple):
 
     def confidence_interval(self: Any, confidence_level: Number = 0.95) -> ConfidenceInterval:
         """By Fisher's transformation."""
-        if not since(17):
+        if not is_since(1, 17):
             unsupported("the confidence interval of a correlation, before SciPy 1.17")
         is_two_sided, kind = self._alternative == "two-sided", type(self.statistic)
         level = 0.5 + confidence_level / 2 if is_two_sided else confidence_level
@@ -121,7 +121,7 @@ def spearmanr(
         return SignificanceResult(np.nan, np.nan)
     if _is_constant(x) | _is_constant(y):
         warn_of_sample()
-        missing = np.float64(np.nan) if since(18) else np.nan
+        missing = np.float64(np.nan) if is_since(1, 18) else np.nan
         return SignificanceResult(missing, missing)
     if policy == "omit":
         x, y = without_nans((x, y), True)
@@ -135,7 +135,7 @@ def spearmanr(
             raise ValueError
         return SignificanceResult(np.nan, np.nan)
     (x_ranks, x_ties), (y_ranks, y_ties), n = ranks_and_ties(x), ranks_and_ties(y), np.float64(len(x))
-    # These steps round as `np.corrcoef` does, since the p-value tells 1 from the number below it.
+    # These steps round as `np.corrcoef` does the p-value tells 1 from the number below it.
     factor, middle = 1 / (n - 1), (n + 1) / 2
     r = np.sum((x_ranks - middle) * (y_ranks - middle)) * factor
     for ties in (y_ties, x_ties):
@@ -238,7 +238,7 @@ def kendalltau(
 ) -> Any:
     samples = as_sample(x, axis), as_sample(y, axis)
     options = one_of(method, "auto", "asymptotic", "exact"), one_of(variant, "b", "c"), side(alternative)
-    if nan_policy == "omit" and not since(17) and has_nan(samples[0]) | has_nan(samples[1]):
+    if nan_policy == "omit" and not is_since(1, 17) and has_nan(samples[0]) | has_nan(samples[1]):
         unsupported("Kendall's tau without NaNs, before SciPy 1.17")
 
     def routine(dtype: Any, u: Vector, v: Vector) -> tuple[Number, Number]:

@@ -10,8 +10,9 @@ from axiswise.frontend.registry import implements, static, unchecked
 from axiswise.library.arguments import unrolled
 from axiswise.library.order.sorting import sorted_values, sorting_order
 from axiswise.library.scipy import real
+from axiswise.library.scipy.inputs import is_since
 from axiswise.library.scipy.stats.kolmogorov import one_sample_sf, two_sample_sf
-from axiswise.library.scipy.stats.samples import as_sample, evaluate, one_of, since, trial
+from axiswise.library.scipy.stats.samples import as_sample, evaluate, one_of, trial
 from axiswise.library.scipy.stats.tails import TestResult, side
 
 _ATTRIBUTES = ("statistic_location", "statistic_sign")
@@ -32,7 +33,7 @@ def _farthest(
 
 def _share(part: int, whole: int) -> Number:
     """Rounded as in SciPy, where that decides between equal extremes."""
-    if since(18):
+    if is_since(1, 18):
         return select(part == whole, 1, part * (1 / np.float64(whole)))
     return np.float64(part) / whole
 

@@ -8,12 +8,12 @@ from axiswise.frontend.primitives import Number, Vector, pinned, select, unsuppo
 from axiswise.frontend.registry import implements
 from axiswise.library.along import map_along
 from axiswise.library.moments import float_dtype
+from axiswise.library.scipy.inputs import is_since
 from axiswise.library.scipy.stats.samples import (
     as_sample,
     evaluate,
     has_nan,
     one_of,
-    since,
     summarize,
     trial,
     warn_of_sample,
@@ -121,7 +121,7 @@ def moment(
             if np.max(np.abs(x - dtype.type(center))) < 10 * np.finfo(dtype).eps * abs(center):
                 warn_of_sample()
             return value
-        if order > 1 or since(18):
+        if order > 1 or is_since(1, 18):
             mean = mean_and_variance(dtype, x)[0]
         return central_moment(x, mean, order) if order > 1 else 1 - order
 

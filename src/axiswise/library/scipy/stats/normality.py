@@ -8,8 +8,9 @@ from axiswise.frontend.primitives import Number, Vector, select, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.order.sorting import sorted_values
 from axiswise.library.scipy import real
+from axiswise.library.scipy.inputs import is_since
 from axiswise.library.scipy.stats.moments import central_moment, mean_and_variance, peakedness, skewness
-from axiswise.library.scipy.stats.samples import as_sample, degenerate, evaluate, since, warn_of_sample
+from axiswise.library.scipy.stats.samples import as_sample, degenerate, evaluate, warn_of_sample
 from axiswise.library.scipy.stats.tails import TestResult, normal_pvalue
 
 # Royston's polynomials (Applied Statistics 44, remark AS R94), from the constant term up.
@@ -41,7 +42,7 @@ def _skewness_score(x: Vector, mean: Number, variance: Number) -> Number:
 def _kurtosis_score(x: Vector, mean: Number, variance: Number) -> Number:
     """Anscombe and Glynn's."""
     n = np.float64(len(x))
-    if not since(17) and n < 20:
+    if not is_since(1, 17) and n < 20:
         degenerate()
     spread = np.sqrt(24 * n * (n - 2) * (n - 3) / ((n + 1) * (n + 1) * (n + 3) * (n + 5)))
     standard = (peakedness(x, mean, variance) - 3 * (n - 1) / (n + 1)) / spread
@@ -107,7 +108,7 @@ def _polynomial(coefficients: tuple[float, ...], x: Number) -> Number:
 
 def _normal_score(p: Number) -> Number:
     """Minus the quantile at a `p` below a half. Royston's own algorithm has it to seven digits."""
-    if since(18):
+    if is_since(1, 18):
         return -real.special.ndtri(p)
     q, r = 0.5 - p, np.sqrt(-np.log(p))
     middle = q * _polynomial(_MIDDLE[0], q * q) / _polynomial(_MIDDLE[1], q * q)
@@ -141,7 +142,7 @@ def _shapiro_wilk(dtype: Any, sample: Vector) -> tuple[Number, Number]:
     x, n = np.asarray(sorted_values(sample), np.float64), np.float64(len(sample))
     extent = x[len(x) - 1] - x[0]
     if extent == 0:
-        if since(18):
+        if is_since(1, 18):
             return np.float64(np.nan), np.float64(np.nan)
         warn_of_sample()
         return np.float64(1), np.float64(1)

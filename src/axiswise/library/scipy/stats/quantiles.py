@@ -9,11 +9,11 @@ from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.moments import float_dtype
 from axiswise.library.order.ranking import ranking_of, values_at_rank
 from axiswise.library.order.sorting import sorted_values
+from axiswise.library.scipy.inputs import is_since
 from axiswise.library.scipy.stats.samples import (
     as_sample,
     has_nan,
     one_of,
-    since,
     summarize,
     trial,
     warn_of_sample,
@@ -111,7 +111,7 @@ def mode(a: Any, axis: Any = 0, nan_policy: str = "propagate", keepdims: Any = F
     else:
         warn_of_sample()
         best = float_dtype(x, None).type(np.nan)
-        count = np.int64(0) if keepdims and since(18) else best.dtype.type(0)
+        count = np.int64(0) if keepdims and is_since(1, 18) else best.dtype.type(0)
     if one_of(keepdims, False, True):
         return ModeResult(np.full((1,) * np.ndim(a), best), np.full((1,) * np.ndim(a), count))
     return ModeResult(best, count)

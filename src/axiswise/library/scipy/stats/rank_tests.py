@@ -7,9 +7,10 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, gang_max, primitive, select, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.scipy import real
+from axiswise.library.scipy.inputs import is_since
 from axiswise.library.scipy.stats.mean_tests import difference
 from axiswise.library.scipy.stats.ranks import ranks_and_ties
-from axiswise.library.scipy.stats.samples import as_sample, degenerate, evaluate, has_nan, one_of, since
+from axiswise.library.scipy.stats.samples import as_sample, degenerate, evaluate, has_nan, one_of
 from axiswise.library.scipy.stats.tails import TestResult, exact_pvalue, normal_pvalue, side
 from axiswise.types import is_float
 
@@ -59,7 +60,7 @@ def _mann_whitney(
     count, excess = np.float64(m + n), u - np.float64(m * n) / 2
     spread = np.sqrt(np.float64(m * n) / 12 * (count + 1 - ties / (count * (count - 1))))
     excess = excess if alternative == "greater" else -excess if alternative == "less" else abs(excess)
-    step = 0.5 * np.sign(excess) if alternative == "two-sided" and since(18) else np.float64(0.5)
+    step = 0.5 * np.sign(excess) if alternative == "two-sided" and is_since(1, 18) else np.float64(0.5)
     tail = normal_pvalue((excess - step if use_continuity else excess) / spread, "greater")
     return u, np.minimum(2 * tail, 1) if alternative == "two-sided" else tail
 
@@ -144,7 +145,7 @@ def _signed_ranks(
         unsupported("a signed-rank test of equal infinities, or of nothing but zeros")
     if zeros == len(d):
         degenerate()
-    if not is_plain and (method == "exact" or (method == "auto" and not since(15))):
+    if not is_plain and (method == "exact" or (method == "auto" and not is_since(1, 15))):
         unsupported("an exact signed-rank test with ties or zeros")
     most = select(is_plain, _MOST_FOR_EXACT_T, _MOST_FOR_EXACT_T_WITH_TIES)
     if method == "exact" or (method == "auto" and len(d) <= most):
@@ -176,7 +177,7 @@ def wilcoxon(
     axis: Any = 0,
     nan_policy: str = "propagate",
 ) -> Any:
-    method = one_of(method, "auto", "exact", "approx", "asymptotic" if since(15) else "approx")
+    method = one_of(method, "auto", "exact", "approx", "asymptotic" if is_since(1, 15) else "approx")
     options = one_of(zero_method, "wilcox", "pratt", "zsplit"), correction, side(alternative), method
 
     def routine(dtype: Any, x: Vector, y: Vector = None) -> tuple[Number, ...]:

@@ -8,6 +8,7 @@ from axiswise.frontend.primitives import Number, Vector, primitive, select, unsu
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.order.ranking import ranking_of, values_at_rank
 from axiswise.library.scipy import real
+from axiswise.library.scipy.inputs import is_since
 from axiswise.library.scipy.stats.correlation import scatter
 from axiswise.library.scipy.stats.moments import is_mere_rounding
 from axiswise.library.scipy.stats.ranks import tied_pairs_and_triples
@@ -16,7 +17,6 @@ from axiswise.library.scipy.stats.samples import (
     degenerate,
     evaluate,
     one_of,
-    since,
     warn_of_sample,
 )
 from axiswise.library.scipy.stats.tails import side, t_pvalue
@@ -54,7 +54,7 @@ def linregress(
         error = np.sqrt((1 - r * r) * yy / xx / (n - 2))
         intercept_error = error * np.sqrt(xx / n + np.square(np.float64(x_mean)))
         if n == 2:
-            error = intercept_error = np.float64(np.nan if since(18) else 0)
+            error = intercept_error = np.float64(np.nan if is_since(1, 18) else 0)
             pvalue = error + (y[0] == y[1])
         return slope, y_mean - slope * x_mean, r, pvalue, error, intercept_error
 
@@ -103,7 +103,7 @@ def _theil_sen(x: Vector, y: Vector, alpha: Number, method: str) -> tuple[Number
     slopes, n = _slopes(x, y), np.float64(len(x))
     ranking, nans = ranking_of(slopes, None)
     count = len(slopes) - nans
-    if count == 0 and not since(18):
+    if count == 0 and not is_since(1, 18):
         warn_of_sample()
     low, high = values_at_rank(ranking, (count - 1) >> 1)
     slope = select(count & 1, low, (low + high) / 2)

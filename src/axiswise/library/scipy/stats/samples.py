@@ -15,15 +15,10 @@ from axiswise.frontend.primitives import Number, Vector, unsupported
 from axiswise.frontend.registry import static
 from axiswise.library.along import checked_axis, flattened, reduce_along
 from axiswise.library.masks import pack
+from axiswise.library.scipy.inputs import is_since
 from axiswise.types import is_bool, is_float, is_half
 
 Samples = tuple[Vector, ...]
-
-
-@static
-def since(minor: int) -> bool:
-    """Whether SciPy is at least at this release of version 1."""
-    return tuple(map(int, named("scipy.__version__").split(".")[:2])) >= (1, minor)
 
 
 @static
@@ -36,7 +31,7 @@ def one_of(value: Any, *covered: Any) -> Any:
 
 def degenerate() -> None:
     """For a constant or very short sample, on which older releases have other answers."""
-    if not since(17):
+    if not is_since(1, 17):
         unsupported("a constant or very short sample, before SciPy 1.17")
 
 
