@@ -132,3 +132,43 @@ def test_many_segments_in_single_precision_add_up_accurately():
     x = np.tile(sample((2, 4), np.float32), 20_000)
     spectra = aw.apply_along_axis(lambda it: signal.welch(it, nperseg=8)[1], 1, x)
     assert_same(spectra, signal.welch(x.astype(float), nperseg=8)[1].astype(np.float32), rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("kind", [tuple, list, np.array])
+def test_a_design_takes_an_array_that_the_function_makes(kind):
+    def f(x, band, rate):
+        b, a = signal.butter(2, np.array(band) / (0.5 * rate), "band")
+        return signal.filtfilt(b, a, x)
+
+    x = sample((5, 30))
+    for band, rate in [((1.0, 9.0), 50), ((2.0, 4.0), 20)]:
+        with aw.options(strict=True), aw.explain() as runs:
+            got = aw.apply_along_axis(f, 1, x, kind(band), rate)
+        assert_same(got, f(x, band, rate), atol=1e-11)
+    assert runs[0].cache == "memory"
+
+
+def band_written_later(x):
+    band, total = np.array([1, 3]) / 10, 0.0
+    for value in x[:2]:
+        total += signal.butter(1, band, "band")[1][1]
+        if value > 8:
+            band[1] = 0.5
+    return total
+
+
+def short_window(x):
+    known = x[x < 8]
+    return signal.savgol_filter(known, min(7, len(known)), 2)[1]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("function", [band_written_later, short_window])
+def test_only_the_fibers_that_change_a_design_exit(function):
+    x = np.random.default_rng(0).random((20, 9))
+    x[3, :4] = 9
+    with aw.options(strict=False), aw.explain() as runs:
+        got = aw.apply_along_axis(function, 1, x)
+    assert_same(got, np.apply_along_axis(function, 1, x), atol=1e-13)
+    assert runs[-1].exits == 1

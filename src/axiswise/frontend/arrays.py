@@ -118,6 +118,7 @@ def tabulate(t: "Tracer", shape: Shape, element: Callable[[Shape], Value]) -> Ar
     dtype, stored = made[0] if made else (I64.dtype, ir.ZERO)  # Without a type, every element fails.
     fill = ir.Fill(ir.Var(PTR), _checked_size(t, shape), flat, region, stored)
     t.out.append(fill)
+    t.fills[fill.pointer] = fill
     return Array(dtype, fill.pointer, ir.ZERO, shape, dense_strides(t, shape))
 
 

@@ -36,6 +36,7 @@ class Builder:
         self.exit_count = 0
         self.warnings: dict[int, ir.Var] = {}  # By site, the argument that says whether fibers exit there.
         self.producers: dict[ir.Value, ir.Op] = {}
+        self.fills: dict[ir.Value, ir.Fill] = {}  # By pointer.
         self.arguments: list[ir.Var] = []
         self.lengths: set[ir.Var] = set()
         self.operands: list[ir.Operand] = []

@@ -34,6 +34,13 @@ def value_of(roots: Sequence[object], term: Term) -> Any:
         case ("join", *ways):  # Each is whether the arguments allow a path, and what that path gives.
             (only,) = [way for is_feasible, way in ways if value_of(roots, is_feasible).value]
             return value_of(roots, only)
+        case ("array", dtype, length, element):  # The element's index is one more root.
+            indices = (Const(Type.I64, i) for i in range(value_of(roots, length).value))
+            return np.array([value_of((*roots, index), element).value for index in indices], dtype)
+        case ("index",):
+            return roots[-1]
+        case ("item", sequence, index):
+            return value_of(roots, sequence)[value_of(roots, index).value]
         case ("unknown",):
             raise ValueError
     raise AssertionError(f"no such term: {term}")
@@ -47,7 +54,7 @@ def result_of(roots: Sequence[object], call: tuple[Term, tuple[str, ...], tuple[
     function, names, arguments = call
     try:
         values = [value_of(roots, it) for it in arguments]
-    except ValueError:
+    except (ValueError, IndexError):
         return None
     count = len(values) - len(names)
     try:
