@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from cases import Case, observed, table
-from oracle import check, define, sample
+from oracle import assert_same, check, define, sample
 
 import axiswise as aw
 
@@ -134,3 +134,31 @@ def pairwise(*metrics):
 )
 def test_distances(case):
     case.check()
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(
+    "call",
+    [
+        "linalg.solve(a, b, overwrite_a=True, overwrite_b=True)",
+        "linalg.cho_factor(a, overwrite_a=True)",
+        "linalg.eigh(a, overwrite_a=True)",
+        "fft.dct(b, overwrite_x=True)",
+        "fftpack.dst(b, overwrite_x=True)",
+    ],
+)
+def test_an_operand_that_may_be_overwritten_holds_what_scipy_leaves(call):
+    function = define(
+        f"""
+        def f(x):
+            a, b = (np.outer(x, x) + np.eye(3)).T, x.copy()
+            {call}
+            return a[0] + b
+        """,
+        linalg=linalg,
+        fft=pytest.importorskip("scipy.fft"),
+        fftpack=pytest.importorskip("scipy.fftpack"),
+    )
+    x = sample((4, 3))
+    with aw.options(strict=False), pytest.warns(aw.FallbackWarning, match="overwrite"):
+        assert_same(aw.apply_along_axis(function, 1, x), np.apply_along_axis(function, 1, x))

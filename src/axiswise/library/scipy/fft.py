@@ -1,4 +1,4 @@
-"""`scipy.fft` and `scipy.fftpack` in one dimension. `overwrite_x` allows a write, and none is made."""
+"""`scipy.fft` and `scipy.fftpack` in one dimension."""
 
 import operator
 from typing import Any
@@ -10,6 +10,7 @@ from axiswise.frontend.registry import implements
 from axiswise.library.fourier import frequencies, transforms
 from axiswise.library.fourier.arguments import check_workers
 from axiswise.library.fourier.cosine import trigonometric_transform
+from axiswise.library.scipy.inputs import refuse_overwriting
 from axiswise.types import Kind
 
 implements("scipy.fft.fftfreq")(frequencies.fftfreq)
@@ -29,6 +30,7 @@ def _fourier(
     overwrite_x: Any = False,
     workers: Any = None,
 ) -> Vector:
+    refuse_overwriting(overwrite_x)
     check_workers(workers)
     return transform(np.asarray(x), n, axis, norm, *options)
 
@@ -76,6 +78,7 @@ def _trigonometric(
     workers: Any = None,
     orthogonalize: Any = None,
 ) -> Vector:
+    refuse_overwriting(overwrite_x)
     check_workers(workers)
     return trigonometric_transform(np.asarray(x), type, n, axis, norm, orthogonalize, is_sine, is_inverse)
 
@@ -114,12 +117,12 @@ def packed_next_fast_len(target: Any) -> int:
 
 @implements("scipy.fftpack.fft", kinds=Kind.ARITHMETIC)
 def packed_fft(x: Any, n: Any = None, axis: Any = -1, overwrite_x: Any = False) -> Vector:
-    return fft(x, n, axis)
+    return fft(x, n, axis, None, overwrite_x)
 
 
 @implements("scipy.fftpack.ifft", kinds=Kind.ARITHMETIC)
 def packed_ifft(x: Any, n: Any = None, axis: Any = -1, overwrite_x: Any = False) -> Vector:
-    return ifft(x, n, axis)
+    return ifft(x, n, axis, None, overwrite_x)
 
 
 def _packed(
@@ -137,7 +140,7 @@ def _packed(
     if norm not in (None, "ortho"):
         unsupported("this `norm` in `scipy.fftpack`")
     return _trigonometric(
-        is_sine, is_inverse, x, type, n, axis, "forward" if is_inverse and not norm else norm
+        is_sine, is_inverse, x, type, n, axis, "forward" if is_inverse and not norm else norm, overwrite_x
     )
 
 

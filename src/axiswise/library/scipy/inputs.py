@@ -6,7 +6,7 @@ import numpy as np
 
 from axiswise.errors import Unsupported
 from axiswise.frontend.foreign import version_behind
-from axiswise.frontend.primitives import Vector, as_primitive
+from axiswise.frontend.primitives import Vector, as_primitive, unsupported
 from axiswise.frontend.registry import static
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Scalar, Value
@@ -16,6 +16,13 @@ def require_finite(*arrays: Vector) -> None:
     for array in arrays:
         if not np.all(np.isfinite(array)):
             raise ValueError
+
+
+def refuse_overwriting(*permissions: object) -> None:
+    """What SciPy then leaves in an operand depends on its layout, and the function may go on to read it."""
+    for is_permitted in permissions:
+        if is_permitted:
+            unsupported("a call that lets SciPy overwrite an operand", "leave out `overwrite_...`")
 
 
 def as_arguments(args: object) -> tuple[object, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 from axiswise.frontend.primitives import Vector, pinned, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.linalg.systems import square_matrix
+from axiswise.library.scipy.inputs import refuse_overwriting
 from axiswise.library.scipy.linalg.operands import checked_type, one_norm, require_conditioned
 
 _TAYLOR_TERMS = 18  # Enough for a norm of 1.
@@ -22,6 +23,7 @@ def qr(
     pivoting: bool = False,
     check_finite: bool = True,
 ) -> Any:
+    refuse_overwriting(overwrite_a)
     if pivoting or lwork is not None or mode not in ("full", "economic", "r"):
         unsupported("`scipy.linalg.qr` with these keywords")
     checked_type(check_finite, a)
@@ -38,6 +40,7 @@ def eigvalsh(
     check_finite: bool = True,
     subset_by_index: Any = None,
 ) -> Vector:
+    refuse_overwriting(overwrite_a)
     checked_type(check_finite, a)
     return np.linalg.eigvalsh(a if lower else np.transpose(a))[_subset(subset_by_index, len(a))]
 
@@ -52,6 +55,7 @@ def eigh(
     check_finite: bool = True,
     subset_by_index: Any = None,
 ) -> Any:
+    refuse_overwriting(overwrite_a)
     if pinned(eigvals_only, "`eigvals_only`"):
         return eigvalsh(a, lower=lower, check_finite=check_finite, subset_by_index=subset_by_index)
     checked_type(check_finite, a)
@@ -75,6 +79,7 @@ def _subset(ends: Any, count: int) -> slice:
 
 @implements("scipy.linalg.svdvals")
 def svdvals(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Vector:
+    refuse_overwriting(overwrite_a)
     checked_type(check_finite, a)
     return np.linalg.svdvals(a)
 
@@ -88,6 +93,7 @@ def svd(
     check_finite: bool = True,
     lapack_driver: str = "gesdd",
 ) -> Any:
+    refuse_overwriting(overwrite_a)
     if lapack_driver not in ("gesdd", "gesvd"):
         raise ValueError
     checked_type(check_finite, a)

@@ -1,4 +1,4 @@
-"""Square systems, least squares and triangular factors. No operand is overwritten, even if it may be."""
+"""Square systems, least squares and triangular factors."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from axiswise.frontend.primitives import Number, Vector, rarely, select, tabulate, unsupported
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.library.linalg.systems import mirrored, square_matrix
-from axiswise.library.scipy.inputs import as_ndarray, is_since
+from axiswise.library.scipy.inputs import as_ndarray, is_since, refuse_overwriting
 from axiswise.library.scipy.linalg.operands import checked_type, one_norm, require_conditioned
 
 
@@ -42,6 +42,7 @@ def solve(
     transposed: bool = False,
 ) -> Vector:
     """SciPy warns of a badly scaled matrix too, so the inverse is found as well, for the condition number."""
+    refuse_overwriting(overwrite_a, overwrite_b)
     dtype, matrix = checked_type(check_finite, a, b), _square(a)
     if assume_a not in (None, "gen", "sym", "pos") or (assume_a is None and lower):
         unsupported("`scipy.linalg.solve` with this `assume_a`")
@@ -57,6 +58,7 @@ def solve(
 
 @implements("scipy.linalg.inv")
 def inv(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Vector:
+    refuse_overwriting(overwrite_a)
     dtype, inverse = checked_type(check_finite, a), np.linalg.inv(_square(a))
     require_conditioned(one_norm(np.asarray(a)) * one_norm(inverse), dtype)
     return inverse.astype(dtype)
@@ -65,6 +67,7 @@ def inv(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Vector:
 @implements("scipy.linalg.det")
 def det(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> Number:
     """It is a double for any operand."""
+    refuse_overwriting(overwrite_a)
     if checked_type(check_finite, a) == np.float32:
         inv(a)
     return np.linalg.det(_square(a))
@@ -79,6 +82,7 @@ def lstsq(
     overwrite_b: bool = False,
     check_finite: bool = True,
 ) -> tuple[Vector, Any, Number, Vector]:
+    refuse_overwriting(overwrite_a, overwrite_b)
     dtype = checked_type(check_finite, a, b)
     solution, residuals, rank, values = np.linalg.lstsq(_doubles(a), _doubles(b), cond)
     require_conditioned(values[0] / values[-1], dtype)
@@ -102,6 +106,7 @@ def pinv(a: Any, *, rtol: Number = None, check_finite: bool = True) -> Vector:
 
 @implements("scipy.linalg.cholesky")
 def cholesky(a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True) -> Vector:
+    refuse_overwriting(overwrite_a)
     dtype, matrix = checked_type(check_finite, a), _square(a)
     factor = np.linalg.cholesky(matrix if lower else matrix.T)
     require_conditioned(np.max(np.diagonal(matrix) / np.diagonal(factor) ** 2), dtype)
@@ -113,6 +118,7 @@ def cho_factor(
     a: Any, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True
 ) -> tuple[Vector, bool]:
     """The other triangle is unspecified. As in LAPACK, it stays as it was."""
+    refuse_overwriting(overwrite_a)
     factor, matrix = cholesky(a, lower, False, check_finite), np.asarray(a)
     return tabulate(
         factor.shape,
@@ -122,6 +128,7 @@ def cho_factor(
 
 @implements("scipy.linalg.cho_solve")
 def cho_solve(c_and_lower: Any, b: Any, overwrite_b: bool = False, check_finite: bool = True) -> Vector:
+    refuse_overwriting(overwrite_b)
     factor, lower = c_and_lower
     dtype, triangle = checked_type(check_finite, factor, b), _square(factor)
     triangle, columns = triangle if lower else triangle.T, _columns(b, len(triangle))
@@ -140,6 +147,7 @@ def solve_triangular(
     overwrite_b: bool = False,
     check_finite: bool = True,
 ) -> Vector:
+    refuse_overwriting(overwrite_b)
     dtype, triangle = checked_type(check_finite, a, b), _square(a)
     if trans not in (0, 1, 2, "N", "T", "C"):
         unsupported("this `trans`")
