@@ -284,3 +284,62 @@ def test_a_pvalue_that_is_not_read_is_not_computed(name, monkeypatch):
 def test_a_dtype_that_scipy_refuses_is_refused():
     with pytest.raises(TypeError, match="numeric"):
         aw.apply_along_axis(stats.mode, 1, np.ones((3, 4), bool))
+
+
+def assert_like_scipy(function, x, rtol):
+    """Fibers may exit, but the call must compile."""
+    with aw.options(strict=False), aw.explain() as runs:
+        got = aw.apply_along_axis(function, 1, x)
+    assert runs[-1].target != "python"
+    assert_same(got, np.apply_along_axis(function, 1, x), rtol=rtol)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(("dtype", "rtol"), [("f8", 1e-9), ("f4", 1e-4)])
+def test_groups_that_are_alike_or_far_apart_have_scipys_answers(dtype, rtol):
+    def f(x):
+        a, b = x[: len(x) // 2], x[len(x) // 2 :]
+        return np.array([*stats.f_oneway(a, b), *stats.kruskal(a, b)])
+
+    rng = np.random.default_rng(0)
+    for n in (7, 11, 33):
+        a = rng.integers(0, 50, (30, n)) / 10
+        x = np.hstack([a, rng.permuted(a, axis=1)])
+        x[0, n:] += 2
+        x[1, n:] += 1e10
+        x[2, 0] = 1e36
+        assert_like_scipy(f, x.astype(dtype), rtol)
+
+
+@pytest.mark.cpu_only
+def test_an_exact_ks_pvalue_that_rounds_to_over_one_is_given_up_as_in_scipy():
+    def f(row):
+        x = np.arange(row[0])
+        return stats.ks_2samp(x, x + row[1]).pvalue
+
+    rows = np.array(list(itertools.product(range(1, 70), (0.5, 1.5, 4.5))))
+    assert_like_scipy(f, rows, 1e-12)
+    with pytest.warns(RuntimeWarning, match="Exact calculation unsuccessful"), aw.options(strict=True):
+        aw.apply_along_axis(f, 1, rows)
+
+
+@pytest.mark.cpu_only
+def test_spearmans_correlation_omits_infinities_where_it_omits_nans():
+    x = np.random.default_rng(0).random((4, 24))
+    x[:2, 3], x[1:3, 17] = np.inf, np.nan
+    assert_like_scipy(lambda x: stats.spearmanr(x[:12], x[12:], nan_policy="omit")[0], x, 1e-12)
+
+
+@pytest.mark.cpu_only
+def test_a_regression_in_single_precision_overflows_where_scipys_does():
+    x = np.random.default_rng(0).random((3, 24), np.float32) * np.float32([[1], [1e12], [1e-13]])
+    assert_like_scipy(lambda x: stats.linregress(x[:12], x[12:]).rvalue, x, 1e-4)
+
+
+@pytest.mark.cpu_only
+def test_a_geometric_mean_of_bytes_has_scipys_precision():
+    x = np.random.default_rng(0).integers(1, 256, (9, 40), np.uint8)
+    with aw.options(strict=False):
+        assert_same(
+            aw.apply_along_axis(stats.gmean, 1, x), np.apply_along_axis(stats.gmean, 1, x), rtol=1e-12
+        )

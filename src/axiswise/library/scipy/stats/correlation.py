@@ -124,6 +124,8 @@ def spearmanr(
         missing = np.float64(np.nan) if is_since(1, 18) else np.nan
         return SignificanceResult(missing, missing)
     if policy == "omit":
+        if has_nan(x) | has_nan(y) and np.any(np.isinf(x) | np.isinf(y)):
+            unsupported("a rank correlation in which SciPy omits infinities along with NaNs")
         x, y = without_nans((x, y), True)
         if len(x) == 0:
             degenerate()

@@ -81,13 +81,18 @@ def two_sample_sf(m: int, n: int, gap: int, is_two_sided: bool) -> Number:
 
 @unchecked
 def _by_reflection(n: int, gap: int, is_two_sided: bool) -> Number:
-    """Gnedenko and Korolyuk's alternating sum of `C(2n, n - k * gap / n) / C(2n, n)`."""
-    ratio, total, sign, mark = np.float64(1), np.float64(0), np.float64(1), gap
-    for j in range(1, n + 1):
-        ratio *= np.float64(n - j + 1) / (n + j)
-        if j * n == mark:
-            total, sign, mark = total + sign * ratio, -sign, mark + gap if is_two_sided else 0
-    return np.minimum(2 * total, 1) if is_two_sided else total
+    """Gnedenko and Korolyuk's alternating sum of `C(2n, n - k * step) / C(2n, n)`, nested from its end.
+
+    It rounds as SciPy's does, which decides whether it passes 1.
+    """
+    step, total = primitive("quot", gap, n), np.float64(0)
+    terms = primitive("quot", n, step) if is_two_sided else 1
+    for back in range(terms):
+        start, ratio = (terms - 1 - back) * step, np.float64(1)
+        for j in range(step):
+            ratio = ratio * (n - start - j) / (n + start + j + 1)
+        total = ratio * (1 - total)
+    return 2 * total if is_two_sided else total
 
 
 @unchecked

@@ -1,5 +1,6 @@
 """The Kolmogorov-Smirnov tests."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,10 @@ def _two_samples(x: Vector, y: Vector, alternative: str, method: str) -> tuple[N
         if (m * n >= 1 << 31) | (not is_two_sided and m != n and m + n > _MOST_FOR_ONE_SIDED):
             unsupported("an exact Kolmogorov-Smirnov test of such large samples")
         gap = int(np.int64(np.rint(d * m * n)))
-        return np.float64(gap) / (m * n), two_sample_sf(m, n, gap, is_two_sided), location, sign
+        d = np.float64(gap) / (m * n)
+        if not (is_two_sided and m == n and two_sample_sf(n, n, gap, True) > 1):
+            return d, two_sample_sf(m, n, gap, is_two_sided), location, sign
+        warnings.warn("SciPy gives up an exact p-value that rounds to over 1", RuntimeWarning, stacklevel=1)
     size = fewer * more / (fewer + more)
     if is_two_sided:
         return d, select(size > 0.5, one_sample_sf(int(np.int64(np.rint(size))), d), np.nan), location, sign

@@ -121,6 +121,15 @@ def ttest_ind(
     return _t_test("ttest_ind", routine, (as_sample(a, axis), as_sample(b, axis)), nan_policy, alternative)
 
 
+def _is_lost_to_rounding(dtype: Any, between: Number, within: Number, mean: Number, count: int) -> Any:
+    """SciPy finds both sums of squares by subtraction. If one comes out negative, its p-value is NaN."""
+    limits, squares = np.finfo(dtype), between + within
+    eps = np.float64(limits.eps)
+    noise = np.square(4 * eps) * (squares + count * mean * mean)
+    is_in_range = (limits.tiny / eps < squares) & (squares * count < limits.max)
+    return not (is_in_range & (between > noise) & (within > 1024 * eps * between))
+
+
 @implements("scipy.stats.f_oneway")
 def f_oneway(*samples: Any, axis: Any = 0, nan_policy: str = "propagate") -> Any:
     def routine(dtype: Any, *groups: Vector) -> tuple[Number, Number]:
@@ -142,6 +151,8 @@ def f_oneway(*samples: Any, axis: Any = 0, nan_policy: str = "propagate") -> Any
         elif are_constant & np.isfinite(total):
             degenerate()
             f = select(are_equal, np.nan, np.float64(np.inf))
+        elif np.isfinite(total) and _is_lost_to_rounding(dtype, between, within, total / count, count):
+            unsupported("an analysis of variance whose F is all but 0 or infinite, or whose squares overflow")
         return f, real.special.fdtrc(above, below, f)
 
     return evaluate("f_oneway", routine, tuple([as_sample(x, axis) for x in samples]), nan_policy, TestResult)

@@ -99,14 +99,16 @@ def ranksums(
 def kruskal(*samples: Any, nan_policy: str = "propagate", axis: Any = 0) -> Any:
     def routine(dtype: Any, *groups: Vector) -> tuple[Number, Number]:
         ranks, ties = ranks_and_ties(np.concatenate(groups))
-        n, start, squares = np.float64(len(ranks)), 0, np.float64(0)
+        n, start, squares = np.float64(len(ranks)), 0, dtype.type(0)
         for x in groups:
-            squares += np.square(_total(ranks, start, len(x)) - len(x) * (n + 1) / 2) / len(x)
+            squares += np.square(np.sum(np.asarray(ranks[start : start + len(x)], dtype))) / len(x)
             start += len(x)
         if ties == n * n * n - n:  # Rounding decides between NaN and infinity.
             unsupported("a Kruskal-Wallis test of values that are all equal")
-        h = 12 / (n * (n + 1)) * squares / (1 - ties / (n * n * n - n))
-        return h, real.special.chdtrc(np.float64(len(groups) - 1), h)
+        # This cancels as it does in SciPy, where an H of 0 may come out negative, with NaN for a p-value.
+        h = dtype.type(12 / (n * (n + 1))) * squares - dtype.type(3 * (n + 1))
+        h /= dtype.type(1 - ties / (n * n * n - n))
+        return h, real.special.chdtrc(np.float64(len(groups) - 1), np.float64(h))
 
     return evaluate("kruskal", routine, tuple([as_sample(x, axis) for x in samples]), nan_policy, TestResult)
 

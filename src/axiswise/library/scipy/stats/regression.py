@@ -49,6 +49,8 @@ def linregress(
         x_mean, y_mean, xx, xy, yy = scatter(dtype, x, y)
         if is_mere_rounding(y, y_mean, yy / n) or yy == 0:
             degenerate()
+        if dtype == np.float32 and ((np.maximum(xx * yy, yy) > 1e38) | (0 < np.minimum(xx * yy, yy) < 1e-30)):
+            unsupported("a regression whose squares are beyond the range of float32")
         r, slope = np.minimum(np.maximum(xy / np.sqrt(xx * yy), -1), 1), xy / xx
         pvalue = t_pvalue(r * np.sqrt((n - 2) / ((1 - r + _TINY) * (1 + r + _TINY))), n - 2, alternative)
         error = np.sqrt((1 - r * r) * yy / xx / (n - 2))

@@ -53,11 +53,14 @@ def trial(name: str, dtypes: tuple[Any, ...], with_nan: bool, *args: Any, **keyw
         samples = [np.where(np.arange(60) == 5, np.nan, x) for x in samples]
     try:
         with np.errstate(all="ignore"):
-            return named(f"scipy.stats.{name}")(*samples, *args, **keywords)
+            result = named(f"scipy.stats.{name}")(*samples, *args, **keywords)
     except (TypeError, ValueError):
         if with_nan:
             return None
         raise Unsupported(f"this call to `scipy.stats.{name}`") from None
+    if isinstance(result, np.float16):
+        raise Unsupported(f"`scipy.stats.{name}` of bytes, which SciPy computes in 16-bit floats")
+    return result
 
 
 @static
