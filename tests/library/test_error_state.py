@@ -14,7 +14,8 @@ from axiswise.frontend import registry, ufuncs
 
 FLAGS = ("divide", "invalid", "over", "under")
 library.load_all()
-UFUNCS = sorted({*ufuncs.PRIMITIVES, *registry.ELEMENTWISE}, key=lambda ufunc: ufunc.__name__)
+COMPILED = {*ufuncs.PRIMITIVES, *registry.ELEMENTWISE}  # With SciPy's, if another test has imported it.
+UFUNCS = sorted((it for it in COMPILED if it in vars(np).values()), key=lambda ufunc: ufunc.__name__)
 
 
 def exits_of(call):
