@@ -9,19 +9,20 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from axiswise.api.driver import carry_out
-from axiswise.api.keywords import take_axis
+from axiswise.api.keywords import take, take_axis
 from axiswise.containers.wrapping import operand_of
 from axiswise.expressions.proxies import without_proxy
 from axiswise.interop.containers import is_dataset
 from axiswise.interop.ndarrays import refuse_unapplied
 from axiswise.moving import spans
-from axiswise.moving.rolling import EXPECTATION, Rolling
+from axiswise.moving.rolling import EXPECTATION, WITH_NEW_AXIS, Rolling
 from axiswise.runtime.axes import checked_axis, require_callable
 from axiswise.runtime.call import FIBER, Call, Convention
 from axiswise.runtime.operands import shape_of
 from axiswise.types import Array
 
 _CONVENTION = Convention(("arrays",), EXPECTATION)
+_WITH_NEW_AXIS = Convention(("arrays",), WITH_NEW_AXIS)
 
 
 def rolling_apply(
@@ -55,7 +56,8 @@ def rolling_apply(
     step
         Only every so many positions get a result.
     **params
-        These go whole to every call.
+        These go whole to every call. With `new_dim`, which is as in `dim_apply`, `func` may return 1-D arrays
+        of one length for all windows. They make a new axis after `axis`.
 
     Returns
     -------
@@ -74,9 +76,12 @@ def rolling_apply(
     if (axis := take_axis(axis, params, func)) is None:
         axis = _default_axis(list(map(without_proxy, arrays)))
     windows = _rolling(arrays, axis, window, min_periods, center, _integer(step, "step", least=1))
+    new_dim = take("new_dim", params, func)
+    convention = _CONVENTION if new_dim is None else _WITH_NEW_AXIS
     cores = (FIBER,) * len(arrays) + (None,) * len(params)
     arguments = (*arrays, *params.values())
-    return carry_out(Call(_CONVENTION, func, arguments, tuple(params), cores, axis, windows=windows))
+    call = Call(convention, func, arguments, tuple(params), cores, axis, new_dim=new_dim, windows=windows)
+    return carry_out(call)
 
 
 def _default_axis(arrays: Sequence[Any]) -> Any:

@@ -1,5 +1,6 @@
 """A call on the windows of Dask arrays has a task for each block, which gets a halo from its neighbours."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from operator import getitem
@@ -16,6 +17,7 @@ from axiswise.interop.ndarrays import is_masked_array
 from axiswise.runtime import options
 from axiswise.runtime.call import Call
 from axiswise.runtime.columns import broken_promise
+from axiswise.runtime.description import ResultType
 from axiswise.runtime.execution import on_arrays
 from axiswise.runtime.explain import name_of
 from axiswise.runtime.fallback import fall_back
@@ -32,8 +34,18 @@ class _BlockCall:
     call: Call
     positions: list[int]
     depths: dict[int, int]
-    dtypes: list[DType]
+    types: list[ResultType]
     bundle: Bundle | None
+
+    @property
+    def is_lone(self) -> bool:
+        """Whether a task gives an array, and not a tuple of them."""
+        return len(self.types) == 1 and not self.types[0].core
+
+    def with_core(self, axes: Sequence[Any], core: Sequence[Any]) -> tuple[Any, ...]:
+        """Something for each axis of a result. Its own come after that of the windows."""
+        after = self.call.axis % len(axes) + 1 if core else 0
+        return *axes[:after], *core, *axes[after:]
 
     def run(self, place: tuple[slice, ...], *blocks: Any) -> Any:
         windows, arguments, own = self.call.windows, list(self.call.arguments), {}
@@ -48,17 +60,26 @@ class _BlockCall:
 
     def __call__(self, shape: Shape, place: tuple[slice, ...], *blocks: Any) -> Any:
         if 0 in shape:
-            parts = [np.empty(shape, dtype) for dtype in self.dtypes]
+            parts = [np.empty(self.with_core(shape, core or ()), dtype) for dtype, core, _ in self.types]
         else:
             value = self.run(place, *blocks)
             if isinstance(value, dict) and self.bundle:
                 value = tuple(value[key] for key in self.bundle.keys)
-            if (
-                self.bundle and not bundle_of(value) and np.isnan(np.ma.getdata(value)).all()
-            ):  # It had no call.
-                value = (value,) * len(self.dtypes)
-            parts = list(map(_as_promised, *zip(*zip(parts_of(value), self.dtypes, strict=True))))
-        return parts[0] if len(parts) == 1 else tuple(parts)
+            if self.bundle and not bundle_of(value) and np.isnan(np.ma.getdata(value)).all():
+                if value.ndim > len(shape):  # It had no call, so it does not know which results are arrays.
+                    value = value.take(0, self.call.axis % len(shape) + 1)
+                value = (value,) * len(self.types)
+            pairs = zip(parts_of(value), self.types, strict=True)
+            parts = [self._shaped(_as_promised(part, it.dtype), shape, it.core or ()) for part, it in pairs]
+        return parts[0] if self.is_lone else tuple(parts)
+
+    def _shaped(self, block: Any, shape: Shape, core: Shape) -> Any:
+        if core and block.ndim == len(shape):  # No window gave an array.
+            axis = self.call.axis % len(shape) + 1
+            block = np.expand_dims(block, axis).repeat(core[0], axis)
+        if self.call.new_dim is not None and block.shape != (promised := self.with_core(shape, core)):
+            raise ValueError(f"a block of the lazy result has shape {block.shape}, and not {promised}")
+        return block
 
 
 def _as_promised(block: Any, dtype: DType) -> Any:
@@ -84,7 +105,11 @@ def with_halos(call: Call, on_stand_ins: Call) -> Any:
     function, constants = frozen((call.function, constants))
     shipped = call._replace(function=function, arguments=constants, out=None)
     work = _BlockCall(shipped, list(operands), depths, *described or ([], None))
-    if not described:
+    if call.new_length is not None:
+        work.types = [
+            it if it.core == () else it._replace(core=it.core or (call.new_length,)) for it in work.types
+        ]
+    if not described or any(it.core is None for it in work.types):
         _learn_types(work, operands, chunks)
     steps = [windows.step if axis in depths else 1 for axis in range(len(chunks))]
     made = tuple(map(_stepped, chunks, steps))
@@ -99,18 +124,22 @@ def with_halos(call: Call, on_stand_ins: Call) -> Any:
     like = next(
         (it for it in on_stand_ins.arguments[: len(call.operands)] if is_masked_array(it)), np.empty(0)
     )
-    metas = [np.empty_like(like, dtype, shape=(0,) * len(index)) for dtype in work.dtypes]
+    metas = [
+        np.empty_like(like, it.dtype, shape=(0,) * (len(index) + len(it.core or ()))) for it in work.types
+    ]
     blockwise, name = dask_array().blockwise, name_of(call.function).strip("<>")
     task = BlockTask(work, options.for_tasks(has_warned=not described))
-    meta = metas[0] if len(metas) == 1 else np.empty(metas[0].shape, object)  # Each block is then a tuple.
+    meta = metas[0] if work.is_lone else np.empty((0,) * len(index), object)  # Each block is then a tuple.
     array = blockwise(
         task, index, *pairs, adjust_chunks=dict(enumerate(made)), align_arrays=False, meta=meta, token=name
     )
-    if len(metas) == 1:
+    if work.is_lone:
         return packed([array], work.bundle)
-    parts = [
-        blockwise(getitem, index, array, index, i, None, meta=it, token=name) for i, it in enumerate(metas)
-    ]
+    parts = []
+    for number, (meta, (_, core, _)) in enumerate(zip(metas, work.types)):
+        new = dict(enumerate(core or (), len(index)))
+        own = work.with_core(index, [*new])
+        parts.append(blockwise(getitem, own, array, index, number, None, new_axes=new, meta=meta, token=name))
     return packed(parts, work.bundle)
 
 
@@ -179,4 +208,9 @@ def _learn_types(
     ]
     with options.chosen(options.for_tasks(has_warned=True)), outside_scope():
         first = work.run(tuple(slice(0, it[0]) for it in chunks), *compute(*firsts))
-    work.dtypes, work.bundle = [as_operand(it, "result").dtype for it in parts_of(first)], bundle_of(first)
+    parts, after = (
+        [as_operand(it, "result") for it in parts_of(first)],
+        (work.call.axis or 0) % len(chunks) + 1,
+    )
+    work.types = [ResultType(it.dtype, it.shape[after:][: it.ndim - len(chunks)]) for it in parts]
+    work.bundle = bundle_of(first)

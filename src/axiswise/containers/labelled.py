@@ -107,6 +107,7 @@ class Frame:
         self.cores: dict[str, Axis] = {}
         self.axis_name = None if hasattr(axis, "__index__") else axis
         self._fibers = [i for i, it in operands.items() if call.cores[i] and set(it.labels.names) != {None}]
+        self._has_pieces = bool(call.groups or call.windows)  # Their axis comes before any new one.
         self._new: list[int] = []  # The results whose own axes `new_dim` describes.
         if operands:
             self._merge(operands)
@@ -158,15 +159,15 @@ class Frame:
         cores = {i: core for i, shape in enumerate(shapes) if (core := self._core_of(shape))}
         if not cores:
             raise ValueError("`new_dim` names a new axis, but the function returns no array")
-        own = {i: fitted(self.own_axes(i, len(core)), core) for i, core in cores.items()}
+        own = {i: fitted(self.own_axes(i, len(it)), it) for i, it in cores.items() if not self._has_pieces}
         self._new = [i for i, axes in own.items() if not all(it.picks for it in axes)] or list(cores)
 
     def _core_of(self, shape: Sequence[int]) -> list[int]:
-        return list(self.call.own_part(shape, len(self.outer)))[bool(self.call.groups) :]
+        return list(self.call.own_part(shape, len(self.outer)))[self._has_pieces :]
 
     def labels(self, number: int, shape: Sequence[int]) -> Labels:
         if number in self._new:
-            own = self.own_axes(number, 1) if self.call.groups else []
+            own = self.own_axes(number, 1) if self._has_pieces else []
             own += new_axes(self.call.new_dim, self._core_of(shape), self._model, self.outer + own)
         else:
             own = self.own_axes(number, len(shape) - len(self.outer))

@@ -27,6 +27,7 @@ from axiswise.moving.calling import (
 )
 from axiswise.runtime import engine, masks, outputs
 from axiswise.runtime.call import Call
+from axiswise.runtime.description import ResultType
 from axiswise.runtime.execution import execute
 from axiswise.runtime.exporting import library_among, returned
 from axiswise.runtime.kernel_call import KernelCall
@@ -83,8 +84,8 @@ class Neighbourhoods:
         masks.deliver_mask(call.out, result)
         return returned(call.out, [result], windows.call.library, None)
 
-    def describe(self, call: Call) -> tuple[list[DType], Bundle | None]:
-        return [self.dtype], None
+    def describe(self, call: Call) -> tuple[list[ResultType], Bundle | None]:
+        return [ResultType(self.dtype, ())], None
 
     def halos(self, axis: None) -> dict[int, tuple[int, int]]:
         """A mode may reflect either side into the other."""

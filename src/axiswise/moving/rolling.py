@@ -9,17 +9,18 @@ from typing import Any, cast
 
 import numpy as np
 
-from axiswise.frontend import numbers, refusals
+from axiswise.frontend import lists, numbers, refusals
 from axiswise.frontend.bundles import Bundle, bundle_of, packed, parts_of
 from axiswise.frontend.calls import Inliner
-from axiswise.frontend.dtypes import constant, known
+from axiswise.frontend.dtypes import constant, known, register_type
 from axiswise.frontend.interface import Expectation
 from axiswise.frontend.primitives import Vector, as_primitive, primitive, tabulate
 from axiswise.frontend.registry import unchecked
 from axiswise.frontend.results import Results
 from axiswise.frontend.tracer import Label
 from axiswise.frontend.tracing import call_and_leave
-from axiswise.frontend.values import FLOAT, Keywords, Scalar, Static, Tuple, Value
+from axiswise.frontend.values import FLOAT, Keywords, Scalar, Static, Tuple, Value, python_int
+from axiswise.frontend.values import Array as Symbolic
 from axiswise.interop.ndarrays import is_masked_array, is_plain
 from axiswise.interop.tensors.device_array import is_on_gpu, unbroadcast
 from axiswise.ir import nodes as ir
@@ -34,7 +35,7 @@ from axiswise.moving.calling import (
 from axiswise.moving.spans import Spans, around
 from axiswise.runtime import engine, in_python
 from axiswise.runtime.call import Call, in_place
-from axiswise.runtime.description import describe
+from axiswise.runtime.description import ResultType, describe
 from axiswise.runtime.execution import execute
 from axiswise.runtime.exporting import library_among, returned
 from axiswise.runtime.kernel_call import Input, KernelCall
@@ -42,9 +43,10 @@ from axiswise.runtime.lining_up import line_up
 from axiswise.runtime.masks import has_masked_values
 from axiswise.runtime.operands import overrides_numpy
 from axiswise.runtime.python_views import for_python
-from axiswise.types import NAT, Array, DType, Shape, is_float, is_integer_or_bool, is_time
+from axiswise.types import NAT, Array, Shape, is_float, is_integer_or_bool, is_time
 
 EXPECTATION = Expectation("results", largest_rank=0, keeps_names=True)
+WITH_NEW_AXIS = replace(EXPECTATION, largest_rank=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +70,12 @@ class Rolling:
             results, bundle = windows.masked(run.arrays), run.bundle
         else:
             results = [known_result]
-        return returned(None, [np.moveaxis(it, -1, windows.axis) for it in results], library, bundle)
+        return returned(None, list(map(windows.arranged, results)), library, bundle)
 
-    def describe(self, call: Call) -> tuple[list[DType], Bundle | None]:
+    def describe(self, call: Call) -> tuple[list[ResultType], Bundle | None]:
         first = replace(self, spans=self.spans._replace(part=slice(1)))
         types, binding = describe(_RollingWindows(call.promising(), first).kernel_call())
-        return [it.dtype for it in types], binding.trace.bundle
+        return types, binding.trace.bundle
 
     def halos(self, axis: int) -> dict[int, tuple[int, int]]:
         return {axis: (self.spans.before, self.spans.after)}
@@ -85,7 +87,9 @@ class Rolling:
 
 @as_primitive
 def _kernel(t: Inliner, setting: Tuple, function: Value, /, *inputs: Value, **params: Value) -> Value:
-    arrays, flags, kinds, reach, fewest, has_nans, has_short = cast(tuple[Tuple, ...], setting.items)
+    arrays, flags, kinds, reach, fewest, has_nans, has_short, new_axis = cast(
+        tuple[Tuple, ...], setting.items
+    )
     index = Tuple(inputs[len(arrays.items) :])
     start, size, width = cast(Tuple, t.invoke(_extent, arrays, index, reach)).items
 
@@ -102,6 +106,9 @@ def _kernel(t: Inliner, setting: Tuple, function: Value, /, *inputs: Value, **pa
         call_and_leave(t, function, [*given, *params.values()], [*params], leave)
 
     def as_float(part: Value) -> Value:
+        if not isinstance(part, Scalar):
+            array = cast(Symbolic, lists.as_array(t, part))
+            return lists.as_array(t, array, FLOAT) if is_integer_or_bool(array.dtype) else array
         number = numbers.scalar(t, part)
         is_whole = is_integer_or_bool(number.dtype)
         return replace(numbers.cast_to(t, number, FLOAT), python=number.python) if is_whole else number
@@ -119,9 +126,9 @@ def _kernel(t: Inliner, setting: Tuple, function: Value, /, *inputs: Value, **pa
     def skipped() -> Value:
         if not made:
             refusals.refuse_function(t)
-        return Tuple(tuple(map(_nan_like, made[0].items if made else [Static(None)])))
+        return Tuple(tuple(_nan_like(t, it) for it in (made[0].items if made else [Static(None)])))
 
-    results, made = Results(t, EXPECTATION), list[Tuple]()
+    results, made = Results(t, EXPECTATION if known(new_axis) is None else WITH_NEW_AXIS), list[Tuple]()
     counted = Tuple(windows(arrays, size)), Tuple(windows(flags, size))
     parts = cast(
         Tuple, t.branch(_holds(t.invoke(_has_enough, *counted, size, fewest, has_nans)), called, skipped)
@@ -136,7 +143,12 @@ def _holds(flag: Value) -> ir.Value:
     return cast(Scalar, flag).value
 
 
-def _nan_like(part: Value) -> Value:
+def _nan_like(t: Inliner, part: Value) -> Value:
+    """A number also serves for an array whose length only the data tells."""
+    if isinstance(part, Symbolic):
+        blank = _nan_like(t, Scalar(ir.Var(register_type(part.dtype)), part.dtype))
+        is_sized = all(map(t.is_invariant, part.shape))
+        return t.invoke(np.full, Tuple(tuple(map(python_int, part.shape))), blank) if is_sized else blank
     if isinstance(part, Scalar) and is_float(part.dtype):
         return replace(part, value=ir.Const(part.value.type, nan))
     if isinstance(part, Scalar) and is_time(part.dtype):
@@ -210,7 +222,10 @@ class _RollingWindows(WindowTraversal):
                 lengths = f"`{call.name_of(0)}` has {length} and `{call.name_of(position)}` {array.shape[-1]}"
                 raise ValueError(f"the arrays must have one length along `axis`, but {lengths}")
         self.spans, self.fewest = rolling.spans.clipped(length), min(rolling.fewest, length + 1)
+        self._has_new_axis = call.new_dim is not None
         self._blank: Any = nan  # What a window gives without a call.
+        if call.new_length is not None:
+            self._blank = np.full(call.new_length, nan)
         places = [*map(range, self.shape[:-1]), range(length)[self.spans.part]]
         library = library_among(*arrays)
         super().__init__(call, arrays, places, partial(self._on_window), self.spans.width, library)
@@ -227,7 +242,7 @@ class _RollingWindows(WindowTraversal):
         has_nans = int(any(map(_may_lack_values, self.arrays)))
         is_fixed = not spans.bounds and spans.before < self.shape[-1]
         has_short = self.fewest < spans.width if is_fixed else None
-        setting = (spans.before, spans.after), self.fewest, has_nans, has_short
+        setting = (spans.before, spans.after), self.fewest, has_nans, has_short, self._has_new_axis or None
         return self.for_kernel(self.shape, setting, [*coordinates, *bounds])
 
     def window(self, array: Array, place: Shape) -> Any:
@@ -246,7 +261,12 @@ class _RollingWindows(WindowTraversal):
         value = self.function(*windows, **params)
         parts, bundle = parts_of(value) or (value,), bundle_of(value)
         self._blank = packed(list(map(_blank_like, parts)), bundle)
-        return packed(list(map(_as_float, parts)), bundle)
+        return packed(list(map(_as_floats if self._has_new_axis else _as_float, parts)), bundle)
+
+    def arranged(self, result: Array) -> Array:
+        """With the windows' axis in its place, and then any new one, which has come first."""
+        count = 1 + result.ndim - len(self.shape)
+        return np.moveaxis(result, (-1, 0)[:count], tuple(range(self.axis, self.axis + count)))
 
     def in_python(self, _: object) -> in_python.Results:
         """The first window that gets a call goes first, since it shows how many results the others lack."""
@@ -290,7 +310,16 @@ def _may_lack_values(array: Array) -> bool:
 
 
 def _blank_like(value: Any) -> Any:
-    return np.array(NAT).view(value.dtype)[()] if isinstance(value, np.datetime64 | np.timedelta64) else nan
+    has_times = isinstance(value, np.generic | np.ndarray) and is_time(value.dtype)
+    return np.array(NAT).view(value.dtype)[()] if has_times else nan
+
+
+def _as_floats(value: Any) -> Any:
+    if not np.ndim(value):
+        return _as_float(value)
+    if (array := np.asanyarray(value)).ndim > 1:
+        raise ValueError(f"`new_dim` names one axis, but `func` returned shape {array.shape}")
+    return array.astype(FLOAT) if array.dtype.kind in "biuO" else array
 
 
 def _as_float(value: Any) -> Any:
@@ -301,5 +330,8 @@ def _as_float(value: Any) -> Any:
     if value is np.ma.masked or type(value) is complex or (overrides_numpy(value) and not np.ndim(value)):
         return value
     if isinstance(value, np.ndarray | list | tuple):
-        raise TypeError("`func` must return a number for each window, or a tuple of them, and not an array")
+        raise TypeError(
+            "`func` must return a number for each window, or a tuple of them, and not an array; "
+            "for a new axis, pass `new_dim`"
+        )
     return require_real(value)

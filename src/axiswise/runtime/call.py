@@ -1,6 +1,6 @@
 """The description of a public call, which is all that the driver knows of it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from axiswise.frontend.bundles import Bundle
 from axiswise.frontend.interface import Expectation
 from axiswise.runtime.operands import shape_of
-from axiswise.types import DType
 
 T = TypeVar("T")
 Core = tuple[str, ...]  # As in a signature: the axes that the function gets, by their symbols.
@@ -82,8 +81,8 @@ class Windows(Protocol):
     def apply(self, call: "Call") -> Any:
         """What the call returns on bare arrays."""
 
-    def describe(self, call: "Call") -> tuple[list[DType], Bundle | None]:
-        """The results' types. Raises `Unsupported` if only Python can tell."""
+    def describe(self, call: "Call") -> tuple[list[Any], Bundle | None]:
+        """Each result's `ResultType`. Raises `Unsupported` if only Python can tell."""
 
     def halos(self, axis: Any) -> dict[int, tuple[int, int]]:
         """How far they reach before and after, along each axis that they span."""
@@ -122,6 +121,12 @@ class Call(NamedTuple):
     def operands(self) -> list[int]:
         """Their positions among the arguments."""
         return [position for position, core in enumerate(self.cores) if core is not None]
+
+    @property
+    def new_length(self) -> int | None:
+        """Of the first new axis, if `new_dim` has its labels."""
+        labels = next(iter(self.new_dim.values()), None) if isinstance(self.new_dim, Mapping) else None
+        return None if labels is None else len(labels)
 
     @property
     def outs(self) -> tuple[Any, ...]:
