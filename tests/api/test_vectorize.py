@@ -297,6 +297,24 @@ def test_doubles_are_traced_once_unless_numpys_would_differ(source, traces, monk
     f, x, started = define(f"f = lambda v: {source}"), np.linspace(1.5, 3, 7), []
     monkeypatch.setattr(stored_traces, "load", lambda *_: None)
     monkeypatch.setattr(tracing, "Results", lambda *a, made=tracing.Results: started.append(a) or made(*a))
+    otypes = [int] if type(f(2.0)) is int and type(f(np.float64(2))) is np.bool_ else None  # NumPy cuts it.
     with aw.options(strict=True):
-        assert_same(aw.vectorize(f)(x), np.vectorize(f)(x), ulps=2)
+        assert_same(aw.vectorize(f)(x), np.vectorize(f, otypes)(x), ulps=2)
     assert len(started) == traces
+
+
+@pytest.mark.parametrize("compiles", [True, False])
+@pytest.mark.parametrize(
+    ("function", "given", "expected"),
+    [
+        (lambda v: (v > 0) + (v > 1), "f8", np.array([0, 1, 2], np.int64)),
+        (lambda v: (v > 0) * (v < 2), "f8", np.array([False, True, False])),
+        (lambda v: v * np.float32(2), "f8", np.array([0.0, 2, 8])),
+        (lambda v: np.sqrt(v), "f4", np.array([0, 1, 2], np.float32)),
+        (lambda v: np.float32(v) if v < 1 else v / 3, "f8", np.array([0, 1 / 3, 4 / 3])),
+        (lambda v: np.float32(1) if v >= 0 else v, "f8", np.ones(3, np.float32)),
+    ],
+)
+def test_the_dtype_is_the_same_compiled_or_not(function, given, expected, compiles):
+    with aw.options(compile=compiles, strict=compiles):
+        assert_same(aw.vectorize(function)(np.array([0, 1, 4], given)), expected)

@@ -169,7 +169,12 @@ def as_on_numpys(t: Tracer, number: Scalar, models: Sequence[ResultForm]) -> Val
     kind = python_type(number.dtype)
     alike = [it for it in models if (it.type if isinstance(it.type, type) else python_type(it.type)) is kind]
     strong = [form.type for form in alike or models if not isinstance(form.type, type)]
-    if not strong or (kind is complex and not alike):
+    if not strong or (not number.python and number.dtype in strong):
+        return number
+    if kind is int and is_bool(promoted(strong)):  # Python's arithmetic on bools, which may leave 0 and 1.
+        is_flag = t.op("eq", t.op("shr", number.value, 1), 0)
+        return t.branch(is_flag, lambda: numbers.assign(t, number, promoted(strong)), lambda: number)
+    if promoted([*strong, kind]) != promoted(strong):
         return number
     dtype, weak = promoted(strong), [form for form in alike if isinstance(form.type, type)]
     stays: ir.Value = ir.FALSE

@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from axiswise.frontend.bytecode import constants_in_instructions
+from axiswise.frontend.dtypes import python_type
 from axiswise.interop.ndarrays import is_masked_array
 from axiswise.runtime.aliases import reach_of
 from axiswise.runtime.columns import Column, FixedColumn, cannot_hold
@@ -121,44 +122,66 @@ class ElementCollector(Collector):
     As in NumPy, the function computes on Python's scalars, but a result has the type that it would have on
     NumPy's, the `model`: `v * 0.1` is float32 for a float32 array. One of the `constants` that it only passes
     on, such as a fill value, is a Python number either way. `probe(position)` calls it on NumPy's scalars.
+    Unless it `has_narrow` operands, a narrow model comes from one `return`, and says nothing of the others.
     """
 
-    def __init__(self, column: Column, constants: list[Any], probe: Callable[[int], Any]) -> None:
+    def __init__(
+        self, column: Column, constants: list[Any], probe: Callable[[int], Any], *, has_narrow: bool
+    ) -> None:
         super().__init__(column)
-        self._constants, self._probe = list(map(id, constants)), probe
+        self._constants, self._probe, self._has_narrow = list(map(id, constants)), probe, has_narrow
         self.model: DType | None = None
+        self._is_probed = False
+        self._is_mask: bool | None = (
+            False  # Whether ints come from arithmetic on bools. None until one is seen.
+        )
+        self._first_kind: type | None = None  # Of the first computed value.
         self._computed: list[tuple[Array, Array]] = []  # They wait for a model.
 
     def learn(self, typed: Any) -> None:
         """Takes the model from what the function gave on NumPy's scalars."""
+        self._is_mask = None if isinstance(typed, np.bool_) else self._is_mask
         if isinstance(typed, np.generic | np.ndarray) and is_supported(typed.dtype) and typed.dtype != bool:
-            self.model = typed.dtype
+            self.model, self._is_probed = typed.dtype, True
 
     def put(self, positions: Array, values: Sequence[Any]) -> None:
         values = _as_elements(values)
+        if self._is_mask is None:
+            self._is_mask = type(values[0]) is int
+        if self._is_mask or (self.model is not None and self.model.kind == "b"):
+            values = [bool(it) if type(it) is int and it in (0, 1) else it for it in values]
         if self.model is not None and is_time(self.model):  # As in NumPy, Python's objects give the unit.
             self.column.put(positions, _objects(values).astype(self.model.char))
             return
-        if self.model is not None and self.model in WEAK.values():
+        is_wide = self.model is not None and self.model in WEAK.values()
+        if is_wide and all(it in WEAK or it is cast(DType, self.model).type for it in set(map(type, values))):
             super().put(positions, values)
             return
         is_constant = np.isin(np.fromiter(map(id, values), np.uintp, len(values)), self._constants)
         objects = _objects(values)
         super().put(positions[is_constant], objects[is_constant].tolist())
         if not is_constant.all():
+            self._first_kind = self._first_kind or type(values[int(is_constant.argmin())])
             self._computed.append((positions[~is_constant], objects[~is_constant]))
         if self.model is not None:
             self._put_computed()
 
     def _put_computed(self) -> None:
         model = self.model
-        kinds = {it for it in WEAK if model is not None and promoted([model, it]) == model}
         for positions, objects in self._computed:
+            kinds = set(filter(self._takes_model, set(map(type, objects))))
             is_cast = np.fromiter(map(kinds.__contains__, map(type, objects)), bool, len(objects))
             if is_cast.any():
                 self.column.put(positions[is_cast], objects[is_cast].astype(model))
             super().put(positions[~is_cast], objects[~is_cast].tolist())
         self._computed.clear()
+
+    def _takes_model(self, kind: type) -> bool:
+        """One of NumPy's types is narrowed only if it is known to come from Python's, as in `np.sqrt(v)`."""
+        if self.model is None or not _is_number_type(kind) or not is_supported(own := np.dtype(kind)):
+            return False
+        is_weak = self._has_narrow and (kind in WEAK or (self._is_probed and kind is self._first_kind))
+        return promoted([self.model, python_type(own) if is_weak else own]) == self.model
 
     def finish(self) -> Array:
         if self._computed:

@@ -213,11 +213,12 @@ class Caller:
         if not wanted.has_numpy_types:
             return ScalarCollector(column) if wanted.ranks and not wanted.ranks[number] else Collector(column)
 
+        has_narrow = any(source.array.dtype not in WEAK.values() for source in self._call.inputs)
+
         def probe(position: int) -> Any:
-            has_narrow = any(source.array.dtype not in WEAK.values() for source in self._call.inputs)
             return self._parts(self._probe(position))[number] if has_narrow and self._may_probe else None
 
-        collector = ElementCollector(column, constants_of(self._call.roots), probe)
+        collector = ElementCollector(column, constants_of(self._call.roots), probe, has_narrow=has_narrow)
         if strong := [it for it in column.types if isinstance(it, np.dtype)]:
             collector.model = promoted(strong)
         for first in self._first:
