@@ -3,12 +3,14 @@
 import logging
 import sys
 import types
+import typing
 import warnings
-from collections import OrderedDict, namedtuple
+from collections import Counter, OrderedDict, namedtuple
 
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
 from oracle import assert_same, check, check_along, define, sample
 
 import axiswise as aw
@@ -287,3 +289,52 @@ def test_a_logger_exits_only_if_it_listens(caplog):
     with caplog.at_level(logging.DEBUG, "glue"):
         assert exits_of(f) == len(X)
     assert len(caplog.records) == 2 * len(X)
+
+
+def test_sets_in_braces():
+    param = [{"part": "real"}, {"part": "abs"}, {"part": "real"}]
+
+    source = """
+    def f(x):
+        assert {it["part"] for it in param} <= {"real", "imag", "abs"}
+        signs = {int(np.sign(v)) for v in x[:3]}
+        return len({it["part"] for it in param}), signs <= {1, "a"}, signs >= {-1, 1}, len(signs)
+    """
+    f = define(source, param=param)
+    assert exits_of(f) == 0
+    param[1]["part"] = "angle"
+    with pytest.raises(AssertionError):
+        aw.apply_along_axis(f, 1, X)
+
+
+def test_annotations_of_a_nested_function():
+    def f(x):
+        def pick(v: NDArray[np.float64], end: typing.Literal["a", "b"]) -> typing.SupportsAbs[float]:
+            return v[0] if end == "a" else v[-1]
+
+        return pick(x, "b")
+
+    assert exits_of(f) == 0
+
+
+@pytest.mark.parametrize("make", ["{0: x[0], 1: x[1]}", "Counter(np.sign(x))"])
+def test_a_dicts_views(make):
+    loops = "sum(d.values()), max(d.keys()), len(d.values()), 1 in d.keys(), sorted(d.values())[0]"
+    more = "sum(k * v for k, v in zip(d.keys(), d.values())), np.fromiter(d.values(), float)[0]"
+    assert exits_of(define(f"def f(x):\n    d = {make}\n    return {loops}, {more}", Counter=Counter)) == 0
+    for use in ("d.values() == d.values()", "np.ndim(d.values())", "isinstance(d.keys(), (list, tuple))"):
+        exits_of(define(f"def f(x):\n    d = {make}\n    return {use}", Counter=Counter))
+
+
+def test_keys_are_equal_in_any_order():
+    exits_of(lambda x: {"a": x[0], "b": 1}.keys() == {"b": x[1], "a": 2}.keys())
+
+
+@pytest.mark.parametrize("counts", [(2**60, 2**60 + 1), (np.nan, 2.0)])
+def test_the_most_common_of_counts_that_doubles_cannot_order(counts):
+    def f(x):
+        seen = Counter()
+        seen[x[0]], seen[9.0] = counts
+        return seen.most_common()[0][0]
+
+    exits_of(f)

@@ -76,8 +76,8 @@ COMPILES = {
     "constant keys, also in `**kwargs` and an `OrderedDict`": (
         "d = dict(a=r, b=2.0)\ndel d['b']\nd['c'] = x[2]\nr = {k: v + 1 for k, v in d.items()}['c']"
     ),
-    "any numbers, or tuples of them, in a dict that starts empty, a `defaultdict`, `Counter` or `set()`": (
-        "d = {}\nfor v in x:\n    d[int(v)] = v\nr = d[int(r)] + len(set(x))"
+    "any numbers, or tuples of them, in a dict that starts empty, a `defaultdict`, `Counter` or set": (
+        "d = {}\nfor v in x:\n    d[int(v)] = v\nr = d[int(r)] + len(set(x)) + len({r, 1.0})"
     ),
     "numbers, arrays, lists, tuples and objects' attributes": "r = table[1] + seen[0] + settings.scale * r",
     "dicts, in which the data may choose among 256 numeric keys": "r += weights.get(int(r), 0.5)",
@@ -85,7 +85,7 @@ COMPILES = {
     "`in` on a set of up to 256 constants": "r += int(r) in allowed",
 }
 EXITS = {
-    "sets in braces, and a loop over a set": "r += len({r, 1.0})",
+    "a loop over a set, and its operators other than `<=` and `>=`": "r += sum({r, 1.0})",
     "any other use of a string that depends on the data": "r += len(f'{r}')",
     "instances of classes with their own `__new__` or metaclass": "r += Side(1).value",
     "`is` between numbers": "r += r is x[2]",

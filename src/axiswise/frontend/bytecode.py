@@ -65,6 +65,9 @@ _RENAMED = {
     "DELETE_SUBSCR": "delete_item",
     "BUILD_TUPLE": "tuple",
     "BUILD_LIST": "list",
+    "BUILD_SET": "set",
+    "SET_ADD": "add_member",
+    "SET_UPDATE": "add_members",
     "BUILD_SLICE": "slice",
     "BUILD_STRING": "join_text",
     "BUILD_MAP": "dict",
@@ -91,7 +94,6 @@ _REFUSED = {
     "DELETE_GLOBAL": "`del` of a global variable",
     "DELETE_ATTR": "`del` of an attribute",
     "DELETE_DEREF": "`del` of a variable that a closure shares",
-    "BUILD_SET": "a set",
     **dict.fromkeys(("MATCH_CLASS", "MATCH_MAPPING", "MATCH_SEQUENCE"), "a `match` on more than values"),
     **dict.fromkeys(("GET_YIELD_FROM_ITER", "SEND"), "`yield from`"),
 }

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from types import GenericAlias
 from typing import Any, cast
 
 from axiswise.errors import Unsupported
@@ -14,6 +15,7 @@ from axiswise.frontend.values import (
     NONE,
     Array,
     Box,
+    Captured,
     Choice,
     Dict,
     Frozen,
@@ -21,6 +23,7 @@ from axiswise.frontend.values import (
     Items,
     Keywords,
     List,
+    Opaque,
     Packed,
     Range,
     Scalar,
@@ -205,8 +208,10 @@ def _get_item(t: Tracer, container: Value, key: Value) -> Value:
             return replace(container, zero_dimensional=known(key) is Ellipsis and not t.in_library)
         case Static(None):
             t.fail()
-        case Static(type()):
+        case Static(thing) if isinstance(thing, type) or type(thing).__module__ == "typing":
             return container  # An annotation such as `list[float]`.
+        case Captured() if container.kind.__module__ == "typing" or container.kind is GenericAlias:
+            return Opaque(container.kind)  # One such as `Literal["a"]`.
         case Static(thing) if joiner := _JOINERS.get(type(thing).__name__):
             return t.invoke(joiner, *_parts(key))
     return dicts.look_up(t, container, key, lambda found: found, t.fail)

@@ -38,6 +38,7 @@ from axiswise.frontend.values import (
     Items,
     Opaque,
     Slice,
+    Static,
     Tuple,
     Value,
     describe,
@@ -233,6 +234,19 @@ class Interpreter(CallFrame):
 
     def do_list(self, count: int) -> None:
         self.stack.append(lists.new_list(self.t, Items(self.pop(count))))
+
+    def do_set(self, count: int) -> None:
+        self.stack.append(self.t.call(Static(set), [Tuple(self.pop(count))], {}))
+
+    def do_add_member(self, depth: int) -> None:
+        self.stack.append(Tuple(self.pop(1)))
+        self.do_add_members(depth)
+
+    def do_add_members(self, depth: int) -> None:
+        members = self.stack.pop()
+        if isinstance(fixed := known(members), frozenset):
+            members = constant(tuple(sorted(fixed, key=repr)))
+        self.t.call(attributes.get_attribute(self.t, self.stack[-depth], "update"), [members], {})
 
     def do_slice(self, count: int) -> None:
         self.stack.append(Slice(*self.pop(count), *[NONE] * (3 - count)))

@@ -78,6 +78,8 @@ def indexed(t: Tracer, iterable: Value) -> Indexed:
             return indexed(t, constant(tuple(text)))
         case _ if dicts.is_dict(iterable):
             return indexed(t, dicts.view(t, iterable, "keys"))
+        case Instance(Static()) if items := classes.call_special(t, iterable, "__iter__"):
+            return indexed(t, items)  # The library's have no effects, so it may be called this late.
         case Iterator(kind, parts) if kind is not GENERATOR:
             _consume(t, iterable)
             return _zipped(t, *parts) if kind is zip else _adapted(t, kind, parts)

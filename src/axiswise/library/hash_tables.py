@@ -12,6 +12,7 @@ from axiswise.frontend.primitives import Vector, as_primitive, is_constant, unsu
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.frontend.tracer import Tracer
 from axiswise.frontend.values import Opaque, Packed, Scalar, Value
+from axiswise.library.mappings import View
 from axiswise.types import Kind, kind_of
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio.
@@ -94,11 +95,11 @@ class _Index:
     @unchecked
     def _add(self, key: Any) -> int:
         """Its number, which is new if the key is."""
-        if 2 * len(self) >= len(self._slots):
+        if 2 * len(self._hashes) >= len(self._slots):
             self._slots = _spread(self._hashes, 4 * len(self._slots))
         code, hashed = _encoded(key)
         if (number := int(self._slots[slot := self._slot_of(code, hashed)])) < 0:
-            self._slots[slot] = number = len(self)
+            self._slots[slot] = number = len(self._hashes)
             self._hashes.append(hashed)
             self._codes.append(code)
             if isinstance(key, tuple) and not is_constant(len(key)):
@@ -115,20 +116,48 @@ class _Index:
 
 @implements(set)
 class Set(_Index):
-    """Its order is that of Python's hash table, so only `sorted` may go through it."""
+    """Its order is that of Python's hash table, so only `sorted` may go through it.
+
+    It may also hold constant strings, which are kept apart.
+    """
 
     REAL = set
 
     def __init__(self, iterable: Iterable[Any] = (), /) -> None:
         super().__init__()
+        self._texts: tuple[str, ...] = ()
         self.update(iterable)
 
+    def __len__(self) -> int:
+        return len(self._hashes) + len(self._texts)
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self._texts if isinstance(key, str) else self._find(key) >= 0
+
+    def __le__(self, other: "Set") -> bool:
+        has_texts = all(text in other._texts for text in self._texts)
+        return has_texts and (len(self._hashes) == 0 or all(other._find(it) >= 0 for it in self._numbers()))
+
+    def __ge__(self, other: "Set") -> bool:
+        return other.__le__(self)
+
     def add(self, key: Any, /) -> None:
-        self._add(key)
+        if not isinstance(key, str):
+            self._add(key)
+        elif key not in self._texts:
+            self._texts = (*self._texts, key)
 
     def update(self, iterable: Iterable[Any], /) -> None:
         for key in iterable:
-            self._add(key)
+            self.add(key)
+
+    def _numbers(self) -> list[Any]:
+        return super()._all_keys()
+
+    def _all_keys(self) -> list[Any]:
+        if self._texts:
+            unsupported("reading back a set of strings")
+        return self._numbers()
 
 
 @implements("table")
@@ -156,13 +185,14 @@ class Table(_Index):
         number = self._find(key)
         return self._values[number] if number >= 0 else default
 
-    def keys(self) -> list[Any]:
+    def __iter__(self) -> Any:
         return self._all_keys()
 
-    __iter__ = keys
+    def keys(self) -> View:
+        return View(self._all_keys())
 
-    def values(self) -> list[Any]:
-        return self._values
+    def values(self) -> View:
+        return View(self._values)
 
     def items(self) -> Iterator[tuple[Any, Any]]:
         if self._has_keys:
@@ -207,5 +237,7 @@ class Counter(Table):
         return sum(self._values)
 
     def most_common(self, n: Any = None) -> list[tuple[Any, Any]]:
-        keys, order = self._all_keys(), np.argsort(-np.array(self._values, np.float64), kind="stable")
+        if not np.all(np.abs(counts := np.array(self._values, np.float64)) < _EXACT):
+            unsupported("a count that is NaN or beyond 2**53")
+        keys, order = self._all_keys(), np.argsort(-counts, kind="stable")
         return [(keys[i], self._values[i]) for i in (order if n is None else order[: max(n, 0)])]

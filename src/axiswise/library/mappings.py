@@ -8,7 +8,7 @@ from axiswise.frontend import dicts
 from axiswise.frontend.primitives import as_primitive
 from axiswise.frontend.registry import implements, native
 from axiswise.frontend.tracer import Tracer
-from axiswise.frontend.values import NONE, Value
+from axiswise.frontend.values import NONE, Static, Value
 from axiswise.library.arguments import ABSENT
 from axiswise.types import STORABLE
 
@@ -35,19 +35,35 @@ def copy(t: Tracer, mapping: Value) -> Value:
     return dicts.new(t, dicts.entries(t, mapping))
 
 
+class View:
+    """A dict's keys, values or items. It is no sequence: NumPy takes it for one object, and `==` exits."""
+
+    def __init__(self, members: Any) -> None:
+        self._members = members
+
+    def __iter__(self) -> Any:
+        return self._members
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def __contains__(self, member: Any) -> bool:
+        return member in self._members
+
+
 @native(dict.keys, kinds=STORABLE)
 def keys(t: Tracer, mapping: Value) -> Value:
-    return dicts.view(t, mapping, "keys")
+    return t.call(Static(View), [dicts.view(t, mapping, "keys")], {})
 
 
 @native(dict.values, kinds=STORABLE)
 def values(t: Tracer, mapping: Value) -> Value:
-    return dicts.view(t, mapping, "values")
+    return t.call(Static(View), [dicts.view(t, mapping, "values")], {})
 
 
 @implements(dict.items, kinds=STORABLE)
-def items_of(mapping: dict[Any, Any]) -> tuple[tuple[Any, Any], ...]:
-    return tuple(zip(mapping.keys(), mapping.values()))
+def items_of(mapping: dict[Any, Any]) -> View:
+    return View(tuple(zip(mapping.keys(), mapping.values())))
 
 
 @native(dict.get, kinds=STORABLE)
