@@ -84,3 +84,9 @@ def test_arrays_need_a_new_axis_and_one_length():
 def test_the_function_may_have_the_parameter():
     result = aw.rolling_apply(lambda x, new_dim: x[0] + new_dim, np.arange(3.0), window=1, new_dim=2)
     assert result.tolist() == [2, 3, 4]
+
+
+def test_a_window_without_a_call_is_masked_along_the_new_axis():
+    masked = np.ma.masked_equal([2.0, 1, 9, 4, 3], 9)
+    result = aw.rolling_apply(lambda x: [x.min(), x.max()], masked, window=2, new_dim="end")
+    assert result.tolist() == [[None, None], [1, 2], [None, None], [None, None], [3, 4]]

@@ -293,7 +293,7 @@ class _RollingWindows(WindowTraversal):
         np.cumsum(valid, -1, counts.dtype, counts[..., 1:])  # It may wrap, but its differences do not.
         starts, stops = self.spans.of(np.array(self.places[-1], np.intp), self.shape[-1])
         is_skipped = counts[..., stops] - counts[..., starts] < self.fewest
-        return [np.ma.MaskedArray(it, np.ma.getmask(it) | is_skipped, shrink=False) for it in results]
+        return [np.ma.MaskedArray(it, np.ma.getmaskarray(it) | is_skipped, shrink=False) for it in results]
 
 
 def _are_valid(arrays: Sequence[Array]) -> Array:
