@@ -49,12 +49,15 @@ def mann_kendall_without_branches(x):
 
 def smooth_in_loops(out, x, window):
     """Numba's own `convolve` is unusually slow."""
-    out[:] = 0
+    x, total = np.ascontiguousarray(x), np.ascontiguousarray(out)
+    total[:] = 0
     for k in range(len(window)):
         shift = (len(window) - 1) // 2 - k
-        into, values = out[max(0, -shift) :], x[max(0, shift) :]
+        into, values = total[max(0, -shift) :], x[max(0, shift) :]
         for i in range(len(x) - abs(shift)):
             into[i] += window[k] * values[i]
+    for i in range(0 if out.flags.c_contiguous else len(out)):
+        out[i] = total[i]
 
 
 # A Numba user would have these loops write straight into the result, which saves a copy of each fiber.
