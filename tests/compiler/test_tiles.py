@@ -141,3 +141,16 @@ def test_a_large_array_runs_in_wide_gangs():
     with pytest.raises(ValueError, match="too high") as caught:
         aw.apply_along_axis(total_rise, 0, x)
     assert "70001" in "".join(caught.value.__notes__)
+
+
+def test_lanes_may_leave_a_loop_in_a_gang_that_reads_in_bursts():
+    def first_above(v, level):
+        for i in range(len(v)):
+            if v[i] > level:
+                return i
+        return -1
+
+    x = np.random.default_rng(0).random((100, 90_001), np.float32)
+    with aw.options(threads=2):  # Few enough to have wide gangs to spare.
+        result = aw.apply_along_axis(first_above, 0, x, 0.99)
+    np.testing.assert_array_equal(result, np.where((x > 0.99).any(0), np.argmax(x > 0.99, 0), -1))

@@ -15,8 +15,9 @@ _LENGTH_BOUNDS = (1 << 15, 1 << 30, LONGEST_ARRAY)
 GANG_BUDGET = 20 << 20  # Bytes of scratch and tiles for each thread, beyond which fewer lanes are used.
 _CACHED_TILES = 1 << 20  # About a core's L2 cache.
 _SHORT_FIBER = 1 << 10  # Up to this length a kernel has one schedule, so that a new shape compiles nothing.
-_BURST = 1 << 10  # Memory is half as fast again if far rows are read in stretches of this size.
+_BURST = 1 << 9  # Memory is far faster if far rows are read in stretches of at least this size.
 MOST_PARTS = 16
+_SMALL_KERNEL = 100  # Varying operations.
 _WORTH_BURSTS = 1 << 25  # Bytes. Less is in the cache, or takes less time than the longer compilation.
 FEW_STREAMS = 16  # The hardware follows so many rows at the full speed of memory.
 MOST_PACKED_ROWS = 4
@@ -77,7 +78,8 @@ def plans(
         reversible = _reversible(kernel(), space, layouts, roles)
         packed = _packed(kernel(), space, layouts, roles)
         has_wide_gangs_to_spare = space.size >= 8 * threads * width * MOST_PARTS
-        if parts == 4 and has_wide_gangs_to_spare and _wants_bursts(kernel(), space, layouts, roles, width):
+        is_small = parts == 4 or (kernel().is_mask_bound and kernel().size <= _SMALL_KERNEL)
+        if is_small and has_wide_gangs_to_spare and _wants_bursts(kernel(), space, layouts, roles, width):
             parts = MOST_PARTS
         for count in (MOST_PARTS, 4, 2, 1):
             staged = _staged(kernel(), space, layouts, roles, width * count).difference(reversible, packed)
@@ -101,7 +103,7 @@ def _gang(kernel: Profile, vector_size: int) -> tuple[int, int]:
     """
     is_wide = kernel.wide_share > 0.75
     is_crowded = kernel.is_mask_bound or 0.2 < kernel.wide_share <= 0.75
-    parts = 4 if kernel.size <= 100 else 2 if kernel.size <= 500 else 1
+    parts = 4 if kernel.size <= _SMALL_KERNEL else 2 if kernel.size <= 500 else 1
     return vector_size // (8 if is_wide else 4), min(parts, 2) if is_crowded else parts
 
 
