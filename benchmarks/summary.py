@@ -2,7 +2,15 @@
 
 from pathlib import Path
 
-from benchmarks.harness import NUMBA, OURS, STREAM, Results, Seconds, speedup_over_fastest_peer, time_over_stream
+from benchmarks.harness import (
+    NUMBA,
+    OURS,
+    STREAM,
+    Results,
+    Seconds,
+    speedup_over_fastest_peer,
+    time_over_stream,
+)
 from benchmarks.report import milliseconds, number, table
 
 GROUPS = {
@@ -36,7 +44,9 @@ def summary_table(results: Results) -> str:
                 "axiswise, ms": milliseconds(seconds[OURS]),
                 "fastest peer / ours": number(speedup, "x"),
                 "ours / stream": number(time_over_stream(seconds), "x"),
-                "fastest peer, and plain Numba, ms": "; ".join(f"{peer} {milliseconds(took)}" for took, peer in peers if peer in shown),
+                "fastest peer, and plain Numba, ms": "; ".join(
+                    f"{peer} {milliseconds(took)}" for took, peer in peers if peer in shown
+                ),
             }
         )
     return table(rows) if rows else ""

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracle import assert_same, check, sample
+from oracle import assert_same, check, define, sample
 
 import axiswise as aw
 from axiswise.backends.cuda import scratch
@@ -177,3 +177,15 @@ def test_windows_of_lanes_that_are_a_step_apart():
         return out
 
     check(padded, sample((160, 6)), np.arange(160)[:, None] % 3, one_fiber=False)
+
+
+@pytest.mark.parametrize("index", ["i - 9", "min(i, 5)", "max(i, 20)", "i if i < 7 else i - 7"])
+def test_an_index_that_wraps_or_stalls_in_mid_walk(index):
+    source = f"""
+        def f(x):
+            out, total = np.zeros_like(x), x[0]
+            for i in range(len(x)):
+                out[i] = total = total / 2 + x[{index}]
+            return out
+        """
+    check(define(source), sample((5, 90)))

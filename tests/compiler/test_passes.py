@@ -100,6 +100,7 @@ def test_a_function_of_the_arguments_leaves_the_loop(optimized):
     assert len(operations(loop.body, "mul", "fma")) == 1
 
 
+@pytest.mark.cpu_only
 def test_loops_and_scratch_go_with_the_value_that_nothing_reads(optimized):
     def first_and_median(x):
         return x[0], np.median(x)

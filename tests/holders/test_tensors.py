@@ -1,5 +1,7 @@
 """Every public call on torch's and JAX's arrays in host memory."""
 
+import pickle
+
 import numpy as np
 import pytest
 from holder_functions import assert_same, cap, centre, ewma, gap, in_python, spread, weighted
@@ -140,7 +142,7 @@ def test_a_write_reaches_the_tensor_and_bumps_its_version(torch, x, write):
 
 def test_a_write_in_the_fallback_bumps_the_version(torch, x):
     def blank(v):
-        v[0] = len(repr(0))
+        v[0] = len(pickle.dumps(0)) > 0
         return 0
 
     calls = [

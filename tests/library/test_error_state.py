@@ -192,7 +192,7 @@ def test_seterr_is_honoured():
         np.seterr(**before)
 
 
-def test_a_state_that_an_exited_fiber_sets_holds_for_later_ones():
+def test_a_state_that_one_fiber_sets_holds_for_later_ones():
     def f(x):
         if x[0] == 7:
             np.seterr(divide="raise")
@@ -200,7 +200,7 @@ def test_a_state_that_an_exited_fiber_sets_holds_for_later_ones():
 
     x = with_a_zero()
     x[5, 0] = 7
-    with np.errstate(all="ignore"), pytest.raises(FloatingPointError):
+    with np.errstate(all="ignore"), pytest.warns(aw.FallbackWarning), pytest.raises(FloatingPointError):
         aw.apply_along_axis(f, 1, x)
 
 

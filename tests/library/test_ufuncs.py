@@ -14,7 +14,7 @@ from axiswise.frontend.ufuncs import PRIMITIVES
 def test_no_ufunc_on_real_numbers_is_missing():
     ufuncs = {thing for thing in vars(np).values() if isinstance(thing, np.ufunc)}
     axiswise.library.load_all()
-    assert ufuncs - {*ELEMENTWISE, *PRIMITIVES, *IMPLEMENTATIONS} == {np.isnat}
+    assert ufuncs - {*ELEMENTWISE, *PRIMITIVES, *IMPLEMENTATIONS} == set()
 
 
 def values_of(dtype):

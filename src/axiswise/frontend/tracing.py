@@ -164,6 +164,8 @@ def _call(t: Inliner, request: TraceRequest, slots: list[Array], results: Result
 
     def leave(value: Value) -> Value:
         if ENTERED in t.state:  # An `np.seterr` outlives the call, and one fiber in Python does it for all.
+            if not isinstance(t.state[ENTERED], Tuple):
+                raise Unsupported("an `np.seterr` that only some paths leave in force")
             t.warn()
         return results.leave(end, value)
 

@@ -23,10 +23,13 @@ _ZERO = Form(frozenset(), 0)
 
 
 class Forms:
-    """Unless it is `exact`, it also sees through clamps and wraps, which is good enough to predict by."""
+    """Unless it is `exact`, it takes 32-bit arithmetic not to overflow.
 
-    def __init__(self, region: Region, *, exact: bool) -> None:
-        self._exact = exact
+    If it `predicts`, it also sees through clamps and wraps, which is good enough only to guess by.
+    """
+
+    def __init__(self, region: Region, *, exact: bool, predicts: bool = False) -> None:
+        self._exact, self._predicts = exact, predicts
         self._forms: dict[Value, Form] = {}
         self._inside: dict[Loop, set[Value]] = {}
         for op in operations(region, "cast", "add", "sub", "neg", "mul", "select", "min", "max"):
@@ -49,7 +52,7 @@ class Forms:
             return _ZERO.plus(self[op.args[0]], -1)
         if op.name == "mul" and isinstance(op.args[1], Const):
             return _ZERO.plus(self[op.args[0]], int(op.args[1].value))
-        if op.name in ("select", "min", "max") and not self._exact:
+        if op.name in ("select", "min", "max") and self._predicts:
             return self[op.args[-1] if op.name == "select" else op.args[0]]
         return None
 

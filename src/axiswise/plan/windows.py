@@ -19,7 +19,7 @@ class Walk:
     window: int
     is_backward: bool = False
     behind: int = 0
-    step: int = 0  # From one round to the next.
+    step: int = 0  # From one round to the next, if that is certain.
 
 
 class Walks:
@@ -28,7 +28,8 @@ class Walks:
     def __init__(self, kernel: Kernel) -> None:
         self.of: dict[Op, Walk] = {}
         self.irregular: set[Value] = set()
-        self._forms = Forms(kernel.body, exact=False)
+        self._forms = Forms(kernel.body, exact=False, predicts=True)
+        self._certain = Forms(kernel.body, exact=False)
         operands = {operand.pointer for operand in kernel.operands if not operand.shared}
         by_loop: dict[tuple[Value, Loop], list[Op]] = defaultdict(list)
         outer: set[tuple[Value, Loop]] = set()
@@ -57,7 +58,7 @@ class Walks:
             is_backward = (steps[bunch[0]] or 0) < 0
             leads = [self._forms[op.args[1]].offset * (-1 if is_backward else 1) for op in bunch]
             self.of.update(
-                (op, Walk(window, is_backward, lead - min(leads), steps[op] or 0))
+                (op, Walk(window, is_backward, lead - min(leads), self._certain.step(op.args[1], loop) or 0))
                 for op, lead in zip(bunch, leads)
             )
         return len(bunches) == 1 and len(bunches[0]) == len(ops)
