@@ -62,6 +62,7 @@ REFUSED = [
 ]
 
 
+@pytest.mark.skipif(np.dtype("g").itemsize == 8, reason="a long double is a double here")
 @pytest.mark.parametrize("text", REFUSED)
 def test_the_rest_is_refused(driver, text):
     x, real = (InterfaceArray(driver, made(it)) for it in ("g", "f4"))
