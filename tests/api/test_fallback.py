@@ -27,7 +27,7 @@ CONSTRUCTS = {
     "string": ("return len(str(v))", "str"),
     "print": ("print(v); return v", "print"),
     "recursion": ("return v if len(x) == 1 else f(x[1:]) + v", "recurs"),
-    "set": ("return len({v, x[1]})", "set"),
+    "set": ("return len(frozenset([v, x[1]]))", "set"),
     "global": ("global seen; seen = v; return v", "global|seen"),
 }
 

@@ -56,7 +56,7 @@ HELPERS = {"noisy": noisy, "noisy_values": noisy_values, "element": element}
 PLACES = {
     "an arm": "r = x[1]\nif x[0] > 0:\n    print(end='')\n    r = x[2]\nreturn r",
     "the longer arm": "if x[0] < 0:\n    return x[1]\nprint(end='')\nfor v in x:\n    x[1] += v\nreturn x[1]",
-    "an expression": "return x[1] + (len({x[1], x[2]}) if x[0] > 0 else 1) * x[2]",
+    "an expression": "return x[1] + (len(frozenset([x[1], x[2]])) if x[0] > 0 else 1) * x[2]",
     "an `or`": "return x[0] < 0 or len(repr(x[1])) > 3",
     "a loop": (
         "s = 0.0\nfor i in range(5):\n    if i == 3 and x[0] > 0:\n        print(end='')\n"
@@ -98,7 +98,7 @@ def test_a_refusal_is_an_exit_on_its_own_path(name):
 
 
 @pytest.mark.parametrize(
-    "rest", ["if x[0] > 0:\n    print(end='')\nreturn len({x[1]})", "global n\n\nn = 1\nreturn n"]
+    "rest", ["if x[0] > 0:\n    print(end='')\nreturn len({x[1]: 0})", "global n\n\nn = 1\nreturn n"]
 )
 def test_a_function_with_no_path_to_a_return_falls_back_for_the_first_refusal(rest):
     f = function_with(f"assert len(x)\n{rest}")
