@@ -34,4 +34,4 @@ def test_they_pass(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stdout[-5000:] + done.stderr
-    assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 40  # pandas skips some without pyarrow.
+    assert int(re.search(r"(\d+) passed", done.stdout)[1]) > 40  # pandas skips some without Numba.
