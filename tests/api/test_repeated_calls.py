@@ -366,13 +366,91 @@ def test_a_pure_fused_function_is_replayed_only_while_nothing_changes(monkeypatc
         lambda a: a * float(a[1]),
         lambda a: np.round(a / 7, int(a[0])),
         lambda a: a * WEIGHTS[:3],
-        lambda a: np.add(a, 1, a) * 2,
+        lambda a: np.add(a, 1, made := np.add((0.0, 0.0, 0.0), 0)) * made,
+        lambda a: np.add(a, 1, WEIGHTS[3:]) * a,
     ],
 )
-def test_a_fused_function_that_reads_values_or_writes_runs_every_time(f, monkeypatch):
+def test_a_fused_function_that_reads_values_or_uses_other_arrays_runs_every_time(f, monkeypatch):
     fused = aw.fuse(f)
     monkeypatch.setitem(globals(), "WEIGHTS", WEIGHTS.copy())
     for start in (0.0, 0.0, 0.0, 1.0, 2.0):
         a, b = np.arange(3) + start, np.arange(3) + start
         WEIGHTS[0] += 1
         assert_array_equal((fused(a), a), (f(b), b))
+
+
+def clips(a, b):
+    a[a > 0.5] = 0.5
+    return a
+
+
+def updates_parts(a, b):
+    a[1:] += b[:-1]
+    a.T[0] *= 2
+
+
+def swaps(a, b):
+    saved = a.copy()
+    a[...] = b
+    np.copyto(b, saved)
+
+
+def reads_before_it_writes(a, b):
+    before = b * 2
+    a -= b[::-1]
+    return before, (a + b).max(), a
+
+
+def writes_what_it_has_made(a, b):
+    made = np.zeros_like(a.T)
+    made[1:] = b.T[:-1]
+    made[0, 0] = a[1, 1]
+    return made
+
+
+WRITERS = [clips, updates_parts, swaps, reads_before_it_writes, writes_what_it_has_made]
+
+
+def compare_effects(fused, f, views_of, seed):
+    ours, theirs = (np.random.default_rng(seed).random((12, 5)) for _ in range(2))
+    given, expected = views_of(ours), views_of(theirs)
+    got, wanted = fused(*given), f(*expected)
+    assert_array_equal(ours, theirs)
+    for a, b in zip(*[it if type(it) is tuple else (it,) for it in (got, wanted)], strict=True):
+        assert_array_equal(a, b, strict=True)
+        assert (type(a), a is given[0]) == (type(b), b is expected[0])
+
+
+@pytest.mark.parametrize("f", WRITERS)
+def test_a_fused_functions_writes_are_replayed(f, monkeypatch):
+    fused = aw.fuse(f)
+    for seed in range(5):
+        compare_effects(fused, f, lambda x: (x[:6], x[6:]), seed)
+        if seed == 1:
+            monkeypatch.setattr(FusedCall, "finish", None)
+
+
+@pytest.mark.parametrize("f", WRITERS)
+@pytest.mark.parametrize("starts", [(6, 6, 6, 1, 0, 6), (1, 1, 1, 6, 0, 0, 0, 6)])
+def test_writes_are_not_replayed_on_arrays_that_overlap(f, starts):
+    fused = aw.fuse(f)
+    for seed, start in enumerate(starts):
+        compare_effects(fused, f, lambda x, start=start: (x[:6], x[start : start + 6]), seed)
+
+
+def test_a_replayed_write_still_refuses_and_raises():
+    @aw.fuse
+    def divide(a, b):
+        a /= b
+
+    a, b = np.ones(3), np.ones(3)
+    with np.errstate(divide="raise"):
+        for _ in range(3):
+            divide(a, b)
+        with pytest.raises(FloatingPointError):
+            divide(a, b * 0)
+    for _ in range(3):
+        divide(a, b)
+    a.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        divide(a, b)

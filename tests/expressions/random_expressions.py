@@ -8,6 +8,7 @@ out of range. So every result is compared exactly, but for an optional last step
 import math
 import random
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -262,6 +263,14 @@ def overlapping_out(arrays, like):
     return np.flip(fits[0], 0) if fits and like.ndim else None
 
 
+def call_on_other_values(func, seed):
+    arrays = make_inputs(seed)
+    for array in (it for it in arrays if it.flags.writeable):
+        array[...] = np.roll(array, 1)
+    with suppress(ArithmeticError, ValueError):
+        aw.fuse(func)(*map(on_target, arrays))
+
+
 def check_seed(seed):
     made = program(seed)
     func = define(made.source, **NAMES)
@@ -271,6 +280,8 @@ def check_seed(seed):
             expected = native(func(*theirs))
         with aw.options(strict=True, threads=1 + seed % 2):
             if made.writes:
+                for _ in range(2 * (seed % 3 > 0)):  # The third call may be a replay.
+                    call_on_other_values(func, seed)
                 actual = aw.fuse(func)(*map(on_target, ours))
             else:
                 meets_ndarray = re.search(r"broadcast_to\((?![abc]\b|v\d)", made.source)

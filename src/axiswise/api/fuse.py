@@ -16,7 +16,7 @@ from axiswise.api.pickling import by_name_or_value
 from axiswise.containers.detection import has_own_protocols, is_duck
 from axiswise.errors import Unsupported
 from axiswise.expressions.fused import FusedCall
-from axiswise.expressions.replays import record, replayed, replays_for
+from axiswise.expressions.replays import record, replay_among, replays_for, start_recording
 from axiswise.graph.eager import library_within
 from axiswise.graph.handle import current_scope
 from axiswise.graph.nodes import can_compute
@@ -80,9 +80,11 @@ class fuse(Generic[P, R]):
         if current_scope() or any(map(_is_in_open_call, values)):  # It joins its fused caller.
             return self.func(*args, **kwargs)
         replays = replays_for(self.func, values, tuple(kwargs))
-        if replays and (result := replayed(replays, self.func, values)) is not None:
-            return result  # type: ignore[no-any-return]
+        if replays and (replay := replay_among(replays, self.func, values)):
+            return replay.run(values)  # type: ignore[no-any-return]
         call = FusedCall()
+        if replays is not None:
+            start_recording(replays, call.scope)
         with call.scope:
             try:
                 self._prepare(call, values)
@@ -124,10 +126,11 @@ class fuse(Generic[P, R]):
     ) -> Any:
         given = call.argument
         try:
-            result: Any = self.func(*map(given, args), **{key: given(it) for key, it in kwargs.items()})
+            returned: Any = self.func(*map(given, args), **{key: given(it) for key, it in kwargs.items()})
+            result = call.finish(returned)
             if replays is not None:
-                record(replays, self.func, (*args, *kwargs.values()), call.scope, result)
-            result = call.finish(result)
+                record(replays, self.func, (*args, *kwargs.values()), call.scope, returned)
+            del returned  # Or its expressions would count as outliving the call.
         except Exception as error:
             if _pandas_had_expression(error):
                 error.add_note("pandas got a stand-in for an array inside `fuse`; give it `np.asarray(a)`.")

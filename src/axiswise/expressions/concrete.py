@@ -96,7 +96,7 @@ class Concrete(Handle):
         if copy is False and memory_of(self) is None:
             raise ValueError("an expression that is not a view of an array cannot be had without a copy")
         if self._scope:
-            self._scope.has_shown_values = True
+            self._scope.passes = None
         if copy:
             return np.asarray(evaluate([self._node])[0], dtype)
         array = array_of(self)

@@ -7,9 +7,10 @@ import numpy as np
 
 from axiswise.expressions.expr import Expr
 from axiswise.expressions.purity import IMMUTABLE, Reference, references_of
-from axiswise.graph.evaluation import Recording, can_record
-from axiswise.graph.handle import Scope, is_scalar, node_of, owner_of
+from axiswise.frontend.interface import trapped_flags
+from axiswise.graph.handle import Scope, is_scalar, node_of
 from axiswise.graph.nodes import Leaf
+from axiswise.graph.recording import Recording
 from axiswise.runtime.prepared import name_for, remember
 from axiswise.runtime.shortcuts import shortcuts_for
 from axiswise.types import Array
@@ -21,6 +22,10 @@ class Replay(NamedTuple):
     recording: Recording
     scalars: list[bool]  # Which results are NumPy's scalars.
     is_tuple: bool
+
+    def run(self, values: Sequence[Any]) -> Any:
+        results = [it[()] if is_one else it for it, is_one in zip(self.recording.run(values), self.scalars)]
+        return tuple(results) if self.is_tuple else results[0] if results else None
 
 
 def replays_for(function: object, values: Sequence[Any], keywords: tuple[str, ...]) -> list[Any] | None:
@@ -39,29 +44,28 @@ def replays_for(function: object, values: Sequence[Any], keywords: tuple[str, ..
     return shortcuts_for(signature, arrays, None)
 
 
-def replayed(replays: list[Replay | None], function: object, values: Sequence[Any]) -> Any:
-    """What the function would return, or None."""
-    for recorded, references, recording, scalars, is_tuple in filter(None, replays):
-        if recorded is function and all(step(it, key) is same for step, it, key, same in references):
-            with np.errstate(all="ignore"):  # As when it was recorded.
-                results = [it[()] if is_one else it for it, is_one in zip(recording.run(values), scalars)]
-            return tuple(results) if is_tuple else results[0]
+def replay_among(replays: list[Replay | None], function: object, values: Sequence[Any]) -> Replay | None:
+    for replay in filter(None, replays):
+        if replay.function is function and replay.recording.suits(values):
+            if all(step(it, key) is same for step, it, key, same in replay.references):
+                return replay
     return None
 
 
-def record(replays: list[Any], function: object, values: Sequence[Any], scope: Scope, result: Any) -> None:
-    """`result` has just been returned, and is yet to be computed."""
+def start_recording(replays: list[Any], scope: Scope) -> None:
     if not replays:  # A number that changes at each call would make it a waste, so wait for a second.
         replays.append(None)
+    elif not trapped_flags():
+        scope.passes = []
+
+
+def record(replays: list[Any], function: object, values: Sequence[Any], scope: Scope, result: Any) -> None:
+    """`result` is what the function has returned. Its expressions have been computed since."""
+    exprs = () if result is None else result if type(result) is tuple else (result,)
+    if scope.passes is None or scope.has_fallen_back:
         return
-    exprs = result if type(result) is tuple else (result,)
-    if scope.has_shown_values or scope.has_fallen_back or not exprs:
-        return
-    if not all(type(it) is Expr and owner_of(it) is it and type(node_of(it)) is not Leaf for it in exprs):
-        return
-    roots = list(map(node_of, exprs))
-    if (references := references_of(function)) and can_record(roots):
-        scalars = list(map(is_scalar, exprs))
-        remember(
-            replays, Replay(function, references, Recording(roots, values), scalars, type(result) is tuple)
-        )
+    leaves = [node for it in exprs if type(it) is Expr and type(node := node_of(it)) is Leaf]
+    if len(leaves) == len(exprs) and (references := references_of(function)):
+        if recording := Recording.of(scope.passes, values, leaves):
+            scalars = list(map(is_scalar, exprs))
+            remember(replays, Replay(function, references, recording, scalars, type(result) is tuple))

@@ -1,8 +1,9 @@
 """Runs a graph: its plan's stages in turn, keeping each stored node only as long as it is needed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import compress
-from operator import attrgetter
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def evaluate(roots: Sequence[Node], *, in_numpys_order: bool = False) -> list[Ar
         return next(node for node in in_order(roots) if isinstance(node, provenance.Chunked)).compute(roots)
     wanted = list(filter(_needs_kernel, roots))
     outs: dict[Node | None, Array] = {
-        root: empty_like(root) for root in wanted if in_numpys_order or _prescribes_order(root)
+        root: empty_like(root) for root in wanted if in_numpys_order or prescribes_order(root)
     }
     computed = _run(wanted, outs, {}) if wanted else {}
     return [computed[root] if root in computed else _without_kernel(root) for root in roots]
@@ -56,19 +57,25 @@ def _compute_into(root: Node, out: Array, joined: Joined) -> None:
 
 def in_memory(node: Node) -> Array:
     """For views of a leaf."""
-    views = []
-    while not isinstance(node, Leaf):
-        views.append(node)
-        (node,) = node.operands
-    array = node.array
-    for view in reversed(views):
-        array = view.index_map.of(array) if isinstance(view, View) else array.reshape(view.shape)
-        if isinstance(view, ReadOnlyView):
-            array = np.broadcast_to(array, array.shape)
+    leaf, views = views_of_leaf(node)
+    array = leaf.array
+    for view in views:
+        array = view(array)
     return array
 
 
-def _prescribes_order(root: Node) -> bool:
+def views_of_leaf(node: Node) -> tuple[Leaf, list[Callable[[Array], Array]]]:
+    """The leaf that it is a view of, and the steps from that one's array to its own."""
+    views: list[Callable[[Array], Array]] = []
+    while not isinstance(node, Leaf):
+        if isinstance(node, ReadOnlyView):
+            views.append(partial(np.broadcast_to, shape=node.shape))
+        views.append(node.index_map.of if isinstance(node, View) else methodcaller("reshape", node.shape))
+        (node,) = node.operands
+    return node, views[::-1]
+
+
+def prescribes_order(root: Node) -> bool:
     return isinstance(root, Map) and isinstance(root.operation, Cast) and root.operation.order is not None
 
 
@@ -135,11 +142,11 @@ def _run(roots: Sequence[Node], given: Mapping[Node | None, Array], joined: Join
         values |= {
             positions[node]: it for node, it in _joins_among(nodes, joined).items() if node in positions
         }
-    finished = _run_stages(stages, nodes, values, given)
+    finished = run_stages(stages, nodes, values, given)
     return {root: finished[positions[root]] for root in roots}
 
 
-def _run_stages(
+def run_stages(
     stages: list[Stage], nodes: list[Node], values: dict[int | None, Any], given: Mapping[Node | None, Array]
 ) -> dict[int | None, Array]:
     finished: dict[int | None, Array] = {}
@@ -158,26 +165,7 @@ def _run_stages(
     return finished
 
 
-def can_record(roots: Sequence[Node]) -> bool:
-    are_plain = all(_needs_kernel(root) and not _prescribes_order(root) for root in roots)
-    return are_plain and len(set(roots)) == len(roots) and Join not in map(type, in_order(roots))
-
-
-class Recording:
-    """What `evaluate` does for some roots, ready for other `inputs` of the same layouts. It keeps none."""
-
-    def __init__(self, roots: Sequence[Node], inputs: Sequence[object]) -> None:
-        self._stages, nodes, positions = plan(roots)
-        numbers = {id(it): number for number, it in enumerate(inputs)}
-        origins = {place: id(it.origin) for place, it in enumerate(nodes) if isinstance(it, Leaf)}
-        self._inputs = {place: numbers[origin] for place, origin in origins.items() if origin in numbers}
-        self._constants = {place: it.argument for place, it in enumerate(nodes) if place not in self._inputs}
-        self._nodes = [Node(it.shape, it.dtype, ()) for it in nodes]
-        self._roots = [positions[root] for root in roots]
-        for bare, node in zip(self._nodes, nodes, strict=True):
-            bare.library = node.library
-
-    def run(self, inputs: Sequence[Any]) -> list[Array]:
-        values: dict[Any, Any] = {place: inputs[i].view() for place, i in self._inputs.items()}
-        values |= self._constants
-        return list(map(_run_stages(self._stages, self._nodes, values, {}).__getitem__, self._roots))
+def is_one_plan(roots: Sequence[Node]) -> bool:
+    """Whether running the stages of their plan is all that it takes to compute them."""
+    are_distinct = len(set(roots)) == len(roots)
+    return are_distinct and all(map(_needs_kernel, roots)) and Join not in map(type, in_order(roots))

@@ -20,6 +20,7 @@ from axiswise.graph import provenance, views
 from axiswise.graph.evaluation import evaluate, in_memory
 from axiswise.graph.nodes import Leaf, Node, in_order, leaf, leaf_beside, portable_leaf
 from axiswise.graph.provenance import provenance_of, with_labels_of
+from axiswise.graph.recording import Pass, has_room_after
 from axiswise.interop.ndarrays import as_array, is_plain, is_tensor
 from axiswise.interop.tensors.device_array import is_on_gpu, unbroadcast
 from axiswise.plan.overlap import overlap
@@ -95,7 +96,8 @@ class Scope:
     """One call of a fused function. `exposed` is memory that it can write without our knowing.
 
     `proxy_for` gives what stands for another library's array in it, or None. It `meets_others` if
-    an expression may reach such a library's own code.
+    an expression may reach such a library's own code. While it is being recorded it has `passes`,
+    until something happens that they do not show, such as a look at a value.
     """
 
     def __init__(self, proxy_for: Callable[[Any], Any]) -> None:
@@ -105,7 +107,8 @@ class Scope:
         self.exposed: list[Array] = []
         self.snapshots: list[Any] = []  # pandas copies on a write only while these are alive.
         self.has_fallen_back = self.has_type_tests = self.is_open = self.is_checking = False
-        self.meets_others = self.is_operating = self.has_shown_values = False
+        self.meets_others = self.is_operating = False
+        self.passes: list[Pass] | None = None
         self._lock = threading.RLock()
 
     def __enter__(self) -> Self:
@@ -114,7 +117,7 @@ class Scope:
 
     def __exit__(self, *exception: object) -> None:
         _THREAD.scope, self.is_open = self._outer, False
-        self.exposed, self.snapshots = [], []
+        self.exposed, self.snapshots, self.passes = [], [], None
 
     @contextmanager
     def joined(self) -> Iterator[None]:
@@ -184,14 +187,19 @@ class Scope:
 
     def _give_memory(self, handles: list[Handle], *, in_numpys_order: bool) -> None:
         taken: set[int] = set()
-        self.has_shown_values = True
-        for handle, array in zip(
-            handles, evaluate([it._node for it in handles], in_numpys_order=in_numpys_order)
-        ):
+        roots = [it._node for it in handles]
+        arrays = evaluate(roots, in_numpys_order=in_numpys_order)
+        if roots:
+            self.note(Pass(roots, arrays, in_numpys_order))
+        for handle, array in zip(handles, arrays):
             is_taken = id(array) in taken  # Two handles had one node.
             taken.add(id(array))
             self.redefine(handle, leaf_beside(_copy_of(array) if is_taken else array, handle._node))
             handle._base = None
+
+    def note(self, made: Pass) -> None:
+        if self.passes is not None:
+            self.passes = [*self.passes, made] if has_room_after(self.passes) else None
 
     def before_computing(self, roots: Sequence[Node], spared: Handle | None = None) -> None:
         """For roots that go straight into an array, and not through `store`."""
@@ -230,7 +238,7 @@ class Scope:
 
     def memory_for(self, handle: Handle) -> Array:
         """The array that eager NumPy would have in its place."""
-        self.has_shown_values = True
+        self.passes = None
         self.store([owner_of(handle)])
         return in_memory(handle._node)
 
@@ -294,7 +302,7 @@ def read(value: Any) -> Any:
 def computed_now(node: Node) -> Node:
     """A leaf of the values that it has now."""
     if scope := _THREAD.scope:
-        scope.has_shown_values = True
+        scope.passes = None
     return leaf_beside(evaluate([node])[0], node)
 
 

@@ -13,17 +13,24 @@ from axiswise.graph.handle import Handle, Scope, current_scope, is_chunked, memo
 from axiswise.graph.layouts import axis_order
 from axiswise.graph.nodes import Leaf, Node, as_node, can_compute, leaf_beside, portable_leaf
 from axiswise.graph.operations import Cast
+from axiswise.graph.recording import Pass
 from axiswise.interop.tensors.array_library import geometry
 from axiswise.runtime import outputs
 from axiswise.types import WEAK_TYPES, Array, DType, Shape, is_supported
 
 
 def writable(target: Any) -> Array:
-    """The checked array behind an `out`."""
+    """The checked array behind an `out`, for the caller to write."""
+    if scope := current_scope():
+        scope.passes = None
+    return _checked(target)
+
+
+def _checked(target: Any) -> Array:
     if isinstance(target, Handle):
-        scope = current_scope()
-        array = scope.memory_for(target) if scope and not is_chunked(target) else memory_of(target)
-        if array is None:
+        if (scope := current_scope()) and not is_chunked(target):
+            scope.store([owner_of(target)])
+        if (array := memory_of(target)) is None:
             raise ValueError(
                 f"an expression of shape {node_of(target).shape} is read-only unless it is a view of an "
                 "array; write into its `eval()`"
@@ -71,7 +78,7 @@ def assign(target: Handle, value: Any) -> None:
     """`target[...] = value`"""
     shape, dtype = node_of(target).shape, node_of(target).dtype
     if isinstance(value, Handle) and _is_same_memory(value, target):
-        writable(target)  # The second half of `x[key] += y`, which has nothing left to do.
+        _checked(target)  # The second half of `x[key] += y`, which has nothing left to do.
         return
     node = _converted(value, dtype)
     extra = max(len(node.shape) - len(shape), 0)
@@ -106,13 +113,15 @@ def _write(node: Node, target: Any, source: Handle | None = None) -> None:
     if scope and _is_lone_and_pending(target, scope) and can_compute(node.dtype):
         scope.redefine(target, in_place_of(node_of(target), node))
         return
-    array = writable(target)
+    array = _checked(target) if isinstance(target, Handle) else writable(target)
     # The source need not be stored to outlive the write, since the target is about to hold its values.
     spared = source if scope and _is_lone_and_pending(source, scope) and not scope.is_exposed(array) else None
     if scope:
         scope.settle(array, spared)
         scope.before_computing([node], spared)
     evaluate_into(node, array)
+    if scope and isinstance(target, Handle):
+        scope.note(Pass([node], target=node_of(target)))
     if scope and spared is not None:
         scope.redefine(spared, in_place_of(node, leaf_beside(array, node)))
 
