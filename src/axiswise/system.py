@@ -75,6 +75,9 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+# With this argument, `OFFER_PAGES` asks for huge pages instead.
+WANTS_HUGE_PAGES = 14 if sys.platform == "linux" else None
+
 # How the names of its files begin. Homebrew keeps them outside the prefix.
 STANDARD_LIBRARY = sys.base_prefix, os.path.dirname(threading.__file__), "<frozen"
 

@@ -14,7 +14,7 @@ from axiswise.backends.cpu.tiles import Copy, copy_routine
 from axiswise.backends.cpu.watching import watch
 from axiswise.backends.optimizer import Optimizer
 from axiswise.plan.schedule import Schedule
-from axiswise.system import LOCK
+from axiswise.system import LOCK, OFFER_PAGES
 
 
 class Driver(NamedTuple):
@@ -26,7 +26,7 @@ class Driver(NamedTuple):
 @functools.cache
 def load_driver() -> Driver:
     imports = {name: jit.address(ctypes.pythonapi[name]) for name in driver.IMPORTS}
-    imports["axiswise_watch"] = id(watch)
+    imports |= {"axiswise_watch": id(watch), "offer_pages": jit.address(OFFER_PAGES)}
     library = load_routines("driver", driver.driver_text, driver.EXPORTS, imports)
     signature = (ctypes.c_int64, ctypes.c_int64)
     work = ctypes.CFUNCTYPE(*signature)(library["axiswise_work"])
