@@ -33,6 +33,14 @@ def test_methods_have_pandas_meaning(source, kind):
     check(three_columns(kind).apply, of_series(source), rtol=1e-6 if "32" in kind else 1e-13)
 
 
+@pytest.mark.parametrize("use_bottleneck", [False, True])
+def test_reductions_give_pandas_types_with_or_without_bottleneck(use_bottleneck):
+    df = pd.DataFrame({"a": [1.0, 2.0], "b": [1.0, np.inf], "c": [3.0, 4.0]})
+    f = of_series("{0: (s.max(), s.min(), s.median(skipna=False), s.max(skipna=s.iloc[0] > 2))}")
+    with pd.option_context("compute.use_bottleneck", use_bottleneck):
+        check(df.apply, f)
+
+
 @pytest.mark.parametrize(
     "source",
     [

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import warnings
 from collections import namedtuple
 
 import numpy as np
@@ -249,6 +250,17 @@ def test_raw_objects():
     df = MIXED[["x", "i", "s"]]
     check(df.apply, describe, axis=1, raw=True)
     check(df.apply, lambda r: r.tolist()[0] if r[1] else r[0], axis=1, raw=True, compiles=False)
+
+
+def test_some_raw_rows_may_write_into_the_copy_that_pandas_has_made():
+    def bump(row):
+        if row[0] > 1:
+            row[1] += 5
+        return row.sum()
+
+    df = pd.DataFrame({"a": [1, 2, 0], "b": [1.5, 2.0, 4.0]})
+    with aw.options(strict=False), warnings.catch_warnings(action="ignore"):
+        assert_same(df.apply(bump, axis=1, raw=True, engine=aw), df.apply(bump, axis=1, raw=True))
 
 
 def test_no_raw_result_is_cut():

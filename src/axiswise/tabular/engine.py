@@ -67,7 +67,8 @@ def _require_usual(sheet: Sheet) -> None:
     data = sheet.data
     if type(data) not in (pd.DataFrame, pd.Series):
         raise Unsupported(f"a call on a {type(data).__name__}", "make it a plain DataFrame or Series")
-    for position, dtype in enumerate(data.dtypes if data.ndim == 2 else [data.dtype]):
+    dtypes = [sheet.dtype] if sheet.is_raw else data.dtypes if data.ndim == 2 else [data.dtype]
+    for position, dtype in enumerate(dtypes):
         if isinstance(dtype, pd.SparseDtype) or (isinstance(dtype, np.dtype) and not dtype.isnative):
             raise Unsupported(f"a call on a column of dtype {dtype}")
         is_cast = isinstance(dtype, pd.CategoricalDtype) and sheet.dtype.kind in "biuf"
@@ -140,4 +141,5 @@ def _raw(values: Array, func: Any, axis: int, args: Any, kwargs: Any) -> Array:
 
     frame = pd.DataFrame(values, dtype=values.dtype, copy=False)
     sheet = Sheet(frame, "row" if axis else "column", is_raw=True)
+    sheet.dtype, sheet.block = values.dtype, values if axis else values.T
     return np.asarray(_compiled(sheet, func, args, kwargs, wrap, in_python))

@@ -164,6 +164,8 @@ def all_objects(outcome: Outcome | None, by_python: dict[int, Any], count: int) 
 def assemble(outcome: Outcome | None, by_python: dict[int, Any], sheet: Sheet, wrap: Wrap) -> Any:
     """pandas' answer. The fibers in `by_python` have no part in the `outcome`."""
     count, found = len(sheet.names), None
+    if outcome and sheet.is_raw and not by_python and len(outcome.numbers) == len(outcome.options) == 1:
+        return outcome.cast(next(iter(outcome.numbers.values()))[1])  # NumPy infers nothing from values.
     if outcome and outcome.is_scalar:
         found = _by_witnesses(outcome, [outcome], by_python, wrap)
     elif outcome and len(outcome.options) == 1 and sheet.unit != "element":

@@ -364,8 +364,14 @@ class SeriesRules:
             labels = series.labels if table is methods.MAPPING else object()
             return t.dispatch([found], lambda data: Series(data, labels))
         if name in _BOTTLENECKS and self._fact(name):
-            return t.dispatch([found], lambda it: numbers.to_python(t, it))
+            skips = operators.truth(t, keywords.get("skipna", constant(True)))
+            return t.branch(skips, lambda: t.dispatch([found], self._from_bottleneck), lambda: found)
         return found
+
+    def _from_bottleneck(self, number: Scalar) -> Value:
+        """It gives Python's numbers. pandas computes an infinite one again with NumPy."""
+        is_infinite = operators.truth(self.t, self.t.invoke(np.isinf, number))
+        return self.t.branch(is_infinite, lambda: number, lambda: numbers.to_python(self.t, number))
 
     def _label_at(self, series: Series, position: Value) -> Value:
         is_short = series.labels == WHOLE and self._fact("width") <= _WIDEST

@@ -31,7 +31,7 @@ UNKNOWN = np.dtype(np.void)  # In place of a dtype that the kernel cannot have.
 class Sheet(StandIn):
     """`data` is a DataFrame, or a Series for elements. `roots` are those of the kernel's captures.
 
-    If it `is_raw`, the function gets ndarrays.
+    If it `is_raw`, the function gets ndarrays, and the caller sets `dtype` and `block`.
     """
 
     def __init__(self, data: Any, unit: Unit, *, skips_missing: bool = False, is_raw: bool = False) -> None:
