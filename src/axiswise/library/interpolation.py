@@ -22,6 +22,7 @@ from axiswise.frontend.primitives import (
 from axiswise.frontend.registry import implements, unchecked
 from axiswise.numpy_release import INTERP_NEEDS_POINTS
 
+Landmarks = tuple[int, Vector]  # A stride, and the points at its multiples, from the first on.
 _MOST_SCANNED = 4
 _NEARBY = 8
 _MOST_LANDMARKS = 32  # Reading this many points in all lanes costs about one gather.
@@ -43,13 +44,15 @@ def interp(x: Any, xp: Any, fp: Any, left: Number = None, right: Number = None, 
         points, values = _one_period(points, values, abs(period))
         queries, left, right = np.asarray(queries, np.float64) % abs(period), None, None
     if queries.ndim == 0:
-        return _interpolate(np.float64(queries), points, values, _ends(points, values, left, right), 0, 0)[0]
+        ends = _ends(points, values, left, right)
+        return _interpolate(np.float64(queries), points, values, ends, (0, points), 0)[0]
     out = np.empty(queries.shape, np.float64)
     if out.size:
         flat, flat_out = (queries, out) if out.ndim == 1 else (queries.reshape(-1), out.reshape(-1))
-        ends, stride, interval = _ends(points, values, left, right), _landmark_stride(points), 0
+        ends, landmarks, interval = _ends(points, values, left, right), _landmarks(points), 0
         for i in range(len(flat)):
-            flat_out[i], interval = _interpolate(np.float64(flat[i]), points, values, ends, stride, interval)
+            query = np.float64(flat[i])
+            flat_out[i], interval = _interpolate(query, points, values, ends, landmarks, interval)
     return out
 
 
@@ -75,7 +78,7 @@ def _ends(points: Vector, values: Vector, left: Number, right: Number) -> tuple[
 
 @unchecked
 def _interpolate(
-    x: Number, points: Vector, values: Vector, ends: tuple[Number, ...], stride: int, guess: int
+    x: Number, points: Vector, values: Vector, ends: tuple[Number, ...], landmarks: Landmarks, guess: int
 ) -> tuple[Number, int]:
     """The value at `x`, and the guess for the next search."""
     first, last, below, above = ends
@@ -85,7 +88,7 @@ def _interpolate(
         return below, 0
     if (x != x) & (len(points) > 1):
         return x, guess
-    i = _skim(x, points, stride) if stride else _interval(x, points, guess)
+    i = _skim(x, points, *landmarks) if landmarks[0] else _interval(x, points, guess)
     if i < 0:  # Only points out of order lead here.
         return below, 0
     after = primitive("min", i + 1, len(points) - 1)
@@ -113,12 +116,23 @@ def _landmark_stride(points: Vector) -> int:
 
 
 @unchecked
-def _skim(x: Number, points: Vector, stride: int) -> int:
+def _landmarks(points: Vector) -> Landmarks:
+    """All lanes have as many, so that no mask is needed to go through them. NaN is never passed."""
+    stride = _landmark_stride(points)
+    marks = np.empty(primitive("quot", gang_max(len(points) - 1), stride) if stride else 0, np.float64)
+    for i in range(len(marks)):
+        place = (i + 1) * stride
+        marks[i] = np.float64(points[place]) if place < len(points) else np.float64(np.nan)
+    return stride, marks
+
+
+@unchecked
+def _skim(x: Number, points: Vector, stride: int, marks: Vector) -> int:
     """`_interval`, for points in order: counts the landmarks passed, then bisects up to the next."""
-    found, landmark = 0, stride
-    while landmark < len(points):
-        found = select(x >= np.float64(points[landmark]), landmark, found)
-        landmark += stride
+    passed = np.float64(0)  # As wide as the comparison, whose flags then need no packing.
+    for i in range(len(marks)):
+        passed += select(x >= marks[i], np.float64(1), 0)
+    found = int(np.int32(passed)) * stride
     while stride > 1:
         stride >>= 1
         probe = primitive("min", found + stride, len(points) - 1)
