@@ -164,15 +164,17 @@ class _Writer:
         with w.when((lines >= width) & (items >= side)):
             with w.counting(lines, width) as line_step, w.counting(items, side) as item_step:
                 line, item = line_step.at_most(lines - width), item_step.at_most(items - side)
-                corner = self.source.start + item * self.size
                 if not self.copy.outward:
                     self.prefetch(line, item_step, side, width)
-                segments = [self.load(side, corner + (line + i) * source_line) for i in range(width)]
+                # LLVM hoists a multiple of a stride, but no product with `line`.
+                corner = self.source.start + item * self.size + line * source_line
+                segments = [self.load(side, corner + source_line * i) for i in range(width)]
                 vectors = [self.vectors.join(side, segments[first::side]) for first in range(side)]
+                corner = self.target.start + item * target_line + line * self.size
                 for i, vector in enumerate(self.vectors.transpose_squares(width, vectors)):
-                    target = self.target.start + (item + i) * target_line + line * self.size
-                    if self.copy.outward:  # The line that this fiber's next vector will reach into.
-                        w.prefetch((target + (2 * CACHE_LINE - 1)).pointer(), level=1)
+                    target = corner + target_line * i
+                    if self.copy.outward:  # A line that this fiber's next few vectors will reach into.
+                        w.prefetch((target + (4 * CACHE_LINE - 1)).pointer(), level=1)
                     self.store(width, vector, target)
             w.finish(0)
 
