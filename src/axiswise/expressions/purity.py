@@ -1,4 +1,4 @@
-"""Tells whether a function only computes with NumPy and assigns to items, so that its kernels are all it does."""
+"""Tells whether a function only computes with NumPy and assigns to items, so that kernels do it all."""
 
 import builtins
 from collections.abc import Callable
@@ -17,7 +17,13 @@ IMMUTABLE = frozenset({*WEAK_TYPES, bool, str, NoneType, *np.sctypeDict.values()
 _HARMLESS_STEPS = {"load", "store", "constant", "global", "load_cell", "attribute", "null", "call", "return"}
 _HARMLESS_STEPS |= {"binary", "unary", "not", "is", "tuple", "list", "slice", "get_item", "unpack"}
 _HARMLESS_STEPS |= {"set_item", "branch", "for", "pop", "copy", "swap"}
-_FUNCTIONS = {*COMPUTED, *VIEWS, *LIKE, np.copyto, *(it for it in vars(np).values() if isinstance(it, np.ufunc))}
+_FUNCTIONS = {
+    *COMPUTED,
+    *VIEWS,
+    *LIKE,
+    np.copyto,
+    *(it for it in vars(np).values() if isinstance(it, np.ufunc)),
+}
 _FUNCTIONS |= {np.bool_, np.int32, np.int64, np.float32, np.float64, np.complex64, np.complex128}
 _ATTRIBUTES = {it.__name__ for it in _FUNCTIONS}
 _ATTRIBUTES |= {"abs", "linalg", "pi", "e", "inf", "nan", "newaxis", "T", "shape", "size", "ndim", "dtype"}

@@ -23,6 +23,10 @@ class Replay(NamedTuple):
     scalars: list[bool]  # Which results are NumPy's scalars.
     is_tuple: bool
 
+    def suits(self, function: object, values: Sequence[Any]) -> bool:
+        is_unchanged = (step(owner, key) is same for step, owner, key, same in self.references)
+        return self.function is function and all(is_unchanged) and self.recording.suits(values)
+
     def run(self, values: Sequence[Any]) -> Any:
         results = [it[()] if is_one else it for it, is_one in zip(self.recording.run(values), self.scalars)]
         return tuple(results) if self.is_tuple else results[0] if results else None
@@ -45,11 +49,7 @@ def replays_for(function: object, values: Sequence[Any], keywords: tuple[str, ..
 
 
 def replay_among(replays: list[Replay | None], function: object, values: Sequence[Any]) -> Replay | None:
-    for replay in filter(None, replays):
-        if replay.function is function and replay.recording.suits(values):
-            if all(step(it, key) is same for step, it, key, same in replay.references):
-                return replay
-    return None
+    return next((it for it in replays if it and it.suits(function, values)), None)
 
 
 def start_recording(replays: list[Any], scope: Scope) -> None:
@@ -65,7 +65,7 @@ def record(replays: list[Any], function: object, values: Sequence[Any], scope: S
     if scope.passes is None or scope.has_fallen_back:
         return
     leaves = [node for it in exprs if type(it) is Expr and type(node := node_of(it)) is Leaf]
-    if len(leaves) == len(exprs) and (references := references_of(function)):
-        if recording := Recording.of(scope.passes, values, leaves):
-            scalars = list(map(is_scalar, exprs))
-            remember(replays, Replay(function, references, recording, scalars, type(result) is tuple))
+    references = len(leaves) == len(exprs) and references_of(function)
+    if references and (recording := Recording.of(scope.passes, values, leaves)):
+        scalars = list(map(is_scalar, exprs))
+        remember(replays, Replay(function, references, recording, scalars, type(result) is tuple))
