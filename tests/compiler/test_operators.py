@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from oracle import DTYPES, FLOATS, INTEGERS, check, define, edge_values, quietly
 
+import axiswise as aw
+
 ARITHMETIC = ["+", "-", "*", "/", "//", "%"]
 COMPARISONS = ["<", "<=", "==", "!=", ">", ">="]
 BITWISE = ["&", "|", "^", "<<", ">>"]
@@ -266,3 +268,15 @@ def test_a_long_integer_is_rounded_to_bfloat16_once(dtype):
 def test_the_sign_of_bfloat16_keeps_a_negative_zero():
     x = edge_values(pytest.importorskip("ml_dtypes").bfloat16)
     check(np.sign, np.stack([x, x]), axis=1)
+
+
+@pytest.mark.essential
+def test_every_int64_rounds_to_the_nearest_double():
+    rng = np.random.default_rng(0)
+    powers = np.add.outer(1 << np.arange(63), np.arange(-3, 4)).ravel()
+    ties = (rng.integers(1 << 52, 1 << 53, 500) * 2 + 1) << rng.integers(0, 10, 500)
+    spread = rng.integers(-(1 << 63), 1 << 63, 2000) >> rng.integers(0, 64, 2000)
+    x = np.concatenate([powers, ties, ties + 1, spread, [0, -(1 << 63), (1 << 63) - 1]])
+    with aw.options(strict=True):
+        for values in (x, -x):
+            assert aw.vectorize(lambda n: np.float64(n))(values).tobytes() == values.astype(float).tobytes()

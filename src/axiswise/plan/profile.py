@@ -28,6 +28,7 @@ class Profile(NamedTuple):
     gathered: frozenset[int]  # Operands that a loop indexes differently in each lane.
     streamed: frozenset[int]  # Inputs of a kernel that has no loop and no gather.
     unrolled: dict[int, int]  # The rows of operands whose indices are all constants.
+    write_only: frozenset[int]  # Results of real numbers that it goes over once, and never reads.
     size: float  # Varying operations, with those in branches discounted.
     wide_share: float  # Of the work, the share that is on 64-bit values.
     is_mask_bound: bool  # Lanes leave a loop that has no recurrence, so width adds masks and hides nothing.
@@ -62,11 +63,14 @@ def profile(kernel: Kernel) -> Profile:
     real = [
         i for i, it in enumerate(kernel.operands) if not it.element.is_complex
     ]  # A kernel can shuffle these.
+    passes, read = count_passes(kernel), Origins(kernel.body).touched(kernel.body, "load")
+    unread = [i for i in real if kernel.operands[i].is_result and kernel.operands[i].pointer not in read]
     return Profile(
-        passes=count_passes(kernel),
+        passes=passes,
         gathered=frozenset(gathered),
         streamed=frozenset(i for i in real if not (loops or gathered or kernel.operands[i].is_result)),
         unrolled={i: rows for i, rows in _unrolled(kernel).items() if i in real},
+        write_only=frozenset(i for i in unread if passes[i] <= 1),
         size=sum(min(weight, 1) for _, weight in ops),
         wide_share=wide / (sum(weight for _, weight in ops) or 1),
         vectorises_along=all(loop in swept or _has_independent_rounds(loop, uniformity) for loop in loops),

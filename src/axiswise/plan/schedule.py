@@ -19,6 +19,8 @@ _BURST = 1 << 9  # Memory is far faster if far rows are read in stretches of at 
 MOST_PARTS = 16
 _SMALL_KERNEL = 100  # Varying operations.
 _WORTH_BURSTS = 1 << 25  # Bytes. Less is in the cache, or takes less time than the longer compilation.
+_BEYOND_CACHES = 1 << 27  # Bytes. After a kernel has gone through so many, none of its result is near.
+UNCACHED_PIECE = 16  # Bytes. Such a store has to be aligned, and NumPy's arrays are to no more than this.
 FEW_STREAMS = 16  # The hardware follows so many rows at the full speed of memory.
 MOST_PACKED_ROWS = 4
 _FEW_ROWS = 8  # So many fit one set of the cache.
@@ -36,7 +38,8 @@ class Schedule(NamedTuple):
     """A gang is `parts` vectors of `width` lanes. `dense` promises a lone lane contiguous fibers.
 
     The lanes of the inputs in `reversible` may lie from high addresses to low. `packed` has the position
-    and the rows of each operand whose short fibers may lie back to back.
+    and the rows of each operand whose short fibers may lie back to back. The results in `uncached` go
+    straight to memory, which spares reading what they overwrite.
     """
 
     width: int = 1
@@ -44,10 +47,17 @@ class Schedule(NamedTuple):
     dense: bool = False
     reversible: frozenset[int] = frozenset()
     packed: tuple[tuple[int, int], ...] = ()
+    uncached: frozenset[int] = frozenset()
 
     @property
     def lanes(self) -> int:
         return self.width * self.parts
+
+
+class Machine(NamedTuple):
+    vector_size: int
+    threads: int
+    writes_past_the_cache: bool
 
 
 class Plan(NamedTuple):
@@ -65,10 +75,10 @@ def plans(
     space: Space,
     layouts: Sequence[Layout],
     roles: Sequence[Role],
-    vector_size: int,
-    threads: int,
+    machine: Machine,
 ) -> Iterator[Plan]:
     """The best plan, and then narrower ones for when scratch runs out. The last has one lane."""
+    vector_size, threads, writes_past_the_cache = machine
     private = [layout for layout, role in zip(layouts, roles, strict=True) if role is not Role.SHARED]
     is_long = any(layout.rows > _SHORT_FIBER for layout in private)
     has_fibers_to_spare = space.size >= (vector_size // 8 if is_long else 2) and Role.DIVIDED not in roles
@@ -87,9 +97,26 @@ def plans(
             is_wasteful = is_long and (tiles > _CACHED_TILES or width * count >= 2 * space.size)
             if count <= parts and tiles < GANG_BUDGET and (count == 1 or not is_wasteful):
                 schedule = Schedule(width, count, reversible=reversible, packed=tuple(packed.items()))
+                if writes_past_the_cache and space.size * _bytes_of(private) >= _BEYOND_CACHES:
+                    direct = kernel().write_only - staged
+                    uncached = (i for i in direct if _fills_lines(layouts[i], schedule, i in packed))
+                    schedule = schedule._replace(uncached=frozenset(uncached))
                 yield Plan(schedule, staged)
     withheld = frozenset(i for i, role in enumerate(roles) if role is Role.WITHHELD)
     yield Plan(Schedule(dense=_are_contiguous(layouts)), withheld, Role.DIVIDED in roles)
+
+
+def _bytes_of(layouts: Sequence[Layout]) -> int:
+    return sum(layout.rows * layout.item_size for layout in layouts if any(layout.strides))
+
+
+def _fills_lines(layout: Layout, schedule: Schedule, is_packed: bool) -> bool:
+    """Whether a gang's stores are whole pieces, and few cache lines are left for another gang to finish."""
+    is_one_stream = layout.rows == 1 or is_packed
+    has_long_rows = (
+        layout.row_stride % UNCACHED_PIECE == 0 and schedule.lanes * layout.item_size >= _BURST // 2
+    )
+    return schedule.width * layout.item_size >= UNCACHED_PIECE and (is_one_stream or has_long_rows)
 
 
 def _are_contiguous(layouts: Sequence[Layout]) -> bool:
@@ -117,7 +144,7 @@ def _wants_bursts(
     long = [
         it for it, role in zip(layouts, roles) if role is not Role.SHARED and it.item_size * lanes >= _BURST
     ]
-    size = space.size * sum(it.rows * it.item_size for it in long)
+    size = space.size * _bytes_of(long)
     return size >= _WORTH_BURSTS and sum(it.rows for it in long) > 2 * FEW_STREAMS
 
 

@@ -26,7 +26,7 @@ from axiswise.ir.nodes import (
     operations,
 )
 from axiswise.ir.types import BOOL, I32, I64, PTR, Type
-from axiswise.plan.schedule import Schedule
+from axiswise.plan.schedule import UNCACHED_PIECE, Schedule
 from axiswise.plan.streaming import CACHE_LINE
 
 Fields = dict[BatchView, str]
@@ -42,7 +42,7 @@ class _Walk(NamedTuple):
 
 
 class Accesses:
-    """`views` has each operand's record, moved on to the gang at hand."""
+    """`batches` has each operand's record, and `views` the same moved on to the gang at hand."""
 
     def __init__(
         self, emitter: Emitter, kernel: Kernel, schedule: Schedule, *, has_mask_registers: bool
@@ -52,10 +52,12 @@ class Accesses:
         self.operands: dict[Value, Operand] = {operand.pointer: operand for operand in kernel.operands}
         self.reversible: set[Value] = {kernel.operands[i].pointer for i in schedule.reversible}
         self.packed_rows: dict[Value, int] = {kernel.operands[i].pointer: rows for i, rows in schedule.packed}
+        self.uncached: set[Value] = {kernel.operands[i].pointer for i in schedule.uncached}
         self.unpacked: dict[Value, str] = {}  # A gang's own copy, which LLVM keeps in registers.
         accesses = operations(kernel.body, "load", "store")
         self.short_fibers = {op.args[0] for op in accesses if op.args[1] == ONE} - self.packed_rows.keys()
         self.tables: set[Value] = {op.result for op in operations(kernel.body, "table")}
+        self.batches: dict[Value, Fields] = {}
         self.views: dict[Value, Fields] = {}
         self.spare = self.w.variable("i64")  # Where idle lanes scatter to, and gather from.
         self.prefetched: set[tuple[Value, Value | None]] = set()
@@ -68,7 +70,8 @@ class Accesses:
         return self.w.let(f"getelementptr i8, ptr {pointer}, i64 {self.w.let(f'mul i64 {count}, {stride}')}")
 
     def begin_gang(self, batch: list[Fields], gang: str) -> None:
-        for pointer, view in zip(self.operands, batch, strict=True):
+        self.batches = dict(zip(self.operands, batch, strict=True))
+        for pointer, view in self.batches.items():
             self.views[pointer] = view | {
                 BatchView.ADDRESS: self.advance(view[BatchView.ADDRESS], gang, view[BatchView.GANG_STRIDE]),
                 BatchView.AHEAD: self.advance(view[BatchView.AHEAD], gang, view[BatchView.AHEAD_GANG_STRIDE]),
@@ -155,8 +158,12 @@ class Accesses:
         values = emitter.spread(stored[0]) if stored else None
         if pointer in emitter.varying or index in emitter.varying:
             return self.scattered(self._lane_addresses(pointer, index, type), type, values)
-        self._prefetch(pointer, index, type)
         row = self._row(pointer, index, type)
+        if values and pointer in self.uncached and not (emitter.mask or pointer in self.unpacked):
+            self._store_uncached(pointer, row, values, self.width)
+            return []
+        if not (pointer in self.uncached and pointer in self.unpacked):
+            self._prefetch(pointer, index, type)
         if values:
             self._store(row, type, values)
             return []
@@ -192,6 +199,21 @@ class Accesses:
                 value = w.select(flags, value, w.load(address, type, self.width), type, self.width)
             w.store(value, address, type, self.width)
 
+    def _store_uncached(self, pointer: Value, start: str, values: Parts, count: int) -> None:
+        """Vectors of `count` items, end to end. A tile is about to be read, so it stays in the cache."""
+        w, view, element = self.w, self.views[pointer], self.operands[pointer].element
+        vectors = Shuffler(w, spell(element))
+        places = [self.advance(start, i * count, element.size) for i in range(len(values))]
+        offset = w.let(f"and i64 {w.let(f'ptrtoint ptr {start} to i64')}, {UNCACHED_PIECE - 1}")
+        is_tile = w.let(f"icmp eq ptr {view[BatchView.TILE]}, {self.batches[pointer][BatchView.ADDRESS]}")
+        is_plain = w.let(f"or i1 {is_tile}, {w.let(f'icmp ne i64 {offset}, 0')}")
+        with w.only_if(is_plain, UNLIKELY):
+            for value, place in zip(values, places):
+                vectors.store(count, value, place)
+        with w.only_if(w.let(f"xor i1 {is_plain}, true")):
+            for value, place in zip(values, places):
+                vectors.store_uncached(count, value, place, element.size)
+
     def _load_either_way(self, row: str, type: Type, gang_stride: str) -> Parts:
         """For lanes that run backward in the operand itself, and forward in its tile."""
         w, vector = self.w, spell(type, self.width)
@@ -219,8 +241,13 @@ class Accesses:
         with w.only_if(w.let(f"xor i1 {is_tile}, true")):
             for lane in range(0, self.lanes, self.width):
                 owns = [self.advance(copy, row * self.lanes + lane, size) for row in range(rows)]
-                move = vectors.pack if outward else vectors.unpack
-                move(self.width, self.advance(view[BatchView.ADDRESS], lane * rows, size), owns)
+                place = self.advance(view[BatchView.ADDRESS], lane * rows, size)
+                if pointer in self.uncached:
+                    self._store_uncached(
+                        pointer, place, [vectors.packed(self.width, owns)], rows * self.width
+                    )
+                else:
+                    (vectors.pack if outward else vectors.unpack)(self.width, place, owns)
 
     def _lane_addresses(self, pointer: Value, index: Value, type: Type) -> Parts:
         """Scratch is within the budget, so 32 bits span it. So is the tile of what a loop gathers from."""

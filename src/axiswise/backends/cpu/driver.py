@@ -105,7 +105,10 @@ def _grow(w: Routine) -> None:
             start = (block + (16 + _ALIGNMENT - 1)) & -_ALIGNMENT
             if WANTS_HUGE_PAGES:  # As NumPy does. Faulting in small pages takes longer than filling them.
                 with w.when(room * row_size >= 2 * HUGE_PAGE):
-                    first, end = (start + (HUGE_PAGE - 1)) & -HUGE_PAGE, (start + room * row_size) & -HUGE_PAGE
+                    first, end = (
+                        (start + (HUGE_PAGE - 1)) & -HUGE_PAGE,
+                        (start + room * row_size) & -HUGE_PAGE,
+                    )
                     w.external("offer_pages", first, end - first, WANTS_HUGE_PAGES, returns="void")
             start[0] = 0  # This tells that a table is new.
             start[ROOM_OFFSET // 8], slot[Slot.ADDRESS], slot[Slot.ROOM] = room, start, room
@@ -303,6 +306,7 @@ def _work(w: Routine) -> None:
             byte = (context[Context.TOUCH_START] + offset).pointer()
             w.let(f"atomicrmw volatile or ptr {byte}, i8 0 monotonic")  # Another thread may be writing it.
         context[Context.STATUS] = w.run("run_chunks", context)
+        w.do("fence seq_cst")  # Stores that go past the cache are not ordered by less.
         with w.forever() as end:
             block = context[Context.BLOCKS]
             w.leave_if(w.truth(block.equals(0)), end)

@@ -16,7 +16,7 @@ from axiswise.backends.optimizer import Optimizer
 from axiswise.backends.work import Exits, Report, Work
 from axiswise.ir.memory import written_operands
 from axiswise.ir.nodes import Kernel, Value
-from axiswise.plan.schedule import GANG_BUDGET, Plan, Role, Schedule, length_bound, plans
+from axiswise.plan.schedule import GANG_BUDGET, Machine, Plan, Role, Schedule, length_bound, plans
 from axiswise.plan.space import Space, arrange
 from axiswise.plan.streaming import Sharing, share
 from axiswise.system import physical_memory
@@ -63,8 +63,9 @@ class Executor:
     def _run_in(self, space: Space, work: Work) -> Report:
         bound, progress = length_bound(work.longest), _Progress(space, work)
         roles = [self._role(position, work) for position in range(len(work.layouts))]
-        profile, vector_size = partial(self._optimizer.profile, bound), jit.processor().vector_size
-        for plan in plans(profile, space, work.layouts, roles, vector_size, work.threads):
+        profile, processor = partial(self._optimizer.profile, bound), jit.processor()
+        machine = Machine(processor.vector_size, work.threads, processor.writes_past_the_cache)
+        for plan in plans(profile, space, work.layouts, roles, machine):
             program, origin = self.program(plan.schedule, bound)
             lanes, accesses = plan.schedule.lanes, self._accesses(plan, work)
             for threads, budget in _allowances(lanes, work):

@@ -33,6 +33,11 @@ class Processor(NamedTuple):
     def has_mask_registers(self) -> bool:
         return self.vector_size == 64
 
+    @property
+    def writes_past_the_cache(self) -> bool:
+        """Whether that pays even on one thread. On Intel's servers it takes many."""
+        return self.name.startswith("znver")
+
 
 @cache
 def processor() -> Processor:

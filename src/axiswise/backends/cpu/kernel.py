@@ -9,7 +9,7 @@ from axiswise.backends.cpu.accesses import Accesses, Fields
 from axiswise.backends.cpu.jit import Processor
 from axiswise.backends.cpu.layout import EXITED_LANES, ROOM_OFFSET, VIEWS, BatchView, Context, Slot, Status
 from axiswise.backends.emitter import Emitter, Parts
-from axiswise.backends.llvm import UNLIKELY, spell
+from axiswise.backends.llvm import UNLIKELY, literal, spell
 from axiswise.ir.hoisting import is_pure
 from axiswise.ir.memory import Origins
 from axiswise.ir.nodes import (
@@ -25,7 +25,7 @@ from axiswise.ir.nodes import (
     operations,
 )
 from axiswise.ir.ranges import Ranges
-from axiswise.ir.types import BOOL, F64, I32, I64, PTR
+from axiswise.ir.types import BOOL, F64, I32, I64, PTR, U64, Type
 from axiswise.plan.schedule import LONGEST_ARRAY, Schedule
 
 _LONGEST_ON_STACK = 32  # LLVM can keep such an array in registers.
@@ -35,6 +35,7 @@ class CpuKernel(Emitter):
     def __init__(self, kernel: Kernel, schedule: Schedule, longest: int, processor: Processor) -> None:
         super().__init__(kernel, schedule.width, schedule.parts, Ranges(kernel, longest))
         self.kernel, self.longest, self.has_mask_registers = kernel, longest, processor.has_mask_registers
+        self.is_avx2 = processor.vector_size == 32
         if not self.has_mask_registers and self.lanes > 1:
             self.w.flag = I64 if schedule.width * 8 == processor.vector_size else I32
         self.accesses = Accesses(self, kernel, schedule, has_mask_registers=self.has_mask_registers)
@@ -84,7 +85,7 @@ class CpuKernel(Emitter):
     def view(self, position: int) -> Fields:
         start, fields = VIEWS + position * len(BatchView), {}
         for field in BatchView:
-            kind = "ptr" if field in (BatchView.ADDRESS, BatchView.AHEAD) else "i64"
+            kind = "ptr" if field in (BatchView.ADDRESS, BatchView.AHEAD, BatchView.TILE) else "i64"
             fields[field] = self.w.let(f"load {kind}, ptr {self.word('%context', start + field)}")
         return fields
 
@@ -98,7 +99,26 @@ class CpuKernel(Emitter):
         is_count = op.name == "select" and op.result.type.is_integer and not self.sums.isdisjoint(op.args)
         if is_count and self.has_mask_registers and op.result in self.varying:
             return self.w.blend(args[0], args[1], args[2], op.result.type, self.width)
+        is_long_to_double = op.name == "cast" and (op.args[0].type, op.result.type) == (I64, F64)
+        if is_long_to_double and self.is_avx2 and self.width_of(op.result) > 1:
+            return self.to_double(args[0], *self.ranges[op.args[0]])
         return super().compute(op, args)
+
+    def to_double(self, value: str, least: int, most: int) -> str:
+        """AVX2 converts no int64. Each half goes into the fraction of a double, and their sum rounds once."""
+        w, width = self.w, self.width
+        if I32.low <= least and most <= I32.high:
+            return w.cast(w.cast(value, I64, I32, width), I32, F64, width)
+
+        def apply(name: str, type: Type, operand: str, constant: float) -> str:
+            return w.primitive(name, type, type, [operand, literal(Const(type, constant), width)], width)
+
+        low = apply("or", U64, apply("and", U64, value, 0xFFFF_FFFF), 0x4330_0000_0000_0000)  # Plus 2**52.
+        high = apply("xor", U64, apply("shr", U64, value, 32), 0x4530_0000_8000_0000)  # Plus 2**84 + 2**63.
+        low, high = (w.primitive("bitcast", F64, U64, [half], width) for half in (low, high))
+        return w.primitive(
+            "add", F64, F64, [apply("sub", F64, high, 2.0**84 + 2.0**63 + 2.0**52), low], width
+        )
 
     def exit(self, statement: Exit) -> None:
         """The whole gang stops. The driver marks these lanes, and runs it again without them."""

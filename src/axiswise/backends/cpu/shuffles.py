@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from axiswise.backends.llvm import FunctionWriter
-from axiswise.plan.schedule import MOST_PACKED_ROWS
+from axiswise.plan.schedule import MOST_PACKED_ROWS, UNCACHED_PIECE
 
 
 class Shuffler(NamedTuple):
@@ -48,9 +48,20 @@ class Shuffler(NamedTuple):
         for first, row in enumerate(rows):
             self.store(count, self.shuffle(total, items, "poison", list(range(first, total, len(rows)))), row)
 
-    def pack(self, count: int, packed: str, rows: list[str]) -> None:
-        """The reverse of `unpack`."""
+    def packed(self, count: int, rows: list[str]) -> str:
+        """`count` short fibers back to back, from a row at each of `rows`."""
         pieces = [self.load(count, row) for row in rows] + ["poison"] * (MOST_PACKED_ROWS - len(rows))
         picks = [i % len(rows) * count + i // len(rows) for i in range(len(rows) * count)]
-        items = self.shuffle(MOST_PACKED_ROWS * count, self.join(count, pieces), "poison", picks)
-        self.store(len(picks), items, packed)
+        return self.shuffle(MOST_PACKED_ROWS * count, self.join(count, pieces), "poison", picks)
+
+    def pack(self, count: int, packed: str, rows: list[str]) -> None:
+        """The reverse of `unpack`."""
+        self.store(len(rows) * count, self.packed(count, rows), packed)
+
+    def store_uncached(self, count: int, value: str, pointer: str, item_size: int) -> None:
+        w, step = self.w, UNCACHED_PIECE // item_size
+        for first in range(0, count, step):
+            piece = self.shuffle(count, value, "poison", list(range(first, first + step)))
+            place = w.let(f"getelementptr {self.item}, ptr {pointer}, i64 {first}")
+            how = f"align {UNCACHED_PIECE}, !nontemporal !{{i32 1}}"
+            w.do(f"store {self.type(step)} {piece}, ptr {place}, {how}")
