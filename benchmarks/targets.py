@@ -263,8 +263,8 @@ TARGETS = [
         1,
     ),
     Target(
-        "a small fused call, and one of fibers in place: the slower",
-        named(small_calls.SUITE, "fuse/polynomial", "along/in_place"),
+        "a small fused call, and calls in place: the slowest",
+        named(small_calls.SUITE, "fuse/polynomial", "fuse/in_place", "along/in_place"),
         lambda seconds: seconds[OURS] * 1e6,
         max,
         100,

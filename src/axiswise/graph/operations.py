@@ -208,7 +208,7 @@ def _call(t: Tracer, values: Sequence[Value], keywords: tuple[str, ...]) -> Valu
 class Reduction(Operation):
     """A ufunc's `reduce`, in the fiber's own dtype; or `np.argmin` or `np.argmax`.
 
-    A few values may be added `in_turn`, which is as accurate as pairwise and far less code.
+    A few values may be added `in_turn`, which is as accurate as pairwise and keeps its sums in registers.
     """
 
     function: Callable[..., Any]
@@ -221,7 +221,7 @@ class Reduction(Operation):
         if isinstance(fiber, Tuple):
             return Fold(self.function).on_scalars(t, *fiber.items)
         if self.in_turn and self.function is np.add:
-            return t.invoke("running sum", fiber)
+            return t.invoke("sum in chains", fiber)
         return t.invoke(
             np.ufunc.reduce, Static(self.function), fiber, dtype=Static(cast(Array, fiber).dtype.type)
         )

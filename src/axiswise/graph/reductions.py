@@ -31,7 +31,6 @@ from axiswise.plan.cuts import (
     cut_as_one_stream,
     needs_blocks,
 )
-from axiswise.plan.schedule import FEW_STREAMS
 from axiswise.runtime.devices import uses_cuda
 from axiswise.types import DType, Shape, is_half, is_inexact, native
 
@@ -39,6 +38,7 @@ _REORDERABLE = frozenset(
     {np.add, np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.logical_and, np.logical_or}
     | {np.logical_xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
 )
+_MOST_IN_TURN = 64  # Four chains, whose totals round no more often than a pairwise sum's eight.
 _reduction = interned(Reduction)
 
 
@@ -182,7 +182,7 @@ def _in_blocks(function: np.ufunc, node: Node, reading: Reading | None = None) -
     if cut is None:
         return _last_axis(function, node)
     blocks, tail = _cut(node, cut)
-    partial = _of_columns(function, blocks, in_turn=cut.rows <= FEW_STREAMS)
+    partial = _of_columns(function, blocks, in_turn=cut.rows <= _MOST_IN_TURN)
     total = _in_blocks(function, partial, Reading(min(reading.spacing, fibers), (node.dtype.itemsize,)))
     return ufunc(function, total, _last_axis(function, tail)) if tail else total
 

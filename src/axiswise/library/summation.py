@@ -31,7 +31,19 @@ def has_numpys_order(x: Vector) -> bool:
     return is_same_for_all_fibers(len(x)) or len(x) <= _BLOCK
 
 
-@implements("running sum", kinds=Kind.ARITHMETIC)
+@implements("sum in chains", kinds=Kind.ARITHMETIC)
+@unchecked
+def sum_in_chains(x: Vector) -> Number:
+    """Each is as long as one of the running sums of a block."""
+    x, total = once(x), x.dtype.type(0)
+    for start in range(0, len(x), _BLOCK // 8):
+        chain = x.dtype.type(0)
+        for i in range(start, primitive("min", start + _BLOCK // 8, len(x))):
+            chain += x[i]
+        total += chain
+    return total
+
+
 def running_sum(x: Vector) -> Number:
     total = x.dtype.type(0)
     for value in x:
