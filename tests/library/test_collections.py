@@ -41,6 +41,15 @@ def test_sets():
     check(f, X, one_fiber=False)
 
 
+def test_comparisons_of_sets():
+    def f(x):
+        signs, early = set(np.sign(x)), set(x[:35])
+        are_equal = signs == {0, 1, -1}, signs != {0}, early == set(x[35:]), set(x[:0]) == set()
+        return *are_equal, early.issubset(x[20:]), early.issuperset(x[30:40]), signs == {0, "a"}
+
+    check(f, X, one_fiber=False)
+
+
 def test_patterns_as_keys():
     def f(x):
         weights = {}
@@ -58,6 +67,8 @@ def test_patterns_as_keys():
         lambda x: len(set(np.where(x > 3, np.nan, x))),
         lambda x: len(set(x.astype(np.int64) + 2**60)),
         lambda x: next(iter(set(x))),
+        lambda x: set(x[:0]) == [],
+        lambda x: set(x) != 3,
     ],
 )
 def test_what_is_left_to_python(f):

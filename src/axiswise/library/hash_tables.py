@@ -135,11 +135,25 @@ class Set(_Index):
         return key in self._texts if isinstance(key, str) else self._find(key) >= 0
 
     def __le__(self, other: "Set") -> bool:
+        if not isinstance(other, set):
+            unsupported("a comparison of a set with something else")
         has_texts = all(text in other._texts for text in self._texts)
         return has_texts and (len(self._hashes) == 0 or all(other._find(it) >= 0 for it in self._numbers()))
 
     def __ge__(self, other: "Set") -> bool:
         return other.__le__(self)
+
+    def __eq__(self, other: Any) -> bool:
+        return self.__le__(other) and len(self) == len(other)
+
+    def __ne__(self, other: Any) -> bool:
+        return not self.__eq__(other)
+
+    def issubset(self, other: Iterable[Any], /) -> bool:
+        return self.__le__(Set(other))
+
+    def issuperset(self, other: Iterable[Any], /) -> bool:
+        return Set(other).__le__(self)
 
     def add(self, key: Any, /) -> None:
         if not isinstance(key, str):
