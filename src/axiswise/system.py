@@ -76,7 +76,7 @@ def usable_cores() -> int:
 
 
 # With this argument, `OFFER_PAGES` asks for huge pages instead.
-WANTS_HUGE_PAGES = 14 if sys.platform == "linux" else None
+MADV_HUGEPAGE = 14 if sys.platform == "linux" else None
 
 # How the names of its files begin. Homebrew keeps them outside the prefix.
 STANDARD_LIBRARY = sys.base_prefix, os.path.dirname(threading.__file__), "<frozen"

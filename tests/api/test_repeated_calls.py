@@ -454,3 +454,29 @@ def test_a_replayed_write_still_refuses_and_raises():
     a.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         divide(a, b)
+
+
+def test_an_assignment_that_once_had_nothing_to_do_is_not_skipped():
+    @aw.fuse
+    def put(target, source):
+        target[:] = source
+
+    for row in (0, 0, 0, 1, 2, 1):
+        x = np.arange(6.0).reshape(3, 2)
+        put(x[0], x[row])
+        assert x[0].tolist() == [2 * row, 2 * row + 1]
+
+
+def test_a_helpers_attributes_are_read_and_written_at_every_call():
+    def helper():
+        pass
+
+    @aw.fuse
+    def f(a):
+        helper.sum[0] += 1
+        return a - helper.mean
+
+    helper.sum = np.zeros(1)
+    for call in range(5):
+        helper.mean = float(call)
+        assert (f(np.zeros(2))[0], helper.sum[0]) == (-call, call + 1)

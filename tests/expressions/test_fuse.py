@@ -215,3 +215,21 @@ def test_code_that_refuses_a_stand_in_gets_a_way_round():
     with pytest.raises(TypeError, match=r"pass `float\(a\)`"):
         aw.fuse(lambda a: json.dumps(a.mean()))(np.arange(4.0))
     assert aw.fuse(lambda a: json.dumps(float(a.mean())))(np.arange(4.0)) == "1.5"
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        *("np.zeros_like({})", "np.full_like({}, 3)", "np.copy({})", "{}.copy()", "{}.astype(np.float32)"),
+        *("np.where({} > 0, 1.0, 2.0)", "np.select([{} > 0], [1.0])", "{} + 1", "np.clip({}, 0, 1)"),
+    ],
+)
+@pytest.mark.parametrize("source", ["a", "a.sum()"])
+def test_a_result_with_no_axes_is_an_array_where_numpys_is(made, source):
+    f = define(
+        f"def f(a):\n    first = second = {made.format(source)}\n    first += a\n    return first, second"
+    )
+    for value in (2.0, 3.0, 4.0):
+        with aw.options(strict=True):
+            got = aw.fuse(f)(np.array(value))
+        assert repr(got) == repr(f(np.array(value)))

@@ -263,6 +263,10 @@ def test_some_raw_rows_may_write_into_the_copy_that_pandas_has_made():
         assert_same(df.apply(bump, axis=1, raw=True, engine=aw), df.apply(bump, axis=1, raw=True))
 
 
+def test_raw_results_may_be_days():
+    check(NUMERIC.apply, lambda r: np.datetime64(int(r[0] > 0), "D"), axis=1, raw=True, compiles=False)
+
+
 def test_no_raw_result_is_cut():
     df = pd.DataFrame({"a": [1.0, 2.5]})
     assert df.apply(lambda r: r[0] if r[0] > 1 else 0, axis=1, raw=True, engine=aw).tolist() == [0, 2.5]

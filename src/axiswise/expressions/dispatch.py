@@ -182,6 +182,8 @@ class Dispatching(Concrete):
         try:
             if function in COMPUTED:
                 result = self._computed(COMPUTED[function], function, args, kwargs)
+                if function in (np.copy, np.where, np.select, np.astype):
+                    return as_scalar_if(result, function is np.astype and is_scalar(args[0]))
                 is_int = COUNT_TYPE is int and _counts_all(function, args, kwargs) and not result.shape
                 return int(result) if is_int and current_scope() else result
             if function in VERDICTS:
@@ -225,6 +227,13 @@ class Dispatching(Concrete):
         if bytecode.IS_TESTED or scope or "out" in kwargs or not _would_be_lazy(function):
             return result
         return map_nested(lambda it: labelled.lift(type(self), it, "result"), result)
+
+
+def as_scalar_if(new: Any, is_one: bool) -> Any:
+    """Inside `fuse`, says whether a result with no axes is a scalar, or an array that `+=` changes."""
+    if current_scope() and isinstance(new, Handle) and not new.shape:
+        new._is_scalar = is_one
+    return new
 
 
 def snapshot(expr: Any) -> Any:
@@ -313,4 +322,4 @@ def _make_like(function: Callable[..., Any], model: Concrete, args: Sequence[Any
     tiny = function(sample, *args, **{**kwargs, "shape": tuple(min(max(n, 1), 2) for n in shape)})
     values = elementwise.constant(function(sample, *args, **{**kwargs, "shape": ()}), shape, node)
     filled = type(model)(in_place_of(leaf(tiny), values))
-    return filled if current_scope() else filled.eval()
+    return as_scalar_if(filled, False) if current_scope() else filled.eval()

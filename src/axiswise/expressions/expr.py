@@ -16,7 +16,7 @@ from axiswise.containers.wrapping import node_for
 from axiswise.errors import Unsupported
 from axiswise.expressions import labelled
 from axiswise.expressions.concrete import Concrete, in_its_scope, value_of
-from axiswise.expressions.dispatch import Dispatching, snapshot, view_of
+from axiswise.expressions.dispatch import Dispatching, as_scalar_if, snapshot, view_of
 from axiswise.graph import elementwise, provenance, views, writing
 from axiswise.graph.eager import array_of, map_nested
 from axiswise.graph.handle import current_scope, is_chunked, is_scalar, memory_of, owner_of, read
@@ -271,12 +271,13 @@ class Expr(Dispatching, NDArrayOperatorsMixin):
         if not copy and self.dtype == dtype and order == "K":
             return self
         try:
-            return Expr(elementwise.astype(read(self), dtype, order=order, casting=casting))
+            node = elementwise.astype(read(self), dtype, order=order, casting=casting)
+            return as_scalar_if(Expr(node), self._is_scalar)
         except Unsupported as refusal:
             return self._in_numpy(np.ndarray.astype, (self, dtype, order, casting), {}, refusal)
 
     def copy(self, order: str = "C") -> Any:
-        return self._call(np.copy, (self, order), {})
+        return as_scalar_if(self._call(np.copy, (self, order), {}), self._is_scalar)
 
     def fill(self, value: Any) -> None:
         self[...] = value

@@ -45,11 +45,14 @@ def references_of(function: Any, depth: int = 0) -> list[Reference] | None:
         return None
     paths: list[tuple[Callable[[Any, Any], Any], object, object]] = [
         *((getattr, function, name) for name in ("__code__", "__defaults__", "__kwdefaults__")),
+        (_has_numpys_names, function, None),
         *((_global, function, name) for name in names[0]),
         *((cell_contents, function, position) for position in range(len(function.__closure__ or ()))),
         *((getattr, np, name) for name in names[1] if name in vars(np)),
     ]
     found = [Reference(step, owner, key, step(owner, key)) for step, owner, key in paths]
+    if _has_numpys_names(function, None):
+        return None
     for thing in [it.thing for it in found[1:]]:
         if type(thing) is FunctionType and thing not in _FUNCTIONS:
             if (inner := references_of(thing, depth + 1)) is None:
@@ -62,6 +65,11 @@ def references_of(function: Any, depth: int = 0) -> list[Reference] | None:
 
 def _global(function: Any, name: str) -> Any:
     return function.__globals__.get(name, function.__builtins__.get(name))
+
+
+def _has_numpys_names(function: Any, _: None) -> bool:
+    """Among its own attributes. Code that reads those would pass for code that calls NumPy."""
+    return not _ATTRIBUTES.isdisjoint(vars(function))
 
 
 def _is_immutable(thing: object) -> bool:

@@ -1,4 +1,4 @@
-"""Runs a fused function's kernels again without the function, if it is pure and has looked at no values."""
+"""Runs a fused function's kernels again without the function, if they are all that it does."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

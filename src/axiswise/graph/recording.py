@@ -13,7 +13,7 @@ from axiswise.runtime.outputs import allocator_like
 from axiswise.types import Array
 
 _MOST_PASSES = 64
-_MOST_KEPT = 1 << 20  # Bytes of intermediate arrays, which a recording keeps to its end.
+_MOST_KEPT = 1 << 20  # Bytes that the passes before the last may make, since a replay keeps them to its end.
 
 
 class Pass(NamedTuple):
@@ -33,7 +33,8 @@ class Recording:
     """Each array has a *slot*: first the inputs, and then what each pass has made. It keeps none of them."""
 
     def __init__(self, passes: Sequence[Pass], inputs: Sequence[Any], results: Sequence[Leaf]) -> None:
-        slots = _slots([*inputs, *(array for it in passes for array in it.arrays)])
+        everything = [*inputs, *(array for it in passes for array in it.arrays)]
+        slots = {id(it): slot for slot, it in enumerate(everything)}
         self._steps = [_Step(it, slots) for it in passes]
         self._results = [slots[id(it.origin)] for it in results]
         given = {slots[id(it)] for it in inputs if type(it) is np.ndarray}
@@ -44,12 +45,12 @@ class Recording:
     def of(cls, passes: Sequence[Pass], inputs: Sequence[Any], results: Sequence[Leaf]) -> "Recording | None":
         """None if some array came about in a way that the passes do not show."""
         arrays = [it for it in inputs if type(it) is np.ndarray] + [a for it in passes for a in it.arrays]
-        slots, targets = _slots(arrays), [views_of_leaf(it.target)[0] for it in passes if it.target]
+        known, targets = set(map(id, arrays)), [views_of_leaf(it.target)[0] for it in passes if it.target]
         read = [node for it in passes for node in in_order(it.roots) if isinstance(node, Leaf)]
-        constants = [it.origin for it in read if id(it.origin) not in slots]
+        constants = [it.origin for it in read if id(it.origin) not in known]
         if (
             all(is_one_plan(it.roots) for it in passes)
-            and all(id(it.origin) in slots for it in (*targets, *results))
+            and all(id(it.origin) in known for it in (*targets, *results))
             and not any(np.may_share_memory(constant, it) for constant in constants for it in arrays)
         ):
             recording = cls(passes, inputs, results)
@@ -57,7 +58,7 @@ class Recording:
         return None
 
     def suits(self, inputs: Sequence[Any]) -> bool:
-        """What has to be computed before a write depends on which arrays overlap."""
+        """Whether no written input overlaps another, which would change what a write has to wait for."""
         return not any(np.may_share_memory(inputs[first], inputs[second]) for first, second in self._pairs)
 
     def run(self, inputs: Sequence[Any]) -> list[Array]:
@@ -65,10 +66,6 @@ class Recording:
         for step in self._steps:
             step.run(arrays)
         return list(map(arrays.__getitem__, self._results))
-
-
-def _slots(arrays: Sequence[Any]) -> dict[int, int]:
-    return {id(it): slot for slot, it in enumerate(arrays)}
 
 
 class _Step:

@@ -38,7 +38,7 @@ _REORDERABLE = frozenset(
     {np.add, np.multiply, np.maximum, np.minimum, np.fmax, np.fmin, np.logical_and, np.logical_or}
     | {np.logical_xor, np.bitwise_and, np.bitwise_or, np.bitwise_xor}
 )
-_MOST_IN_TURN = 64  # Four chains, whose totals round no more often than a pairwise sum's eight.
+_MOST_IN_TURN = 64  # See `sum_in_chains`.
 _reduction = interned(Reduction)
 
 

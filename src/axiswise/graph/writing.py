@@ -20,7 +20,7 @@ from axiswise.types import WEAK_TYPES, Array, DType, Shape, is_supported
 
 
 def writable(target: Any) -> Array:
-    """The checked array behind an `out`, for the caller to write."""
+    """The checked array behind an `out`, for the caller to write. That ends a recording."""
     if scope := current_scope():
         scope.passes = None
     return _checked(target)
@@ -78,7 +78,8 @@ def assign(target: Handle, value: Any) -> None:
     """`target[...] = value`"""
     shape, dtype = node_of(target).shape, node_of(target).dtype
     if isinstance(value, Handle) and _is_same_memory(value, target):
-        _checked(target)  # The second half of `x[key] += y`, which has nothing left to do.
+        # Nothing is left to do in the second half of `x[key] += y`. Two arrays may coincide only now.
+        (_checked if owner_of(value) is owner_of(target) else writable)(target)
         return
     node = _converted(value, dtype)
     extra = max(len(node.shape) - len(shape), 0)

@@ -34,7 +34,7 @@ def has_numpys_order(x: Vector) -> bool:
 @implements("sum in chains", kinds=Kind.ARITHMETIC)
 @unchecked
 def sum_in_chains(x: Vector) -> Number:
-    """Each is as long as one of the running sums of a block."""
+    """A chain has 16 values, as one of a block's running sums has. So up to four round no worse."""
     x, total = once(x), x.dtype.type(0)
     for start in range(0, len(x), _BLOCK // 8):
         chain = x.dtype.type(0)

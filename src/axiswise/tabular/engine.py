@@ -134,7 +134,8 @@ def _raw(values: Array, func: Any, axis: int, args: Any, kwargs: Any) -> Array:
         collector.add(np.arange(len(results)), list(map(snapshot, results)))
         joined = collector.finish()
         joined = joined if axis else joined.T
-        return (pd.Series if joined.ndim == 1 else pd.DataFrame)(joined, dtype=joined.dtype)
+        dtype = None if joined.dtype.kind in "mM" else joined.dtype  # pandas has only some units.
+        return (pd.Series if joined.ndim == 1 else pd.DataFrame)(joined, dtype=dtype)
 
     def in_python() -> Any:
         return wrap([copy(func(it, *args, **kwargs)) for it in (values if axis else values.T)])

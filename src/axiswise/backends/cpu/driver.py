@@ -15,7 +15,7 @@ from axiswise.backends.cpu.layout import (
 from axiswise.backends.cpu.words import Routine, Variable, Word
 from axiswise.backends.work import NOT_RUN
 from axiswise.plan.streaming import HUGE_PAGE
-from axiswise.system import WANTS_HUGE_PAGES
+from axiswise.system import MADV_HUGEPAGE
 
 FUEL = 1 << 20  # Rounds between polls: a few milliseconds, so that retaking the GIL costs nothing.
 _ALIGNMENT = 64
@@ -103,13 +103,13 @@ def _grow(w: Routine) -> None:
             block[0], context[Context.BLOCKS] = context[Context.BLOCKS], block
             context[Context.ALLOCATED] += room * row_size
             start = (block + (16 + _ALIGNMENT - 1)) & -_ALIGNMENT
-            if WANTS_HUGE_PAGES:  # As NumPy does. Faulting in small pages takes longer than filling them.
+            if MADV_HUGEPAGE:  # As NumPy does. Faulting in small pages takes longer than filling them.
                 with w.when(room * row_size >= 2 * HUGE_PAGE):
                     first, end = (
                         (start + (HUGE_PAGE - 1)) & -HUGE_PAGE,
                         (start + room * row_size) & -HUGE_PAGE,
                     )
-                    w.external("offer_pages", first, end - first, WANTS_HUGE_PAGES, returns="void")
+                    w.external("offer_pages", first, end - first, MADV_HUGEPAGE, returns="void")
             start[0] = 0  # This tells that a table is new.
             start[ROOM_OFFSET // 8], slot[Slot.ADDRESS], slot[Slot.ROOM] = room, start, room
         w.finish(block)
