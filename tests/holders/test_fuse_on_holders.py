@@ -389,3 +389,11 @@ def test_large_integers_beside_missing_values_stay_exact(items):
             aw.apply_along_axis(lambda v: v[0] + 2, 1, column.to_frame()),
         )
     assert all(it.equals(column + 2) for it in found)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_pandas_floor_division_by_zero_widens_float32():
+    pd = pytest.importorskip("pandas")
+    values, f = pd.Series(np.float32([1, 0, 3])), lambda x: 5 // x
+    with aw.options(strict=False):
+        pd.testing.assert_series_equal(aw.fuse(f)(values), f(values))

@@ -213,3 +213,30 @@ def test_a_groupby_or_a_rolling_object_is_no_array(thing, call):
     ):
         with pytest.raises(TypeError, match=f"not an array; pass the array itself to `aw.{call}"):
             attempt()
+
+
+@pytest.mark.parametrize(
+    "func", [lambda x: [x.max(), x.mean(), x.min()], lambda x: np.quantile(x, [0, 0.5, 1])]
+)
+def test_a_fixed_length_that_is_every_groups_by_chance_gets_no_labels(func):
+    months = pd.Series(np.arange(12.0) ** 2, pd.date_range("2020", periods=12, freq="MS"))
+    cube, quarters = xr.DataArray(months.rename_axis("time")), months.index.quarter
+    for data, by in [(months, quarters), (cube, "time.quarter"), (cube.chunk(), "time.quarter")]:
+        with pytest.raises(ValueError, match="fixed length; .* `new_dim`"):
+            aw.group_apply(func, data, by=by)
+    assert aw.group_apply(func, months, by=quarters, new_dim="k").loc[1].size == 3
+
+
+@pytest.mark.parametrize(
+    "func",
+    [
+        lambda x: [v * 2 for v in x],
+        lambda x: np.concatenate([[0.0], np.diff(x)]),
+        lambda x: np.tri(3) @ x,
+        lambda x: x * np.array([1.0, 2.0, 3.0]),
+    ],
+)
+def test_a_length_that_follows_groups_of_one_size_goes_back(func):
+    values, by = pd.Series(np.arange(12.0) ** 2), np.arange(12) % 4
+    expected = values.groupby(by).transform(lambda x: func(x.to_numpy()))
+    pd.testing.assert_series_equal(aw.group_apply(func, values, by=by), expected)

@@ -57,6 +57,17 @@ def test_smoothing_and_convolution(case):
     case.check()
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("function", [signal.convolve, signal.correlate])
+@pytest.mark.parametrize("length", [12, 200])
+def test_nan_outside_what_is_kept_of_a_longer_second_array(function, length):
+    x = np.where(np.eye(4, length), np.nan, np.arange(length))
+    x[0, 0] = 0
+    f = lambda v: function(np.ones(3), v, "same")
+    with aw.options(strict=False):
+        np.testing.assert_allclose(aw.apply_along_axis(f, 1, x), np.apply_along_axis(f, 1, x))
+
+
 def test_a_long_convolution_goes_by_ffts():
     check(lambda x: signal.correlate(x, x, "same"), sample((5, 700)), atol=1e-11, one_fiber=False)
 

@@ -159,3 +159,9 @@ def test_a_long_column_of_strings(storage, rng):
     series = pd.concat([series[:100], series[100:]]) if storage == "chunks" else series[3:]
     with aw.options(strict=True):
         assert series.map(lambda s: s, engine=aw).equals(series.map(lambda s: s))
+
+
+@pytest.mark.parametrize("kind", ["float64?", "float32", "int64", "int32"])
+def test_a_shift_that_fills_and_a_difference(kind):
+    for source in ("s.shift(-2, fill_value=0)", "s.diff(2)"):
+        check(three_columns(kind).apply, of_series(source))

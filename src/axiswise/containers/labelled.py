@@ -37,7 +37,7 @@ def without_labels(call: Call, then: Callable[[Call], Any]) -> Any:
         bare = call._replace(axis=_number(call))
     arguments = [mapped[i].data if i in mapped else value for i, value in enumerate(call.arguments)]
     private = tuple(i for i, it in mapped.items() if it.labels.model.is_private and not call.is_formula)
-    bare = bare._replace(arguments=arguments, private=private, listed=set())
+    bare = bare._replace(arguments=arguments, private=private, listed=set() if mapped else None)
     frame = Frame(bare, mapped, call.axis)
     outs = [] if call.out is None else [Out(out, frame, number) for number, out in enumerate(call.outs)]
     result = then(bare.with_outs([out.target for out in outs]) if outs else bare)

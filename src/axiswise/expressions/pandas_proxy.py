@@ -38,6 +38,7 @@ _EXACT = {
     "not_equal",
 }
 _LOGICAL = {"and_", "or_", "xor", "invert", "bitwise_and", "bitwise_or", "bitwise_xor"}
+_FLOORED = {"floordiv", "floor_divide"}
 _ON_INTEGERS = {"add", "sub", "mul", "truediv", "neg", "abs", "subtract", "multiply", "divide", "sqrt", "log"}
 
 
@@ -91,6 +92,8 @@ def _elementwise(function: Function, operands: Sequence[Any], axis: int | None) 
         _require(kinds == {"b"})
     else:
         _require("f" in kinds or name in _EXACT or (name in _ON_INTEGERS and "b" not in kinds))
+    # After a division by zero, pandas fills in its infinities as float64.
+    _require(name not in _FLOORED or all(getattr(it, "dtype", None) != np.float32 for it in values))
     names = [it.name for it in operands if model.ndim == 1 and (type(it) is FrameProxy or _is_pandas(it))]
     _require(all(it is None or type(it) in (str, int) for it in names))
     return model._with(function(*values), names[0] if len(set(names)) == 1 else None)

@@ -156,29 +156,31 @@ def cummin(x: Vector) -> Vector:
     return _running(np.minimum, x, np.inf)
 
 
-def _lagged(x: Vector, periods: int, element: Callable[[int, int], Number]) -> Vector:
-    """`element` of each position and the one so many `periods` before it, or NaN if there is none."""
+def _lagged(x: Vector, periods: int, element: Callable[[int, int], Number], gap: Number = np.nan) -> Vector:
+    """`element` of each position and the one so many `periods` before it, or the `gap` if there is none."""
     _require_numbers(x)
     if not isinstance(periods, (int, np.integer)) or periods == 0:
         unsupported("this number of `periods`")
 
     def at(i: int) -> Number:
         earlier = i - int(periods)
-        return select(0 <= earlier < len(x), element(i, min(max(earlier, 0), len(x) - 1)), np.nan)
+        return select(0 <= earlier < len(x), element(i, min(max(earlier, 0), len(x) - 1)), gap)
 
     return tabulate(len(x), at)
 
 
 @_method(MAPPING, "shift")
-def shift(x: Vector, periods: int = 1) -> Vector:
+def shift(x: Vector, periods: int = 1, *, fill_value: Any = None) -> Vector:
     if len(x) == 0:
         unsupported("`shift` of an empty Series")
+    if fill_value is not None:
+        return _lagged(x, periods, lambda _, j: x[j], _fitting(x, fill_value))
     return _lagged(x, periods, lambda _, j: x[j] if is_float(x.dtype) else np.float64(x[j]))
 
 
 @_method(MAPPING, "diff")
 def diff(x: Vector, periods: int = 1) -> Vector:
-    if not is_float(x.dtype) and x.dtype != np.int64:
+    if not is_float(x.dtype) and x.dtype not in (np.int32, np.int64):
         unsupported("`diff` of a Series of this dtype", "use `.astype(float)`")
     return _lagged(x, periods, lambda i, j: x[i] - x[j] if is_float(x.dtype) else np.float64(x[i] - x[j]))
 

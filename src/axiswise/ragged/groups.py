@@ -16,9 +16,17 @@ from axiswise.ragged.calling import Typing
 from axiswise.ragged.rows import Rows
 from axiswise.ragged.traversal import RowTraversal
 from axiswise.runtime import engine, masks
+from axiswise.runtime.binding import Binding
 from axiswise.runtime.call import Call, in_place
 from axiswise.runtime.columns import Column
-from axiswise.runtime.description import Description, ResultType, result_types, stand_in
+from axiswise.runtime.description import (
+    Description,
+    ResultType,
+    has_length_of,
+    needs_length_of,
+    result_types,
+    stand_in,
+)
 from axiswise.runtime.engine import RunResult
 from axiswise.runtime.execution import execute
 from axiswise.runtime.exporting import exported, library_among
@@ -55,8 +63,16 @@ class Groups:
                 _note_by_group(call, number)
                 types.append(ResultType(dtype, None if core is None else (self.count, *core)))
             else:
+                self.refuse_guess(call, description.binding, number)
                 types.append(ResultType(_with_gaps(dtype) if self.pointers[0] else dtype, self.order.shape))
         return types
+
+    def refuse_guess(self, call: Call, binding: Binding, number: int) -> None:
+        """For a result that would take its values' labels, if it is only by chance as long as each group."""
+        sizes, slots = np.diff(self.pointers), range(len(binding.inputs))
+        is_alike = call.listed is not None and len(sizes) and (sizes == sizes[0]).all()
+        if is_alike and not (has_length_of(binding, number, slots, -1) or needs_length_of(binding, slots)):
+            raise ValueError("`func` returns an array of a fixed length; for a new axis, pass `new_dim`")
 
     def _checked(self, call: Call, lined_up: KernelCall) -> KernelCall:
         for position, source in enumerate(lined_up.inputs):
@@ -85,6 +101,7 @@ class _GroupTraversal(RowTraversal):
 
     def __init__(self, groups: Groups, given: Call, call: KernelCall) -> None:
         self._groups, self._given, self._outer = groups, given, call.shape
+        self._binding: Binding | None = None
         self._arrays = [source.array for source in call.inputs]
         self.has_gaps = bool(groups.pointers[0])
         bare, shape = masks.on_data(call), (*call.shape, groups.count)
@@ -124,6 +141,7 @@ class _GroupTraversal(RowTraversal):
         return super().compiled()
 
     def widths(self, typing: Typing) -> list[int | None]:
+        self._binding = typing.binding
         if self.call.expectation.is_ragged:
             return super().widths(typing)
         cores = [it.core for it in result_types(typing.binding)]
@@ -142,8 +160,10 @@ class _GroupTraversal(RowTraversal):
             array = np.ma.MaskedArray(array, shrink=False)
         if column.core or not column.has_arrays:
             _note_by_group(self._given, number)
-        elif self.has_gaps:
-            array = self._gaps_filled(array)
+        else:
+            if self._binding and number < len(self._binding.trace.results):
+                self._groups.refuse_guess(self._given, self._binding, number)
+            array = self._gaps_filled(array) if self.has_gaps else array
         rank = len(self._outer)
         return array.transpose(in_place(range(rank), range(rank, array.ndim), self.call.axis))
 

@@ -111,6 +111,15 @@ def has_length_of(binding: Binding, number: int, slots: Iterable[int], axis: int
     return any(evaluated(longer, new)[end] == new for new in (size + 1, 2 * size) for end in ends)
 
 
+def needs_length_of(binding: Binding, slots: Iterable[int]) -> bool:
+    """Whether the function looks for just the length that these fibers have, as `matrix @ x` does."""
+    trace, values = binding.trace, binding.values
+    tests = [op.result for op in trace.prologue if isinstance(op, Op) and op.name in ("eq", "ne")]
+    longer = values | {(length := trace.slots[slot].shape[-1]): values[length] + 1 for slot in slots}
+    before, after = (evaluate_in(trace.prologue, it, tests) for it in (values, longer))
+    return any(before[test] != after[test] for test in tests)
+
+
 def refuse_lost_writes(binding: Binding) -> None:
     call, trace = binding.call, binding.trace
     positions = [position for position, argument in enumerate(call.arguments) if type(argument) is Input]

@@ -68,11 +68,13 @@ def convolve(in1: Any, in2: Any, mode: str = "full", method: str = "auto") -> Ve
     out = np.empty(count, dtype)
     correlate_into(out, np.asarray(a, dtype), np.asarray(b, dtype)[::-1], start - (m - 1))
     # SciPy's FFTs would spread a NaN, and would not wrap as narrow integers do.
-    may_differ = method == "auto" and n * m >= (
-        _SURELY_DIRECT_IF_SWAPPED if mode == "same" and m > n else _SURELY_DIRECT
-    )
+    is_swapped = mode == "same" and m > n
+    may_differ = method == "auto" and n * m >= (_SURELY_DIRECT_IF_SWAPPED if is_swapped else _SURELY_DIRECT)
     if may_differ and not (np.all(np.isfinite(out)) if is_float(dtype) else dtype.itemsize == 8):
         unsupported("a long convolution of NaN, infinity or narrow integers", 'pass method="direct"')
+    # Its direct method pads the first array to the second's length, and multiplies by those zeros too.
+    if is_swapped and is_float(dtype) and not (np.all(np.isfinite(a)) and np.all(np.isfinite(b))):
+        unsupported('a convolution of NaN or infinity in mode "same", with the longer array second')
     return out
 
 
