@@ -397,3 +397,25 @@ def test_pandas_floor_division_by_zero_widens_float32():
     values, f = pd.Series(np.float32([1, 0, 3])), lambda x: 5 // x
     with aw.options(strict=False):
         pd.testing.assert_series_equal(aw.fuse(f)(values), f(values))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("source", ["x.cummax() - x.cummin()", "x.pct_change(-2)", "x[0].pct_change()"])
+def test_running_extremes_and_changes_of_a_frame(source, dtype):
+    pd = pytest.importorskip("pandas", "3" if "pct" in source else None)
+    frame = pd.DataFrame([[np.nan, 1], [2, np.nan], [0, -np.inf], [np.nan, 0], [5, 3], [1, 4]], dtype=dtype)
+    f = define(f"def f(x): return pd.DataFrame({source})", pd=pd)
+    with aw.options(strict=True):
+        got = aw.fuse(define(f"def f(x): return {source}"))(frame)
+    pd.testing.assert_frame_equal(pd.DataFrame(got), f(frame), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["x.squeeze()", "x.squeeze(1)", "x.squeeze(-1).mul_(2)", "(x * 3).long()", "x.bool()", "(x > 0).long()"],
+)
+def test_a_tensor_is_squeezed_and_converted(source):
+    torch, f = pytest.importorskip("torch"), define(f"def f(x): return {source}")
+    ours, theirs = (torch.tensor([[[0.5, -1.9]], [[0.0, 2.0]]]) for _ in range(2))
+    with aw.options(strict=True):
+        torch.testing.assert_close((aw.fuse(f)(ours), ours), (f(theirs), theirs), rtol=0, atol=0)

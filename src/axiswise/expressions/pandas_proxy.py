@@ -146,6 +146,16 @@ def _shift(values: Any, periods: int = 1) -> Any:
     return np.concatenate([gap, values[:-periods]] if periods > 0 else [values[-periods:], gap])
 
 
+def _change(values: Any, periods: int = 1) -> Any:
+    _require(not sys.modules["pandas"].__version__.startswith("2."))  # That fills the gaps first.
+    return values / _shift(values, periods) - 1
+
+
+def _running(extreme: np.ufunc, neutral: float, values: Any) -> Any:
+    gaps = np.isnan(values)
+    return np.where(gaps, values, extreme.accumulate(np.where(gaps, neutral, values), 0))
+
+
 def _astype(x: "FrameProxy", dtype: Any) -> Any:
     _require(any(dtype is it for it in (float, np.float32, np.float64)) or dtype in ("float32", "float64"))
     return x._with(x._as_expr().astype(dtype), x._label_now())
@@ -182,6 +192,9 @@ class FrameProxy(Proxy):
         "shift": _on_floats(_shift),
         "diff": _on_floats(lambda a, periods=1: a - _shift(a, periods)),
         "cumsum": _on_floats(lambda a: np.where(np.isnan(a), a, np.nancumsum(a, 0))),
+        "cummax": _on_floats(partial(_running, np.maximum, -np.inf)),
+        "cummin": _on_floats(partial(_running, np.minimum, np.inf)),
+        "pct_change": _on_floats(_change),
         "sum": _reduction(lambda a, axis: np.nansum(a, axis), "fb"),
         "mean": _reduction(lambda a, axis: np.nanmean(a, axis), "fib"),
         "min": _reduction(lambda a, axis: np.nanmin(a, axis), "fi"),

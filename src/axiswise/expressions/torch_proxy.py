@@ -110,6 +110,11 @@ def _converted(dtype: Any) -> Function:
     return _fused(lambda x: x.astype(dtype, copy=False))
 
 
+def _squeeze(x: Any, dim: int | None = None) -> Any:
+    """An axis that is longer than 1 stays."""
+    return x.squeeze(dim if dim is None or x.shape[dim] == 1 else ())
+
+
 def _size(x: Any, dim: int | None = None) -> Any:
     return x.shape if dim is None else x.shape[dim]
 
@@ -193,6 +198,9 @@ class TensorProxy(Proxy):
         "var": _spread(np.var),
         "float": _converted(np.float32),
         "double": _converted(np.float64),
+        "long": _converted(np.int64),
+        "bool": _converted(np.bool_),
+        "squeeze": _fused(_squeeze),
         "clone": _fused(lambda x: x.copy("K")),
         "flip": _fused(lambda x, *dims: np.flip(x, _listed(dims)).copy()),
         "permute": _fused(lambda x, *dims: x.transpose(_listed(dims))),
