@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import axiswise as aw
+from axiswise.backends.cpu import jit
+from axiswise.plan import schedule
 
 pytestmark = [pytest.mark.usefixtures("strict"), pytest.mark.cpu_only]
 
@@ -154,3 +156,20 @@ def test_lanes_may_leave_a_loop_in_a_gang_that_reads_in_bursts():
     with aw.options(threads=2):  # Few enough to have wide gangs to spare.
         result = aw.apply_along_axis(first_above, 0, x, 0.99)
     np.testing.assert_array_equal(result, np.where((x > 0.99).any(0), np.argmax(x > 0.99, 0), -1))
+
+
+def test_a_gang_is_as_wide_as_the_rows_of_a_block(monkeypatch):
+    monkeypatch.setattr(schedule, "_WORTH_BURSTS", 0)
+    lanes = 2 * jit.processor().vector_size
+    x = np.random.default_rng(0).integers(0, 99, (5, 40, lanes)).astype(np.float32)
+    with aw.explain() as runs:
+        result = aw.apply_along_axis(running_peak, 1, x)
+    np.testing.assert_array_equal(result, np.maximum.accumulate(x, 1))
+    assert runs[0].lanes == lanes
+
+
+def running_peak(x):
+    out, peak = np.empty_like(x), x[0]
+    for i in range(len(x)):
+        out[i] = peak = max(peak, x[i])
+    return out

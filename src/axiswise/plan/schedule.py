@@ -91,11 +91,13 @@ def plans(
         is_small = parts == 4 or (kernel().is_mask_bound and kernel().size <= _SMALL_KERNEL)
         if is_small and has_wide_gangs_to_spare and _wants_bursts(kernel(), space, layouts, roles, width):
             parts = MOST_PARTS
-        for count in (MOST_PARTS, 4, 2, 1):
+        elif parts == 4 and _is_one_stream_at(8 * width, kernel(), space, private):
+            parts = 8
+        for count in (parts, *(it for it in (4, 2, 1) if it < parts)):
             staged = _staged(kernel(), space, layouts, roles, width * count).difference(reversible, packed)
             tiles = width * count * sum(layouts[i].rows * layouts[i].item_size for i in staged)
             is_wasteful = is_long and (tiles > _CACHED_TILES or width * count >= 2 * space.size)
-            if count <= parts and tiles < GANG_BUDGET and (count == 1 or not is_wasteful):
+            if tiles < GANG_BUDGET and (count == 1 or not is_wasteful):
                 schedule = Schedule(width, count, reversible=reversible, packed=tuple(packed.items()))
                 if writes_past_the_cache and space.size * _bytes_of(private) >= _BEYOND_CACHES:
                     direct = kernel().write_only - staged
@@ -146,6 +148,13 @@ def _wants_bursts(
     ]
     size = space.size * _bytes_of(long)
     return size >= _WORTH_BURSTS and sum(it.rows for it in long) > 2 * FEW_STREAMS
+
+
+def _is_one_stream_at(lanes: int, kernel: Profile, space: Space, layouts: Sequence[Layout]) -> bool:
+    """Whether a gang of so many would go straight through a large array, and half of it in two passes."""
+    long = [it for it in layouts if it.rows > FEW_STREAMS]
+    is_straight = space.shape[-1] == lanes and all(it.row_stride == lanes * it.item_size for it in long)
+    return kernel.is_light and is_straight and space.size * _bytes_of(long) >= _WORTH_BURSTS
 
 
 def _reversible(
