@@ -85,7 +85,7 @@ COMPILES = {
     "`in` on a set of up to 256 constants": "r += int(r) in allowed",
 }
 EXITS = {
-    "a loop over a set, and its operators other than `<=` and `>=`": "r += sum({r, 1.0})",
+    "a loop over a set, and its operators other than `==`, `!=`, `<=` and `>=`": "r += sum({r, 1.0})",
     "any other use of a string that depends on the data": "r += len(f'{r}')",
     "instances of classes with their own `__new__` or metaclass": "r += Side(1).value",
     "`is` between numbers": "r += r is x[2]",
