@@ -42,9 +42,13 @@ class _BlockCall:
         """Whether a task gives an array, and not a tuple of them."""
         return len(self.types) == 1 and not self.types[0].core
 
+    def core_start(self, rank: int) -> int:
+        """A result's own axes come after that of the windows."""
+        return int(self.call.axis or 0) % rank + 1
+
     def with_core(self, axes: Sequence[Any], core: Sequence[Any]) -> tuple[Any, ...]:
-        """Something for each axis of a result. Its own come after that of the windows."""
-        after = self.call.axis % len(axes) + 1 if core else 0
+        """Something for each axis of a result."""
+        after = self.core_start(len(axes)) if core else 0
         return *axes[:after], *core, *axes[after:]
 
     def run(self, place: tuple[slice, ...], *blocks: Any) -> Any:
@@ -67,7 +71,7 @@ class _BlockCall:
                 value = tuple(value[key] for key in self.bundle.keys)
             if self.bundle and not bundle_of(value) and np.isnan(np.ma.getdata(value)).all():
                 if value.ndim > len(shape):  # It had no call, so it does not know which results are arrays.
-                    value = value.take(0, self.call.axis % len(shape) + 1)
+                    value = value.take(0, self.core_start(len(shape)))
                 value = (value,) * len(self.types)
             pairs = zip(parts_of(value), self.types, strict=True)
             parts = [self._shaped(_as_promised(part, it.dtype), shape, it.core or ()) for part, it in pairs]
@@ -75,7 +79,7 @@ class _BlockCall:
 
     def _shaped(self, block: Any, shape: Shape, core: Shape) -> Any:
         if core and block.ndim == len(shape):  # No window gave an array.
-            axis = self.call.axis % len(shape) + 1
+            axis = self.core_start(len(shape))
             block = np.expand_dims(block, axis).repeat(core[0], axis)
         if self.call.new_dim is not None and block.shape != (promised := self.with_core(shape, core)):
             raise ValueError(f"a block of the lazy result has shape {block.shape}, and not {promised}")
@@ -208,9 +212,6 @@ def _learn_types(
     ]
     with options.chosen(options.for_tasks(has_warned=True)), outside_scope():
         first = work.run(tuple(slice(0, it[0]) for it in chunks), *compute(*firsts))
-    parts, after = (
-        [as_operand(it, "result") for it in parts_of(first)],
-        (work.call.axis or 0) % len(chunks) + 1,
-    )
+    parts, after = ([as_operand(it, "result") for it in parts_of(first)], work.core_start(len(chunks)))
     work.types = [ResultType(it.dtype, it.shape[after:][: it.ndim - len(chunks)]) for it in parts]
     work.bundle = bundle_of(first)

@@ -80,6 +80,10 @@ def _are_identical(first: Any, second: Any) -> bool:
     return first is second or (first.dtype == second.dtype and bool(first.identical(second)))
 
 
+def _is_pandas_2() -> bool:
+    return bool(sys.modules["pandas"].__version__.startswith("2."))
+
+
 def _is_pandas(value: Any) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and type(value) in (pandas.Series, pandas.DataFrame)
@@ -147,7 +151,7 @@ def _shift(values: Any, periods: int = 1) -> Any:
 
 
 def _change(values: Any, periods: int = 1) -> Any:
-    _require(not sys.modules["pandas"].__version__.startswith("2."))  # That fills the gaps first.
+    _require(not _is_pandas_2())  # That fills the gaps first.
     return values / _shift(values, periods) - 1
 
 
@@ -253,7 +257,7 @@ class FrameProxy(Proxy):
         _require(real.size and not real.attrs and real.flags.allows_duplicate_labels)
         _require((real if real.ndim == 1 else real.iloc[:, 0]).dtype in _DTYPES)
         # From pandas 3 on, a write leaves the memory alone that a shallow copy shares.
-        snapshot = real.copy(deep=sys.modules["pandas"].__version__.startswith("2."))
+        snapshot = real.copy(deep=_is_pandas_2())
         array = snapshot.to_numpy()
         _require(dtypes_of(snapshot, array) == {array.dtype})
         if self._memory is None or geometry(array) != geometry(self._memory):

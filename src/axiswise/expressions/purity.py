@@ -43,6 +43,8 @@ def references_of(function: Any, depth: int = 0) -> list[Reference] | None:
     """All that it takes from outside, or None if it might do more than compute."""
     if not (is_traced(function) and depth < 4 and (names := _names_in(function.__code__))):
         return None
+    if _has_numpys_names(function, None):
+        return None
     paths: list[tuple[Callable[[Any, Any], Any], object, object]] = [
         *((getattr, function, name) for name in ("__code__", "__defaults__", "__kwdefaults__")),
         (_has_numpys_names, function, None),
@@ -51,8 +53,6 @@ def references_of(function: Any, depth: int = 0) -> list[Reference] | None:
         *((getattr, np, name) for name in names[1] if name in vars(np)),
     ]
     found = [Reference(step, owner, key, step(owner, key)) for step, owner, key in paths]
-    if _has_numpys_names(function, None):
-        return None
     for thing in [it.thing for it in found[1:]]:
         if type(thing) is FunctionType and thing not in _FUNCTIONS:
             if (inner := references_of(thing, depth + 1)) is None:

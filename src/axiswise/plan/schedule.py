@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from axiswise.plan.profile import Profile
-from axiswise.plan.space import Layout, Space
+from axiswise.plan.space import Layout, Space, bytes_per_fiber
 
 # Kernels are specialised for one of these bounds on their arrays' lengths. Under the first, a counter in two
 # nested loops fits 32 bits; under the second, a counter in one.
@@ -99,17 +99,13 @@ def plans(
             is_wasteful = is_long and (tiles > _CACHED_TILES or width * count >= 2 * space.size)
             if tiles < GANG_BUDGET and (count == 1 or not is_wasteful):
                 schedule = Schedule(width, count, reversible=reversible, packed=tuple(packed.items()))
-                if writes_past_the_cache and space.size * _bytes_of(private) >= _BEYOND_CACHES:
+                if writes_past_the_cache and space.size * bytes_per_fiber(private) >= _BEYOND_CACHES:
                     direct = kernel().write_only - staged
                     uncached = (i for i in direct if _fills_lines(layouts[i], schedule, i in packed))
                     schedule = schedule._replace(uncached=frozenset(uncached))
                 yield Plan(schedule, staged)
     withheld = frozenset(i for i, role in enumerate(roles) if role is Role.WITHHELD)
     yield Plan(Schedule(dense=_are_contiguous(layouts)), withheld, Role.DIVIDED in roles)
-
-
-def _bytes_of(layouts: Sequence[Layout]) -> int:
-    return sum(layout.rows * layout.item_size for layout in layouts if any(layout.strides))
 
 
 def _fills_lines(layout: Layout, schedule: Schedule, is_packed: bool) -> bool:
@@ -146,7 +142,7 @@ def _wants_bursts(
     long = [
         it for it, role in zip(layouts, roles) if role is not Role.SHARED and it.item_size * lanes >= _BURST
     ]
-    size = space.size * _bytes_of(long)
+    size = space.size * bytes_per_fiber(long)
     return size >= _WORTH_BURSTS and sum(it.rows for it in long) > 2 * FEW_STREAMS
 
 
@@ -154,7 +150,7 @@ def _is_one_stream_at(lanes: int, kernel: Profile, space: Space, layouts: Sequen
     """Whether a gang of so many would go straight through a large array, and half of it in two passes."""
     long = [it for it in layouts if it.rows > FEW_STREAMS]
     is_straight = space.shape[-1] == lanes and all(it.row_stride == lanes * it.item_size for it in long)
-    return kernel.is_light and is_straight and space.size * _bytes_of(long) >= _WORTH_BURSTS
+    return kernel.is_light and is_straight and space.size * bytes_per_fiber(long) >= _WORTH_BURSTS
 
 
 def _reversible(

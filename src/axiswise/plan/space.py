@@ -15,6 +15,11 @@ class Layout(NamedTuple):
     item_size: int
 
 
+def bytes_per_fiber(layouts: Sequence[Layout]) -> int:
+    """Of the operands that differ from fiber to fiber."""
+    return sum(layout.rows * layout.item_size for layout in layouts if any(layout.strides))
+
+
 class Space(NamedTuple):
     """Nested loops over the fibers. `strides` has a row for each operand. `order` lists the caller's axes."""
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from axiswise.plan.schedule import FEW_STREAMS, Plan, is_packed
-from axiswise.plan.space import Layout, Space
+from axiswise.plan.space import Layout, Space, bytes_per_fiber
 
 CACHE_LINE = 64
 HUGE_PAGE = 1 << 21
@@ -31,7 +31,7 @@ class Sharing(NamedTuple):
 
 def share(space: Space, layouts: Sequence[Layout], plan: Plan, threads: int) -> Sharing:
     lanes = plan.schedule.lanes
-    fiber_bytes = sum(layout.rows * layout.item_size for layout in layouts if any(layout.strides)) or 1
+    fiber_bytes = bytes_per_fiber(layouts) or 1
     gang_count = -(-space.size // lanes)
     threads = min(threads, gang_count)
     fair_share = max(gang_count // (16 * threads), 1)  # Small enough to even out fibers of unequal cost.

@@ -69,8 +69,10 @@ class Groups:
 
     def refuse_guess(self, call: Call, binding: Binding, number: int) -> None:
         """For a result that would take its values' labels, if it is only by chance as long as each group."""
+        if call.listed is None:
+            return
         sizes, slots = np.diff(self.pointers), range(len(binding.inputs))
-        is_alike = call.listed is not None and len(sizes) and (sizes == sizes[0]).all()
+        is_alike = len(sizes) and (sizes == sizes[0]).all()
         if is_alike and not (has_length_of(binding, number, slots, -1) or needs_length_of(binding, slots)):
             raise ValueError("`func` returns an array of a fixed length; for a new axis, pass `new_dim`")
 

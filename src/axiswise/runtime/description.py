@@ -94,7 +94,7 @@ def has_length_of(binding: Binding, number: int, slots: Iterable[int], axis: int
     ends = [shape[axis] for shape in shapes if len(shape) >= -axis]
     if not ends or longer.intersection(ends):
         return True
-    tests = [op.result for op in trace.prologue if isinstance(op, Op) and op.name in ("eq", "ne")]
+    tests = _equality_tests(binding)
 
     def evaluated(lengths: Iterable[Value], new: int) -> Mapping[Value, object]:
         return evaluate_in(trace.prologue, values | dict.fromkeys(lengths, new), [*tests, *ends])
@@ -114,10 +114,14 @@ def has_length_of(binding: Binding, number: int, slots: Iterable[int], axis: int
 def needs_length_of(binding: Binding, slots: Iterable[int]) -> bool:
     """Whether the function looks for just the length that these fibers have, as `matrix @ x` does."""
     trace, values = binding.trace, binding.values
-    tests = [op.result for op in trace.prologue if isinstance(op, Op) and op.name in ("eq", "ne")]
+    tests = _equality_tests(binding)
     longer = values | {(length := trace.slots[slot].shape[-1]): values[length] + 1 for slot in slots}
     before, after = (evaluate_in(trace.prologue, it, tests) for it in (values, longer))
     return any(before[test] != after[test] for test in tests)
+
+
+def _equality_tests(binding: Binding) -> list[Value]:
+    return [op.result for op in binding.trace.prologue if isinstance(op, Op) and op.name in ("eq", "ne")]
 
 
 def refuse_lost_writes(binding: Binding) -> None:

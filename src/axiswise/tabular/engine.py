@@ -141,6 +141,5 @@ def _raw(values: Array, func: Any, axis: int, args: Any, kwargs: Any) -> Array:
         return wrap([copy(func(it, *args, **kwargs)) for it in (values if axis else values.T)])
 
     frame = pd.DataFrame(values, dtype=values.dtype, copy=False)
-    sheet = Sheet(frame, "row" if axis else "column", is_raw=True)
-    sheet.dtype, sheet.block = values.dtype, values if axis else values.T
+    sheet = Sheet(frame, "row" if axis else "column", raw=values)
     return np.asarray(_compiled(sheet, func, args, kwargs, wrap, in_python))

@@ -31,12 +31,16 @@ UNKNOWN = np.dtype(np.void)  # In place of a dtype that the kernel cannot have.
 class Sheet(StandIn):
     """`data` is a DataFrame, or a Series for elements. `roots` are those of the kernel's captures.
 
-    If it `is_raw`, the function gets ndarrays, and the caller sets `dtype` and `block`.
+    With the frame's `raw` values, the function gets ndarrays, which are writable if those are.
     """
 
-    def __init__(self, data: Any, unit: Unit, *, skips_missing: bool = False, is_raw: bool = False) -> None:
+    def __init__(
+        self, data: Any, unit: Unit, *, skips_missing: bool = False, raw: Array | None = None
+    ) -> None:
         self.data = data.copy(deep=False)  # A fiber that writes into the caller's frame leaves this as it is.
-        self.unit, self.skips_missing, self.is_raw = unit, skips_missing, is_raw
+        self.unit, self.skips_missing, self.is_raw = unit, skips_missing, raw is not None
+        if raw is not None:
+            self.dtype, self.block = raw.dtype, raw if unit == "row" else raw.T
         self.names = data.columns if unit == "column" else data.index
         self.labels = data.index if unit == "column" else data.columns if unit == "row" else None
         self.roots: Sequence[object] = ()
@@ -51,7 +55,7 @@ class Sheet(StandIn):
 
     @cached_property
     def form(self) -> tuple[Any, ...]:
-        """The constructor's arguments, with the fibers' dtype in place of the data."""
+        """The fibers' dtype, and how the function gets them."""
         is_known = isinstance(self.dtype, np.dtype) and self.dtype.type in (np.object_, *NUMBERS.values())
         return self.dtype if is_known else UNKNOWN, self.unit, self.skips_missing, self.is_raw
 

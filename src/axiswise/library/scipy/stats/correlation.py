@@ -137,7 +137,7 @@ def spearmanr(
             raise ValueError
         return SignificanceResult(np.nan, np.nan)
     (x_ranks, x_ties), (y_ranks, y_ties), n = ranks_and_ties(x), ranks_and_ties(y), np.float64(len(x))
-    # These steps round as `np.corrcoef` does the p-value tells 1 from the number below it.
+    # These steps round as `np.corrcoef` does, since the p-value tells 1 from the number below it.
     factor, middle = 1 / (n - 1), (n + 1) / 2
     r = np.sum((x_ranks - middle) * (y_ranks - middle)) * factor
     for ties in (y_ties, x_ties):
